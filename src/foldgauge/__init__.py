@@ -1,0 +1,52 @@
+"""CASP's scores for predicted protein structures.
+
+Names are imported on first use, so that the command pays only for what it needs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from . import arrays as arrays
+    from .errors import InputError as InputError
+    from .errors import UndefinedError as UndefinedError
+    from .measures.catalogue import CATALOGUE as CATALOGUE
+    from .measures.measure import Measure as Measure
+    from .measures.measure import Score as Score
+    from .pairing.comparison import Comparison as Comparison
+    from .pairing.target import Target as Target
+    from .scoring.batch import score as score
+    from .scoring.batch import score_each as score_each
+    from .scoring.batch import score_residues as score_residues
+    from .scoring.conformers import superpose_ml as superpose_ml
+    from .scoring.result import Result as Result
+    from .structure.reading import read_structure as read_structure
+    from .structure.reading import read_structures as read_structures
+    from .structure.structure import Structure as Structure
+
+_MODULES = {
+    "errors": ["InputError", "UndefinedError"],
+    "measures.catalogue": ["CATALOGUE"],
+    "measures.measure": ["Measure", "Score"],
+    "pairing.comparison": ["Comparison"],
+    "pairing.target": ["Target"],
+    "scoring.batch": ["score", "score_each", "score_residues"],
+    "scoring.conformers": ["superpose_ml"],
+    "scoring.result": ["Result"],
+    "structure.reading": ["read_structure", "read_structures"],
+    "structure.structure": ["Structure"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted([*_HOMES, "arrays"])
+
+
+def __getattr__(name: str) -> Any:
+    if name == "arrays":
+        return importlib.import_module(".arrays", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module 'foldgauge' has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

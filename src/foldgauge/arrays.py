@@ -1,0 +1,193 @@
+"""GDT, TM-score and lDDT of bare coordinates, for instance in a training loop's validation step.
+
+`target` and `model` have shape (..., atoms, 3), in Å, and their leading axes broadcast: one target serves a whole
+batch of models. Anything that NumPy can convert will do, such as a PyTorch tensor on the CPU. Atoms are paired by
+position. `mask`, of shape (..., atoms), is false where the target has no atom, as NaN in the target also says.
+NaN in a model is a missing atom, which counts against it. A score is NaN where the target has nothing to compare.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .errors import InputError, UndefinedError
+from .kernels.jit import Floats2, Ints
+from .kernels.records import MAX_COORDINATE
+from .measures.gdt import CURVE_CUTOFFS, STANDARD_CUTOFFS, GdtFits, search_gdt
+from .measures.lddt import prepare
+from .measures.measure import Score
+from .measures.tm import search_tm
+from .pairing.comparison import Options, Search
+from .threads import ordered_map
+
+__all__ = ["gdt_fits", "gdt_ha", "gdt_ts", "lddt", "lddt_per_residue", "tm_score"]
+
+Scores = NDArray[np.float64]
+Value = TypeVar("Value")
+_ATOMS_PER_TASK = 2000
+
+
+def gdt_ts(
+    target: ArrayLike,
+    model: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    search: Search = "casp",
+    threads: int | None = None,
+) -> Scores:
+    """GDT_TS of CA atoms in chain order, from 0 to 100."""
+    return _ca_scores(lambda *pairs: _fits(*pairs, STANDARD_CUTOFFS, search).gdt_ts, target, model, mask, threads)
+
+
+def gdt_ha(
+    target: ArrayLike,
+    model: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    search: Search = "casp",
+    threads: int | None = None,
+) -> Scores:
+    """GDT_HA of CA atoms in chain order, from 0 to 100."""
+    return _ca_scores(lambda *pairs: _fits(*pairs, STANDARD_CUTOFFS, search).gdt_ha, target, model, mask, threads)
+
+
+def tm_score(
+    target: ArrayLike, model: ArrayLike, *, mask: ArrayLike | None = None, threads: int | None = None
+) -> Scores:
+    """TM-score of CA atoms in chain order, from 0 to 1."""
+    return _ca_scores(search_tm, target, model, mask, threads)
+
+
+def gdt_fits(target: ArrayLike, model: ArrayLike, *, mask: ArrayLike | None = None, search: Search = "casp") -> GdtFits:
+    """For one pair, the count at each of the 20 cutoffs and the superposition behind it."""
+    targets, models, shape = _checked(target, model, mask)
+    if shape or not len((pairs := _matched(targets, models))[0]):
+        raise InputError("gdt_fits takes one target and one model of shape (atoms, 3), with an atom in common")
+    return _fits(*pairs, CURVE_CUTOFFS, search)
+
+
+def lddt(
+    target: ArrayLike,
+    model: ArrayLike,
+    *,
+    residue: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Scores:
+    """lDDT, from 0 to 1, without stereochemistry checks or exchanges of names.
+
+    `residue`, of shape (atoms,) or shaped like `mask`, gives each atom's residue as an integer; distances within a
+    residue are left out. Without it every atom is a residue of its own, as CA atoms are.
+    """
+    scores, shape, _ = _lddt(target, model, residue, mask, threads)
+    return np.array([score.value for score in scores]).reshape(shape)
+
+
+def lddt_per_residue(
+    target: ArrayLike,
+    model: ArrayLike,
+    *,
+    residue: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Scores:
+    """As `lddt`, with a last axis over the distinct values of `residue` in rising order."""
+    scores, shape, length = _lddt(target, model, residue, mask, threads)
+    return np.array([score.per_residue for score in scores]).reshape((*shape, length))
+
+
+def _lddt(
+    target: ArrayLike, model: ArrayLike, residue: ArrayLike | None, mask: ArrayLike | None, threads: int | None
+) -> tuple[list[Score], tuple[int, ...], int]:
+    targets, models, shape = _checked(target, model, mask)
+    labels = np.arange(targets.shape[-2]) if residue is None else np.asarray(residue)
+    if labels.dtype.kind not in "iu" or labels.shape not in (targets.shape[:-1], targets.shape[-2:-1]):
+        raise InputError(
+            f"residue must be integers of shape {targets.shape[-2:-1]}, not {labels.dtype} of {labels.shape}"
+        )
+    distinct, inverse = np.unique(labels, return_inverse=True)
+    residues: Ints = np.broadcast_to(inverse.reshape(labels.shape), targets.shape[:-1])
+
+    def scorer(at: tuple[int, ...]) -> Callable[[Floats2], Score]:
+        atoms = np.flatnonzero(~np.isnan(targets[at][:, 0]))
+        reference = prepare(targets[at], atoms, residues[at][atoms], len(distinct))
+        return reference.score if reference.tests.any() else lambda _: Score(math.nan, np.full(len(distinct), math.nan))
+
+    try:
+        return _each(scorer, targets, models, shape, threads), shape, len(distinct)
+    except UndefinedError as error:
+        raise InputError(f"target: {error}") from None
+
+
+def _fits(model: Floats2, target: Floats2, length: int, cutoffs: tuple[float, ...], search: Search) -> GdtFits:
+    return search_gdt(model, target, length, cutoffs, Options(search=search).search)
+
+
+def _matched(target: Floats2, model: Floats2) -> tuple[Floats2, Floats2, int]:
+    exists = ~np.isnan(target[:, 0])
+    both = exists & ~np.isnan(model[:, 0])
+    return model[both], target[both], int(exists.sum())
+
+
+def _ca_scores(
+    function: Callable[[Floats2, Floats2, int], float],
+    target: ArrayLike,
+    model: ArrayLike,
+    mask: ArrayLike | None,
+    threads: int | None,
+) -> Scores:
+    targets, models, shape = _checked(target, model, mask)
+
+    def score(at: tuple[int, ...], xyz: Floats2) -> float:
+        ours, theirs, length = _matched(targets[at], xyz)
+        return function(ours, theirs, length) if len(ours) else 0.0 if length else math.nan
+
+    return np.array(_each(lambda at: functools.partial(score, at), targets, models, shape, threads)).reshape(shape)
+
+
+def _each(
+    scorer: Callable[[tuple[int, ...]], Callable[[Floats2], Value]],
+    targets: Scores,
+    models: Scores,
+    shape: tuple[int, ...],
+    threads: int | None,
+) -> list[Value]:
+    """Score the whole batch. `scorer` prepares the target at an index, once for a run of its models."""
+    prepared = functools.lru_cache(maxsize=32)(scorer)
+    places = list(np.ndindex(targets.shape[:-2]))
+    owners = np.broadcast_to(np.arange(len(places)).reshape(targets.shape[:-2]), shape)
+    batch, items = np.broadcast_to(models, (*shape, *models.shape[-2:])), list(np.ndindex(shape))
+    size = max(1, _ATOMS_PER_TASK // models.shape[-2])
+    tasks = [items[start : start + size] for start in range(0, len(items), size)]
+
+    def run(task: list[tuple[int, ...]]) -> list[Value]:
+        return [prepared(places[owners[at]])(batch[at]) for at in task]
+
+    return [value for values in ordered_map(run, tasks, threads if len(tasks) > 1 else 1) for value in values]
+
+
+def _checked(target: ArrayLike, model: ArrayLike, mask: ArrayLike | None) -> tuple[Scores, Scores, tuple[int, ...]]:
+    """Both as float64 with all of a missing atom NaN, and the shape of the batch."""
+    targets, models = (np.array(xyz, np.float64, order="C") for xyz in (target, model))
+    shapes = f"target {targets.shape}, model {models.shape}" + ("" if mask is None else f", mask {np.shape(mask)}")
+    if targets.ndim < 2 or targets.shape[-1] != 3 or targets.shape[-2:] != models.shape[-2:] or not targets.shape[-2]:
+        raise InputError(f"target and model must both have shape (..., atoms, 3); got {shapes}")
+    try:
+        if mask is not None:
+            targets = np.ascontiguousarray(np.where(np.asarray(mask, bool)[..., None], targets, np.nan))
+        shape = np.broadcast_shapes(targets.shape[:-2], models.shape[:-2])
+    except ValueError:
+        raise InputError(f"the shapes do not broadcast: {shapes}") from None
+    for name, xyz in (("target", targets), ("model", models)):
+        if xyz.size and not -MAX_COORDINATE <= xyz.min() <= xyz.max() <= MAX_COORDINATE:
+            if name == "model":
+                absent = np.isnan(targets[..., :1]).all(axis=tuple(range(targets.ndim - 2)))
+                np.copyto(xyz, np.nan, where=np.isnan(targets) if targets.shape == xyz.shape else absent)
+            if (np.abs(xyz) > MAX_COORDINATE).any():
+                raise InputError(f"{name} has a coordinate beyond ±{MAX_COORDINATE:,.0f} Å")
+            xyz[np.isnan(xyz).any(axis=-1)] = np.nan
+    return targets, models, shape

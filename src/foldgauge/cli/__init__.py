@@ -1,0 +1,1 @@
+"""The `foldgauge` command: one file per subcommand."""

@@ -1,0 +1,57 @@
+"""The entry point: pick the subcommand, and turn faults into a message and an exit status."""
+
+import gc
+import logging
+import os
+import sys
+
+from cyclopts import App, CycloptsError, Parameter
+
+from ..errors import InputError
+from ..table import printable
+
+app = App(
+    name="foldgauge",
+    help="CASP's scores for predicted protein structures.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for _name in ("score", "measures", "warmup"):
+    app.command(f"foldgauge.cli.{_name}:{_name}", name=_name)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status: 0 if all is done, 1 if some rows are errors, 2 if nothing could be done."""
+    log, notices = logging.getLogger("foldgauge"), _Notices()
+    log.addHandler(notices)
+    try:
+        status = int(app(arguments, exit_on_error=False) or 0)
+        sys.stdout.flush()
+        return status
+    except CycloptsError:
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        log.error("foldgauge: %s", error)
+        return 2
+    finally:
+        log.removeHandler(notices)
+
+
+def main() -> None:
+    # Nothing here multiplies large matrices, and a pool of idle BLAS threads costs start-up time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Numba's import makes very many objects that live to the end. Collecting less often saves a fifth of a short run.
+    gc.set_threshold(200_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -1,0 +1,20 @@
+"""`foldgauge measures`"""
+
+from ..table import Column, open_table
+from .options import FormatOption, OutputOption
+
+_COLUMNS = [Column(name, str) for name in ("measure", "label", "sets", "range", "better", "per_residue", "citation")]
+
+
+def measures(*, format: FormatOption = None, output: OutputOption = None) -> None:
+    """List the measures, with their scales and the sets they belong to."""
+    from ..measures.catalogue import CATALOGUE, SETS
+
+    with open_table(_COLUMNS, output, format) as add:
+        for measure in CATALOGUE:
+            low, high = measure.bounds
+            span = f"up to {high}" if low is None else f"from {low}" if high is None else f"{low} to {high}"
+            sets = " ".join(name for name, members in SETS.items() if measure in members)
+            better, local = "higher" if measure.higher_is_better else "lower", "yes" if measure.per_residue else "no"
+            cells = measure.name, measure.label, sets, span, better, local, measure.citation
+            add({column.name: cell for column, cell in zip(_COLUMNS, cells, strict=True)})

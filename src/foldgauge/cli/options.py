@@ -1,0 +1,27 @@
+"""Options that several subcommands take."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from ..table import Format
+
+FormatOption = Annotated[Format | None, Parameter(help="Default: `table` on a terminal, `tsv` in a pipe.")]
+OutputOption = Annotated[
+    Path | None, Parameter(name=["--output", "-o"], help="Write to a .tsv, .csv, .json or .parquet file.")
+]
+ThreadsOption = Annotated[int | None, Parameter(help="Default: all available cores. Results do not depend on it.")]
+MeasuresOption = Annotated[
+    str, Parameter(help="Measures or sets (casp, backbone, all), with commas. `foldgauge measures` lists them.")
+]
+ResiduesOption = Annotated[
+    str | None, Parameter(allow_leading_hyphen=True, help="Cut the target to these residue numbers, as in 12-45,60-99.")
+]
+ChainOption = Annotated[
+    str | None, Parameter(help="The target's chain, by author id. The model's is found by sequence.")
+]
+SearchOption = Annotated[
+    Literal["casp", "thorough"],
+    Parameter(help="How hard GDT searches: `casp` agrees with the published values, `thorough` finds a little more."),
+]

@@ -1,0 +1,97 @@
+"""`foldgauge score`"""
+
+import contextlib
+import re
+import sys
+from pathlib import Path
+
+from ..errors import InputError
+from ..table import open_table
+from .options import (
+    ChainOption,
+    FormatOption,
+    MeasuresOption,
+    OutputOption,
+    ResiduesOption,
+    SearchOption,
+    ThreadsOption,
+)
+from .progress import progress
+
+
+def score(
+    target: str,
+    /,
+    *models: str,
+    measures: MeasuresOption = "casp",
+    residues: ResiduesOption = None,
+    chain: ChainOption = None,
+    search: SearchOption = "casp",
+    per_residue: Path | None = None,
+    gdt_curve: Path | None = None,
+    superposed: Path | None = None,
+    b_factor: str = "ca_distance",
+    format: FormatOption = None,
+    output: OutputOption = None,
+    threads: ThreadsOption = None,
+) -> int:
+    """Score models against a target, a row for each.
+
+    Parameters
+    ----------
+    target
+        The experimental structure: PDB or mmCIF, gzipped or not.
+    models
+        PDB, CASP TS or mmCIF files, or folders, tar or zip archives of them.
+    per_residue
+        Also write each residue's values to this table.
+    gdt_curve
+        Also write the GDT count at 20 cutoffs, with each superposition, to this table.
+    superposed
+        Also write the models, superposed on the target, into this folder.
+    b_factor
+        What their B-factor column holds: ca_distance, or a per-residue measure such as lddt.
+    """
+    from ..measures.catalogue import resolve
+    from ..scoring.batch import score_each
+    from ..scoring.result import CURVE_COLUMNS, profile_measure, residue_columns, score_columns
+
+    if not models:
+        raise InputError("give one or more models after the target")
+    tables = [path.resolve() for path in (output, per_residue, gdt_curve) if path]
+    if len(set(tables)) < len(tables):
+        raise InputError("-o, --per-residue and --gdt-curve need different files")
+    chosen, stems, failed = resolve(measures), set[str](), False
+    profile_measure(b_factor)
+    results = score_each(
+        target, models, measures=chosen, residues=residues, chain=chain, search=search, threads=threads
+    )
+    with contextlib.ExitStack() as stack:
+        if superposed:
+            superposed.mkdir(parents=True, exist_ok=True)
+        add_residue = stack.enter_context(open_table(residue_columns(chosen), per_residue)) if per_residue else None
+        add_point = stack.enter_context(open_table(CURVE_COLUMNS, gdt_curve)) if gdt_curve else None
+        add = stack.enter_context(open_table(score_columns(chosen), output, format))
+        streams_to_terminal = sys.stdout.isatty() and not output and format not in (None, "table")
+        advance = stack.enter_context(progress("Scoring", shown=not streams_to_terminal))
+        for done, result in enumerate(results, 1):
+            add(result.row())
+            failed |= result.comparison is None
+            if add_residue:
+                list(map(add_residue, result.residue_rows()))
+            if add_point:
+                list(map(add_point, result.curve_rows()))
+            if superposed and result.comparison is not None:
+                result.write_superposed(superposed / _unused_stem(result.model, stems), b_factor)
+            advance(done, None)
+    return int(failed)
+
+
+def _unused_stem(model: str, used: set[str]) -> str:
+    """A file name that is neither the model's own nor, in any letter case, one given before."""
+    base = re.sub(r"(\.(pdb|ent|cif|mmcif))?(\.gz)?(?=(#[0-9]+)?$)", "", Path(model).name, flags=re.IGNORECASE)
+    stem = base = re.sub(r"[^\w.+-]", "_", base)[-100:].lstrip(".")
+    while stem.lower() in used:
+        stem = f"{base}_{len(used) + 1}" if stem == base else f"{stem}_"
+    used.add(stem.lower())
+    return f"{stem}_superposed"

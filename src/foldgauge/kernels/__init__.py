@@ -1,0 +1,1 @@
+"""Compiled loops over bare arrays. They check no bounds: callers check shapes first."""

@@ -1,0 +1,66 @@
+"""Residue-by-residue work on paired atoms: their order, their names and GDC's credit."""
+
+import math
+
+import numpy as np
+
+from .jit import Floats, Floats2, Floats3, Ints, Ints2, Ints3, helper, kernel
+from .residues import SLOTS
+from .superpose import squared_gap
+
+
+@kernel
+def in_target_order(xyz: Floats3, kinds: Ints, partners: Ints, target_kinds: Ints, same_name: Ints3) -> Floats3:
+    """The model's atoms in the target's slots, NaN where there is none. `partners` are model residues, or -1."""
+    paired = np.empty((len(partners), SLOTS, 3))
+    for residue in range(len(partners)):
+        partner = partners[residue]
+        for slot in range(SLOTS):
+            source = same_name[target_kinds[residue], kinds[partner], slot] if partner >= 0 else -1
+            for axis in range(3):
+                paired[residue, slot, axis] = xyz[partner, source, axis] if source >= 0 else math.nan
+    return paired
+
+
+@helper
+def _gap(motion: Floats, x: Floats, y: Floats) -> float:
+    return float(squared_gap(motion, x[0], x[1], x[2], y[0], y[1], y[2]))
+
+
+@kernel
+def closest_names(model: Floats3, target: Floats3, motion: Floats, exchanges: Ints2, together: bool) -> Floats3:
+    """The model with names exchanged where, under `motion`, that lowers the squared deviation of the atoms involved.
+
+    `exchanges[residue, slot]` is the slot's partner. A residue's pairs go all `together`, or each by itself.
+    """
+    renamed, gains = np.empty(model.shape), np.zeros(SLOTS)
+    for residue in range(len(model)):
+        x, y, overall = model[residue], target[residue], 0.0
+        for slot in range(SLOTS):
+            other = exchanges[residue, slot]
+            gains[slot] = _gap(motion, x[slot], y[slot]) - _gap(motion, x[other], y[slot]) if other != slot else 0.0
+            overall += gains[slot]
+        for slot in range(SLOTS):
+            other = exchanges[residue, slot]
+            source = other if (overall if together else gains[slot] + gains[other]) > 0 else slot
+            for axis in range(3):
+                renamed[residue, slot, axis] = x[source, axis]
+    return renamed
+
+
+@kernel
+def gdc_credit(model: Floats3, target: Floats3, motion: Floats, end_atoms: Ints) -> Floats2:
+    """For each residue, the credit summed over its atoms (row 0), and that of its end atom or NaN (row 1)."""
+    credit = np.zeros((2, len(model)))
+    for residue in range(len(model)):
+        credit[1, residue] = math.nan
+        for slot in range(SLOTS):
+            gap = _gap(motion, model[residue, slot], target[residue, slot])
+            if not math.isnan(gap):
+                # An atom passes the widest `passed` of the ten cutoffs, whose weights are 1, 2, ... `passed`.
+                passed = min(max(11.0 - np.ceil(2 * math.sqrt(gap)), 0.0), 10.0)
+                earned = 100 * passed * (passed + 1) / 110
+                credit[0, residue] += earned
+                if slot == end_atoms[residue]:
+                    credit[1, residue] = earned
+    return credit

@@ -1,0 +1,130 @@
+"""The two decorators that compile kernels, and the array types of their arguments."""
+
+import functools
+import hashlib
+import importlib
+import inspect
+import logging
+import os
+import pkgutil
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar, cast, get_origin
+
+import numba
+import numpy as np
+import platformdirs
+from numpy.typing import NDArray
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# An annotation carries dtype and number of axes. Kernels take such arrays C-contiguous and never write to them.
+Bytes = Annotated[NDArray[np.uint8], np.uint8, 1]
+Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
+Flags2 = Annotated[NDArray[np.bool_], np.bool_, 2]
+Ints = Annotated[NDArray[np.int64], np.int64, 1]
+Ints2 = Annotated[NDArray[np.int64], np.int64, 2]
+Ints3 = Annotated[NDArray[np.int64], np.int64, 3]
+Floats = Annotated[NDArray[np.float64], np.float64, 1]
+Floats2 = Annotated[NDArray[np.float64], np.float64, 2]
+Floats3 = Annotated[NDArray[np.float64], np.float64, 3]
+Singles = Annotated[NDArray[np.float32], np.float32, 1]
+Singles2 = Annotated[NDArray[np.float32], np.float32, 2]
+Singles3 = Annotated[NDArray[np.float32], np.float32, 3]
+
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_compiling = threading.Lock()
+_kernels: list[Callable[[], Any]] = []
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that Python calls: on first use, for its annotated types only, and without the GIL.
+
+    One signature per kernel means that read-only and writable arrays share the code, and that processes which
+    fill the cache at the same time write the same files.
+    """
+    compiled: Any = None
+
+    def ready() -> Any:
+        nonlocal compiled
+        with _compiling:
+            compiled = compiled or _compile(function)
+        return compiled
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return (compiled or ready())(*arguments)
+
+    _kernels.append(ready)
+    return cast(Callable[P, R], call)
+
+
+def compile_all() -> None:
+    for module in pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}."):
+        importlib.import_module(module.name)
+    for ready in _kernels:
+        ready()
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that only kernels call. It is inlined, and cannot allocate or return arrays."""
+    options = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(Callable[P, R], numba.njit(**_OPTIONS, **options)(function))
+
+
+def allocating_helper(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that only kernels call and that makes new arrays."""
+    return cast(Callable[P, R], numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+
+
+def _compile(function: Callable[..., Any]) -> Any:
+    folder = _cache_folder()
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
+    try:
+        dispatcher = numba.njit(**_OPTIONS, nogil=True, cache=folder is not None)(function)
+    finally:
+        numba.config.CACHE_DIR = before
+    signature = tuple(_numba_type(p.annotation) for p in inspect.signature(function).parameters.values())
+    with numba.core.event.install_listener("numba:compile", _Announcer()):
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+def _numba_type(annotation: Any) -> Any:
+    if get_origin(annotation) is not Annotated:
+        return _SCALARS[annotation]
+    dtype, axes = annotation.__metadata__
+    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C", readonly=True)
+
+
+@functools.cache
+def _cache_folder() -> str | None:
+    """A folder named after all kernel source, because Numba's own cache misses edits to a callee in another file."""
+    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("foldgauge")
+    folder = Path(root, f"kernels-{hashlib.sha256(source).hexdigest()[:16]}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
+    def on_start(self, event: object) -> None:
+        _announce()
+
+    def on_end(self, event: object) -> None:
+        pass
+
+
+@functools.cache
+def _announce() -> None:
+    later = "Later runs reuse them" if _cache_folder() else "Set NUMBA_CACHE_DIR to a writable folder to keep them"
+    logging.getLogger("foldgauge").warning("Compiling kernels for this machine, which takes about 30 s. %s.", later)

@@ -1,0 +1,181 @@
+"""Sixteen floats as one value inside a kernel, which LLVM maps onto whatever vector registers the processor has.
+
+Lanes take `+ - * /`, `abs` and `math.sqrt`, and mix with scalars. A comparison gives an integer with one bit per
+lane, so `if a < b` asks whether any lane is less. As with scalars, NaN fails every comparison.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+Lanes: TypeAlias = Any
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), WIDTH))
+
+
+def load(array: Any, index: int | tuple[int, ...]) -> Lanes:
+    """The sixteen elements that start at `index`."""
+
+
+def store(array: Any, index: int | tuple[int, ...], value: Lanes) -> None:
+    """Write sixteen elements from `index` on, converted to the array's precision."""
+
+
+def spread(scalar: Any) -> Lanes:
+    """A float32 or float64 in every lane."""
+
+
+def where(mask: Any, chosen: Lanes, otherwise: Lanes) -> Lanes:
+    """`chosen` in the lanes whose bit is set. It takes scalars too, so one formula can serve both."""
+
+
+def total(value: Lanes) -> Any:
+    """The sum over the lanes."""
+
+
+def bit_count(mask: int) -> Any:
+    """The number of set bits."""
+
+
+def lowest_bit(mask: int) -> Any:
+    """The position of the lowest set bit."""
+
+
+def _define(function: Any, typer: Callable[..., Any], *patterns: tuple[Any, ...]) -> Callable[[Any], Any]:
+    """Teach Numba a function: `typer` gives the result's type, and the decorated function emits the code."""
+
+    def register(emit: Any) -> Any:
+        type_callable(function)(lambda context: typer)
+        for pattern in patterns:
+            lower_builtin(function, *pattern)(emit)
+        return emit
+
+    return register
+
+
+def _lanes_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _LanesType)), None)
+
+
+def _convert(context: Any, builder: Any, value: Any, source: Any, wanted: Any) -> Any:
+    if not isinstance(wanted, _LanesType):
+        return context.cast(builder, value, source, wanted)
+    vector = context.get_value_type(wanted)
+    if isinstance(source, _LanesType):
+        resize = builder.fpext if source.dtype.bitwidth < wanted.dtype.bitwidth else builder.fptrunc
+        return value if source == wanted else resize(value, vector)
+    first = builder.insert_element(vector(None), context.cast(builder, value, source, wanted.dtype), ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _operands(context: Any, builder: Any, kinds: Any, values: Any, wanted: Any) -> list[Any]:
+    return [_convert(context, builder, value, kind, wanted) for value, kind in zip(values, kinds, strict=True)]
+
+
+def _llvm(builder: Any, name: str, kind: _LanesType, result: Any, arguments: list[Any], **options: Any) -> Any:
+    prototype = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}.v{WIDTH}f{kind.dtype.bitwidth}")
+    return builder.call(function, arguments, **options)
+
+
+_MIXED = ((_LanesType, _LanesType), (_LanesType, types.Number), (types.Number, _LanesType))
+
+
+def _arithmetic(function: Any, instruction: str) -> None:
+    @_define(function, lambda a, b: _lanes_among(a, b), *_MIXED)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = _operands(context, builder, signature.args, values, signature.return_type)
+        return getattr(builder, instruction)(*operands, flags=("contract",))
+
+
+def _comparison(function: Any, symbol: str) -> None:
+    @_define(function, lambda a, b: types.int64 if _lanes_among(a, b) else None, *_MIXED)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        operands = _operands(context, builder, signature.args, values, _lanes_among(*signature.args))
+        return builder.zext(builder.bitcast(builder.fcmp_ordered(symbol, *operands), ir.IntType(WIDTH)), ir.IntType(64))
+
+
+def _unary(function: Any, name: str) -> None:
+    @_define(function, lambda a: _lanes_among(a), (_LanesType,))
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _llvm(builder, name, signature.return_type, values[0].type, list(values))
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _arithmetic(getattr(operator, _name), _instruction)
+    _arithmetic(getattr(operator, f"i{_name}"), _instruction)
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+    _comparison(getattr(operator, _name), _symbol)
+_unary(abs, "fabs")
+_unary(math.sqrt, "sqrt")
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    kind, index_kind = signature.args[:2]
+    several = isinstance(index_kind, types.BaseTuple)
+    indices = cgutils.unpack_tuple(builder, values[1]) if several else [values[1]]
+    indices = _operands(context, builder, index_kind if several else [index_kind], indices, types.intp)
+    element = cgutils.get_item_pointer(
+        context, builder, kind, context.make_array(kind)(context, builder, values[0]), indices
+    )
+    return builder.bitcast(element, context.get_value_type(_LanesType(kind.dtype)).as_pointer())
+
+
+@_define(load, lambda array, index: _LanesType(array.dtype), (types.Array, types.Any))
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.load(_address(context, builder, signature, values), align=4)
+
+
+@_define(store, lambda array, index, value: types.none, (types.Array, types.Any, types.Any))
+def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    value = _convert(context, builder, values[2], signature.args[2], _LanesType(signature.args[0].dtype))
+    builder.store(value, _address(context, builder, signature, values), align=4)
+    return context.get_dummy_value()
+
+
+@_define(spread, lambda scalar: _LanesType(scalar), (types.Float,))
+def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return _convert(context, builder, values[0], signature.args[0], signature.return_type)
+
+
+@_define(where, lambda mask, a, b: _lanes_among(a, b) or types.float64, (types.Any, types.Any, types.Any))
+def _where(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    mask = values[0]
+    if isinstance(signature.return_type, _LanesType):
+        mask = builder.bitcast(builder.trunc(mask, ir.IntType(WIDTH)), ir.VectorType(ir.IntType(1), WIDTH))
+    return builder.select(mask, *_operands(context, builder, signature.args[1:], values[1:], signature.return_type))
+
+
+@_define(total, lambda value: value.dtype, (_LanesType,))
+def _total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    scalar = values[0].type.element
+    return _llvm(
+        builder, "vector.reduce.fadd", signature.args[0], scalar, [scalar(0), values[0]], fastmath=("reassoc",)
+    )
+
+
+@_define(bit_count, lambda mask: types.int64, (types.int64,))
+def _bit_count(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.ctpop(values[0])
+
+
+@_define(lowest_bit, lambda mask: types.int64, (types.int64,))
+def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.cttz(values[0], ir.IntType(1)(0))

@@ -1,0 +1,102 @@
+"""The fixed-column parser for PDB files and CASP's TS submissions."""
+
+import math
+
+import numpy as np
+
+from .jit import Bytes, Ints, Ints2, helper, kernel
+from .records import (
+    CR,
+    CUT_SHORT,
+    LF,
+    MAX_RECORDS,
+    NINE,
+    PACKED_SITE,
+    SPACE,
+    STOP,
+    TOO_MANY,
+    UPPER_A,
+    UPPER_Z,
+    ZERO,
+    Sites,
+    byte_at,
+    check_numbers,
+    decimal,
+    open_model,
+    or_else,
+    pack,
+    packed,
+    report,
+)
+
+ATOM, HETATM, MODEL, ENDMDL, END, TER, PARENT = map(
+    packed, ["ATOM", "HETATM", "MODEL", "ENDMDL", "END", "TER", "PARENT"]
+)
+_SHORTEST = 54  # an atom record ends no sooner than its z coordinate
+
+
+@kernel
+def parse_pdb(text: Bytes, long_names: Ints) -> tuple[Sites, Ints2]:
+    """All atom records, and a row for each model. `long_names` are the residue names that run into column 21."""
+    room = min(len(text) // _SHORTEST + 1, MAX_RECORDS)
+    sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 4), np.int64)
+    count, model, inside, after_ter, line, at = 0, -1, False, False, 0, 0
+    while at < len(text):
+        start, line = at, line + 1
+        while at < len(text) and (byte_at(text, at) > CR or (byte_at(text, at) != LF and byte_at(text, at) != CR)):
+            at += 1
+        stop = at
+        at += 2 if at + 1 < len(text) and byte_at(text, at) == CR and byte_at(text, at + 1) == LF else 1
+        word = start
+        while word < min(stop, start + 6) and UPPER_A <= byte_at(text, word) <= UPPER_Z:
+            word += 1
+        record = pack(text, start, word, False)
+        if record == MODEL or record == ENDMDL or record == END:
+            inside = False
+        elif record == TER or record == PARENT:
+            after_ter = record == TER
+        elif record == ATOM or record == HETATM:
+            if not inside:
+                model, inside = model + 1, True
+                open_model(models, model, count)
+            if count == room or model == room:
+                report(models, model, TOO_MANY if room == MAX_RECORDS else CUT_SHORT, line)
+                break
+            if stop - start < _SHORTEST:
+                report(models, model, CUT_SHORT, line)
+                continue
+            site = sites[count]
+            site.line, site.hetero, site.after_ter, after_ter = line, record == HETATM, after_ter, False
+            site.name, site.altloc = pack(text, start + 12, start + 16, True), pack(text, start + 16, start + 17, False)
+            split = start + 20
+            if byte_at(text, split) != SPACE:
+                for name in long_names:
+                    split += pack(text, start + 17, start + 21, True) == name
+            site.residue = pack(text, start + 17, split, True)
+            site.chain, site.chain_end = pack(text, split, start + 22, False), 0
+            number, site.insertion = _residue_number(text, start + 22)
+            for axis in range(3):
+                site.xyz[axis] = decimal(text, start + 30 + 8 * axis, start + 38 + 8 * axis)
+            site.occupancy = or_else(decimal(text, start + 54, min(start + 60, stop)), 1.0)
+            site.b_factor = decimal(text, min(start + 60, stop), min(start + 66, stop))
+            site.element = pack(text, start + 76, min(start + 78, stop), True)
+            check_numbers(site, number, models, model)
+            count += 1
+            models[model, STOP] = count
+    return sites[:count], models[: model + 1]
+
+
+@helper
+def _residue_number(text: Bytes, at: int) -> tuple[float, int]:
+    """Number and insertion code. Numbers past 9999 come with a fifth digit, or in hybrid-36 (A000 is 10000)."""
+    if ZERO <= byte_at(text, at + 4) <= NINE:
+        return decimal(text, at, at + 5), 0
+    insertion = pack(text, at + 4, at + 5, False)
+    if not UPPER_A <= byte_at(text, at) <= UPPER_Z:
+        return decimal(text, at, at + 4), insertion
+    value = 0.0
+    for column in range(at, at + 4):
+        byte = byte_at(text, column)
+        digit = byte - ZERO if ZERO <= byte <= NINE else byte - UPPER_A + 10 if UPPER_A <= byte <= UPPER_Z else math.nan
+        value = 36 * value + digit
+    return value - 10 * 36**3 + 10_000, insertion

@@ -1,0 +1,124 @@
+"""The atom record that both file parsers fill, and the reading of its fields from bytes."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .jit import Bytes, Ints2, helper
+
+_NUMBERS = [("occupancy", "f4"), ("b_factor", "f4"), ("number", "i4"), ("line", "i4")]
+_FLAGS = [("hetero", "?"), ("after_ter", "?")]
+SITE = np.dtype(
+    [("xyz", "f8", (3,)), ("name", "S8"), ("residue", "S8"), ("chain", "S16"), *_NUMBERS]
+    + [("element", "S2"), ("insertion", "S1"), ("altloc", "S1"), *_FLAGS],
+    align=True,
+)
+# The same bytes as kernels see them: text as little-endian integers, which compare in one step.
+PACKED_SITE = np.dtype(
+    [("xyz", "f8", (3,)), ("name", "i8"), ("residue", "i8"), ("chain", "i8"), ("chain_end", "i8"), *_NUMBERS]
+    + [("element", "u2"), ("insertion", "u1"), ("altloc", "u1"), *_FLAGS],
+    align=True,
+)
+Sites = Annotated[NDArray[np.void], PACKED_SITE, 1]
+
+# A parser describes each model by a row: its first record, its end, and its first fault with the line.
+START, STOP, FAULT, FAULT_LINE = range(4)
+CUT_SHORT, BAD_COORDINATE, BAD_NUMBER, LONG_CHAIN_NAME, TOO_MANY = range(1, 6)
+
+MAX_COORDINATE = 1e5  # Å
+MAX_RECORDS = 4_000_000  # in one file
+SPACE, TAB, LF, CR = b" \t\n\r"
+PLUS, MINUS, POINT, ZERO, NINE = b"+-.09"
+UPPER_A, UPPER_Z, LOWER_A, LOWER_E, LOWER_Z = b"AZaez"
+_POWERS = 10.0 ** np.arange(23)
+
+
+def packed(text: str) -> int:
+    """Up to eight characters as the integer that kernels compare."""
+    return int.from_bytes(text.encode(), "little")
+
+
+@helper
+def pack(text: Bytes, start: int, stop: int, upper: bool) -> int:
+    """The first eight characters that are not blank, as one integer."""
+    code, shift = 0, 0
+    for at in range(start, stop):
+        byte = byte_at(text, at)
+        if byte > SPACE and shift < 64:
+            code |= (byte - 32 if upper and LOWER_A <= byte <= LOWER_Z else byte) << shift
+            shift += 8
+    return code
+
+
+@helper
+def byte_at(text: Bytes, at: int) -> Any:
+    # An unsigned index spares the test for counting from the end.
+    return np.int64(text[np.uint64(at)])
+
+
+@helper
+def decimal(text: Bytes, at: int, stop: int) -> float:
+    """The number in a field, or NaN if the field holds anything else."""
+    while at < stop and byte_at(text, at) == SPACE:
+        at += 1
+    if at == stop:
+        return math.nan
+    sign = byte_at(text, at)
+    at += sign == MINUS or sign == PLUS
+    mantissa, digits, point, exponent = 0, 0, -1, 0
+    while at < stop:
+        byte = byte_at(text, at)
+        if ZERO <= byte <= NINE:
+            if digits < 18:
+                mantissa, digits = 10 * mantissa + byte - ZERO, digits + 1
+            elif point < 0:
+                return math.nan
+        elif byte == POINT and point < 0:
+            point = digits
+        else:
+            break
+        at += 1
+    if at + 1 < stop and byte_at(text, at) | 32 == LOWER_E:
+        direction = byte_at(text, at + 1)
+        at += 1 + (direction == MINUS or direction == PLUS)
+        while at < stop and ZERO <= byte_at(text, at) <= NINE:
+            exponent, at = min(10 * exponent + byte_at(text, at) - ZERO, 999), at + 1
+        exponent = -exponent if direction == MINUS else exponent
+    while at < stop and byte_at(text, at) == SPACE:
+        at += 1
+    exponent -= digits - point if point >= 0 else 0
+    if at < stop or digits == 0 or exponent > 22:
+        return math.nan
+    value = mantissa * _POWERS[exponent] if exponent >= 0 else mantissa / _POWERS[min(-exponent, 22)]
+    value = 0.0 if exponent < -40 else value / _POWERS[-exponent - 22] if exponent < -22 else value
+    return float(-value if sign == MINUS else value)
+
+
+@helper
+def or_else(value: float, default: float) -> float:
+    return default if math.isnan(value) else value
+
+
+@helper
+def open_model(models: Ints2, index: int, start: int) -> None:
+    models[index, START], models[index, STOP], models[index, FAULT], models[index, FAULT_LINE] = start, start, 0, 0
+
+
+@helper
+def report(models: Ints2, index: int, fault: int, line: int) -> None:
+    if not models[index, FAULT]:
+        models[index, FAULT], models[index, FAULT_LINE] = fault, line
+
+
+@helper
+def check_numbers(site: Any, number: float, models: Ints2, index: int) -> None:
+    """Set the residue number, and report it or a coordinate if unusable."""
+    if not abs(number) < 1e9 or number != math.floor(number):
+        report(models, index, BAD_NUMBER, site.line)
+        number = 0.0
+    site.number = int(number)
+    for axis in range(3):
+        if not abs(site.xyz[axis]) <= MAX_COORDINATE:
+            report(models, index, BAD_COORDINATE, site.line)

@@ -1,0 +1,218 @@
+"""The search for superpositions that bring many pairs close together, which GDT and TM-score share.
+
+Each seed, a run of pairs, is fitted. A fit selects the pairs within a radius, those are fitted in turn, and so on
+until a set comes up that this branch has selected before. Every fit is scored. Which sets are visited does not
+depend on the order of work, so sixteen waiting sets are fitted at a time, one in each lane.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .jit import Floats, Floats2, Ints, Ints2, Singles, Singles2, Singles3, allocating_helper, helper, kernel
+from .lanes import WIDTH, bit_count, load, spread, store, total, where
+from .superpose import pair_moments, solve, squared_gap, uncentre
+
+_SEED = -1
+_PADDING = 1e15  # Å: far enough to score nothing, near enough for its square to stay finite
+
+
+@kernel
+def search(
+    model: Floats2, target: Floats2, seeds: Ints2, radii: Floats2, widen: float, cutoffs: Floats, scales: Floats2
+) -> Floats2:
+    """The best motion for each of `cutoffs` and then for each row of `scales`.
+
+    A seed (start, stop) branches once for each row of `radii`: its own fit selects within the row's first radius,
+    and all later fits within the second. If under three pairs are selected, the radius grows by `widen` until there
+    are three; with `widen` 0 that branch ends. At a cutoff the most pairs win, then the least sum of their squared
+    distances. For a row (d0, reach) of `scales`, the greatest sum of 1 / (1 + d²/d0²) over d < reach wins.
+    """
+    moments, _, centres = pair_moments(model, target)
+    rows, nibbles, before = _tables(moments)
+    blocks = rows.shape[1] // WIDTH
+    gaps, chosen = np.zeros(blocks * WIDTH, np.float32), np.zeros(blocks, np.int64)
+    keys = _hash_keys(blocks + len(radii))
+    seen, visited = np.zeros(1024, np.int64), 0
+
+    # A seed adds at most one set a branch and any other fit at most one, so this many can wait.
+    room = WIDTH * (len(radii) + 1)
+    waiting, branches, queued, seeded = np.ones((room, 16)), np.zeros(room, np.int64), 0, 0
+    by_lane, lane_branches, motions = np.ones((16, WIDTH)), np.zeros(WIDTH, np.int64), np.zeros((12, WIDTH))
+    best, records = np.zeros((len(cutoffs) + len(scales), 12)), np.zeros((len(cutoffs) + len(scales), 2))
+    for k in range(len(records)):
+        records[k, 0] = -1.0
+
+    while queued or seeded < len(seeds):
+        while queued < WIDTH and seeded < len(seeds):
+            store(waiting, (queued, 0), load(before, (seeds[seeded, 1], 0)) - load(before, (seeds[seeded, 0], 0)))
+            branches[queued] = _SEED
+            queued, seeded = queued + 1, seeded + 1
+        batch = min(queued, WIDTH)
+        queued -= batch
+        for lane in range(batch):
+            lane_branches[lane] = branches[queued + lane]
+            for k in range(16):
+                by_lane[k, lane] = waiting[queued + lane, k]
+        _solve_lanes(by_lane, motions)
+        if 4 * (visited + room) > len(seen):
+            seen = _enlarged(seen, visited + room)
+
+        for lane in range(batch):
+            _measure(rows, motions, lane, gaps)
+            _score(gaps, cutoffs, scales, motions, lane, records, best)
+            own = lane_branches[lane]
+            for branch in range(max(own, 0), len(radii) if own == _SEED else own + 1):
+                radius = radii[branch, 0 if own == _SEED else 1]
+                size, code = _select(gaps, radius, keys, chosen)
+                if size < 3 and widen > 0 and len(model) >= 3:
+                    size, code = _select(gaps, _widened(gaps, radius, widen), keys, chosen)
+                if size >= 3 and _is_new(seen, (code + keys[blocks + branch]) | 1):
+                    store(waiting, (queued, 0), _moments_of(chosen, nibbles))
+                    branches[queued] = branch
+                    queued, visited = queued + 1, visited + 1
+
+    for k in range(len(best)):
+        uncentre(best[k], centres)
+    return best
+
+
+@allocating_helper
+def _tables(moments: Floats2) -> tuple[Singles2, Singles3, Floats2]:
+    """One padded row per axis; the moments of every subset of each four pairs; the moments before each pair."""
+    n = len(moments)
+    padded = -(-n // WIDTH) * WIDTH
+    rows, nibbles = np.zeros((6, padded), np.float32), np.zeros((padded // 4, 16, 16), np.float32)
+    before = np.zeros((n + 1, 16))
+    for i in range(n):
+        for k in range(6):
+            rows[k, i] = moments[i, 1 + k]
+        pair, bit = load(moments, (i, 0)), 1 << (i & 3)
+        store(before, (i + 1, 0), load(before, (i, 0)) + pair)
+        for subset in range(bit):
+            store(nibbles, (i >> 2, bit + subset, 0), pair + load(nibbles, (i >> 2, subset, 0)))
+    for i in range(n, padded):
+        rows[3, i] = _PADDING
+    return rows, nibbles, before
+
+
+@helper
+def _solve_lanes(m: Floats2, motions: Floats2) -> None:
+    moments = (
+        load(m, (0, 0)), load(m, (1, 0)), load(m, (2, 0)), load(m, (3, 0)),
+        load(m, (4, 0)), load(m, (5, 0)), load(m, (6, 0)), load(m, (7, 0)),
+        load(m, (8, 0)), load(m, (9, 0)), load(m, (10, 0)), load(m, (11, 0)),
+        load(m, (12, 0)), load(m, (13, 0)), load(m, (14, 0)), load(m, (15, 0)),
+    )  # fmt: skip
+    motion = solve(moments)[0]
+    for k in range(12):
+        store(motions, (k, 0), motion[k])
+
+
+@helper
+def _measure(rows: Singles2, motions: Floats2, lane: int, gaps: Singles) -> None:
+    m = motions[:, lane]
+    motion = m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11]
+    for i in range(0, len(gaps), WIDTH):
+        x, y, z = load(rows, (0, i)), load(rows, (1, i)), load(rows, (2, i))
+        store(gaps, i, squared_gap(motion, x, y, z, load(rows, (3, i)), load(rows, (4, i)), load(rows, (5, i))))
+
+
+@helper
+def _score(
+    gaps: Singles, cutoffs: Floats, scales: Floats2, motions: Floats2, lane: int, records: Floats2, best: Floats2
+) -> None:
+    """Keep the motion wherever it beats the record."""
+    count = len(gaps)
+    for k in range(len(cutoffs) - 1, -1, -1):
+        # Cutoffs rise, so the count at a wider one is a bound that often spares counting.
+        if count < records[k, 0]:
+            continue
+        limit, count = cutoffs[k] * cutoffs[k], 0
+        for i in range(0, len(gaps), WIDTH):
+            count += bit_count(load(gaps, i) <= limit)
+        if count >= records[k, 0]:
+            sums = spread(np.float32(0))
+            for i in range(0, len(gaps), WIDTH):
+                sums += where(load(gaps, i) <= limit, load(gaps, i), 0.0)
+            if count > records[k, 0] or total(sums) < records[k, 1]:
+                _keep(motions, lane, float(count), total(sums), k, records, best)
+    for k in range(len(scales)):
+        d0, reach, sums = scales[k, 0] * scales[k, 0], scales[k, 1] * scales[k, 1], spread(np.float32(0))
+        for i in range(0, len(gaps), WIDTH):
+            sums += where(load(gaps, i) < reach, d0 / (d0 + load(gaps, i)), 0.0)
+        if total(sums) > records[len(cutoffs) + k, 0]:
+            _keep(motions, lane, np.float64(total(sums)), total(sums), len(cutoffs) + k, records, best)
+
+
+@helper
+def _keep(motions: Floats2, lane: int, score: Any, tie_break: Any, k: int, records: Floats2, best: Floats2) -> None:
+    records[k, 0], records[k, 1] = score, tie_break
+    for element in range(12):
+        best[k, element] = motions[element, lane]
+
+
+@helper
+def _select(gaps: Singles, radius: float, keys: Ints, chosen: Ints) -> tuple[int, int]:
+    """Mark the pairs within the radius, a bit each. Returns their number and a hash of the set."""
+    size, code = 0, 0
+    for block in range(len(chosen)):
+        mask = load(gaps, block * WIDTH) <= radius * radius
+        chosen[block] = mask
+        size += bit_count(mask)
+        code += mask * keys[block]
+    return size, code
+
+
+@helper
+def _widened(gaps: Singles, radius: float, step: float) -> float:
+    """The radius after as many steps as it takes to reach three pairs."""
+    first = second = third = np.inf
+    for gap in gaps:
+        first, second, third = min(first, gap), min(second, max(first, gap)), min(third, max(second, gap))
+    return float(radius + step * np.ceil((np.sqrt(third) * (1 + 1e-6) - radius) / step))
+
+
+@helper
+def _moments_of(chosen: Ints, nibbles: Singles3) -> Any:
+    a = b = c = d = spread(np.float32(0))
+    for block in range(len(chosen)):
+        mask = chosen[block]
+        a += load(nibbles, (4 * block, mask & 15, 0))
+        b += load(nibbles, (4 * block + 1, mask >> 4 & 15, 0))
+        c += load(nibbles, (4 * block + 2, mask >> 8 & 15, 0))
+        d += load(nibbles, (4 * block + 3, mask >> 12, 0))
+    return (a + b) + (c + d)
+
+
+@allocating_helper
+def _hash_keys(count: int) -> Ints:
+    keys, state = np.zeros(count, np.int64), 1
+    for k in range(count):
+        state = (state ^ state >> 29) * 6364136223846793005 + 1442695040888963407
+        keys[k] = state | 1
+    return keys
+
+
+@helper
+def _is_new(seen: Ints, code: int) -> bool:
+    """Enter a non-zero hash into an open-addressed table."""
+    at = code >> 36 & len(seen) - 1
+    while seen[at]:
+        if seen[at] == code:
+            return False
+        at = at + 1 & len(seen) - 1
+    seen[at] = code
+    return True
+
+
+@allocating_helper
+def _enlarged(seen: Ints, needed: int) -> Ints:
+    size = len(seen)
+    while size < 16 * needed:
+        size *= 2
+    larger = np.zeros(size, np.int64)
+    for code in seen:
+        if code:
+            _is_new(larger, code)
+    return larger

@@ -1,0 +1,54 @@
+"""Alignment of two versions of one sequence."""
+
+import numpy as np
+
+from .jit import Ints, kernel
+
+PLACEHOLDER = -1  # a residue that the numbering implies but the file lacks
+MATCH, MISMATCH, GAP_EXTENSION = 16, -8, 1
+_IMPOSSIBLE = -(2**40)
+
+
+@kernel
+def align_sequences(a: Ints, b: Ints, gap_in_a: Ints, gap_in_b: Ints, unknown: int) -> Ints:
+    """For each position of `a` its partner in `b`, or -1. Overhangs at the ends are free.
+
+    `gap_in_a[i]` is the cost of opening a gap before position i of `a`, and likewise for `b`.
+    """
+    n, m = len(a), len(b)
+    # Bits 0-1: the best move (0 pair, 1 skip in b, 2 skip in a). Bits 2 and 3: those skips extend a gap.
+    moves = np.empty((n + 1, m + 1), np.uint8)
+    scores, skipping_a = np.zeros(m + 1, np.int64), np.empty(m + 1, np.int64)
+    for j in range(m + 1):
+        skipping_a[j] = _IMPOSSIBLE
+    best, end_i, end_j = 0, 0, 0
+    for i in range(1, n + 1):
+        diagonal, left, skipping_b, kind = 0, 0, _IMPOSSIBLE, a[i - 1]
+        silent, opening = kind == PLACEHOLDER or kind == unknown, gap_in_a[i]
+        for j in range(1, m + 1):
+            at, other = np.uint64(j), b[np.uint64(j - 1)]
+            gain = 0 if silent or other == PLACEHOLDER or other == unknown else MATCH if kind == other else MISMATCH
+            open_b, open_a = left - opening, scores[at] - gap_in_b[at]
+            extends = 4 * (skipping_b > open_b) + 8 * (skipping_a[at] > open_a)
+            skipping_b = max(skipping_b, open_b) - GAP_EXTENSION * (other != PLACEHOLDER)
+            skipping_a[at] = max(skipping_a[at], open_a) - GAP_EXTENSION * (kind != PLACEHOLDER)
+            paired, diagonal = diagonal + gain, scores[at]
+            scores[at] = left = max(paired, max(skipping_b, skipping_a[at]))
+            moves[i, at] = extends + (left != paired) * (1 + (left != skipping_b))
+        for j in range(1 if i == n else m, m + 1):
+            if scores[j] > best:
+                best, end_i, end_j = scores[j], i, j
+    partners = np.empty(n, np.int64)
+    for i in range(n):
+        partners[i] = -1
+    i, j, move = end_i, end_j, 0
+    while i > 0 and j > 0:
+        code = moves[i, j]
+        move = move if move else code & 3
+        if move == 0:
+            partners[i - 1], i, j = j - 1, i - 1, j - 1
+        elif move == 1:
+            move, j = 1 if code & 4 else 0, j - 1
+        else:
+            move, i = 2 if code & 8 else 0, i - 1
+    return partners

@@ -1,0 +1,1 @@
+"""The measures, each declared beside its function and listed in `catalogue`."""

@@ -1,0 +1,43 @@
+"""Every measure, and the named sets of them."""
+
+import re
+from collections.abc import Iterable
+
+from ..errors import InputError
+from .gdc import GDC_ALL, GDC_SC
+from .gdt import GDT_HA, GDT_TS
+from .lcs import LCS, LGA_S3
+from .lddt import LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED
+from .measure import Measure
+from .rmsd import RMSD_4A, RMSD_ALL, RMSD_CA, RMSD_ML
+from .rpf import RPF
+from .sphere_grinder import SPHERE_GRINDER
+from .tm import MAXSUB, TM_SCORE
+
+Measures = str | Measure | Iterable[str | Measure]
+
+CASP = (GDT_TS, GDT_HA, GDC_SC, GDC_ALL, LDDT, SPHERE_GRINDER, RPF, TM_SCORE, RMSD_CA, RMSD_ALL)
+CATALOGUE = (*CASP, LDDT_CA, LDDT_UNCHECKED, LDDT_MULTI, RMSD_4A, RMSD_ML, MAXSUB, *LCS, LGA_S3)
+SETS = {"casp": CASP, "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA), "all": CATALOGUE}
+BY_NAME = {measure.name: measure for measure in CATALOGUE}
+
+
+def resolve(measures: Measures) -> tuple[Measure, ...]:
+    """Measures from their names, the names of sets, a comma-separated list of either, or `Measure` objects."""
+    chosen: dict[str, Measure] = {}
+    for item in [measures] if isinstance(measures, str | Measure) else measures:
+        for measure in [item] if isinstance(item, Measure) else _named(item):
+            if chosen.setdefault(measure.name, measure) is not measure:
+                raise InputError(f"two different measures are named {measure.name}")
+    if not chosen:
+        raise InputError("no measure was named")
+    return tuple(chosen.values())
+
+
+def _named(text: str) -> list[Measure]:
+    found: list[Measure] = []
+    for name in re.findall(r"[^\s,;]+", text.lower().replace("-", "_")):
+        if name not in SETS and name not in BY_NAME:
+            raise InputError(f"no measure is named {name!r}; choose from {', '.join([*SETS, *BY_NAME])}")
+        found += SETS.get(name) or [BY_NAME[name]]
+    return found

@@ -1,0 +1,35 @@
+"""Contact lists, as the distance-based measures use them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.contacts import find_contacts
+from ..kernels.jit import Ints, Singles, Singles2
+
+
+class Contacts(NamedTuple):
+    """See `kernels.contacts` for the layout."""
+
+    starts: Ints
+    entries: Ints
+
+
+def padded_positions(positions: Ints, rows: Singles2) -> Singles:
+    padded = np.zeros(rows.shape[1], np.float32)
+    padded[: len(positions)] = positions
+    return padded
+
+
+def contacts(
+    rows: Singles2, cutoff: float, positions: Singles | None = None, least: int = 1, most: float = math.inf
+) -> Contacts:
+    """The pairs closer than `cutoff`. With `positions` in the sequence, only those `least` to `most` apart there."""
+    if positions is None:
+        positions, least = np.zeros(rows.shape[1], np.float32), 0
+    found = Contacts(*find_contacts(rows, positions, cutoff, float(least), float(most)))
+    if not len(found.starts):
+        raise UndefinedError("the structure is collapsed: thousands of atoms share one spot")
+    return found

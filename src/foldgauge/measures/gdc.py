@@ -1,0 +1,60 @@
+"""The global distance calculation: side-chain and all-atom accuracy under one CA superposition (Keedy et al. 2009)."""
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.atoms import closest_names, gdc_credit
+from ..kernels.jit import Floats2, Floats3
+from ..pairing.comparison import Comparison
+from ..structure.residues import ATOMS, CARBOXYLS_AND_RINGS, NAMES, partner_slots, slots_of
+from .gdt import final_superposition
+from .measure import Measure, Score
+
+END_ATOMS = {
+    "ARG": "NH2", "ASN": "OD1", "ASP": "OD2", "CYS": "SG", "GLN": "OE1", "GLU": "OE2",
+    "HIS": "NE2", "ILE": "CD1", "LEU": "CD1", "LYS": "NZ", "MET": "CE", "PHE": "CZ",
+    "PRO": "CG", "SER": "OG", "THR": "OG1", "TRP": "CH2", "TYR": "OH", "VAL": "CG1",
+}  # fmt: skip
+_END_SLOTS = np.array([slots_of(name, [END_ATOMS[name]])[0] if name in END_ATOMS else -1 for name in NAMES])
+_ATOM_COUNTS = np.array([len(atoms) for atoms in ATOMS])
+_EXCHANGES = partner_slots(CARBOXYLS_AND_RINGS)
+
+
+def lga_names(comparison: Comparison) -> Floats3:
+    """The model's atoms with Asp, Glu, Phe and Tyr named to fit best under the final superposition."""
+    unit, motion = comparison.target.unit, comparison.derived(final_superposition).motion
+    return closest_names(comparison.xyz, unit.xyz, motion, _EXCHANGES[unit.kind], True)
+
+
+def _credit(comparison: Comparison) -> Floats2:
+    unit, motion = comparison.target.unit, comparison.derived(final_superposition).motion
+    return gdc_credit(comparison.derived(lga_names), unit.xyz, motion, _END_SLOTS[unit.kind])
+
+
+def gdc_sc(comparison: Comparison) -> Score:
+    """The mean credit of one atom near the end of each side chain: 100 within 0.5 Å, falling to 0 beyond 5 Å.
+
+    As in CASP's tables, only atoms that both structures have are counted, so an incomplete model is not penalised.
+    """
+    credit = comparison.derived(_credit)[1]
+    counted = credit[~np.isnan(credit)]
+    if not len(counted):
+        raise UndefinedError("no side-chain end atom is in both structures")
+    return Score(float(counted.sum() / len(counted)), credit)
+
+
+def gdc_all(comparison: Comparison) -> Score:
+    """The same credit for all heavy atoms, averaged within each residue and then over the target's residues.
+
+    A residue's divisor is its full atom count, so atoms that the target lacks cost too, as they do in LGA.
+    """
+    credit = comparison.derived(_credit)[0] / _ATOM_COUNTS[comparison.target.unit.kind]
+    return Score(float(credit.sum() / len(credit)), credit)
+
+
+GDC_SC = Measure(
+    name="gdc_sc", label="GDC_SC", compute=gdc_sc, bounds=(0, 100), per_residue=True, citation="Keedy et al. 2009"
+)
+GDC_ALL = Measure(
+    name="gdc_all", label="GDC_ALL", compute=gdc_all, bounds=(0, 100), per_residue=True, citation="Keedy et al. 2009"
+)

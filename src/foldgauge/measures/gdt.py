@@ -1,0 +1,107 @@
+"""The global distance test (Zemla 2003)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernels.jit import Floats, Floats2, Ints
+from ..kernels.search import search
+from ..kernels.superpose import squared_gaps
+from ..pairing.comparison import Comparison, Search
+from .measure import Measure, Score
+from .superposition import Superposition, least_squares, seed_windows
+
+CURVE_CUTOFFS = tuple(0.5 * step for step in range(1, 21))  # Å
+STANDARD_CUTOFFS = (0.5, 1.0, 2.0, 4.0, 8.0)
+FINAL_CUTOFF = 4.0
+
+# Window lengths, and for each branch the radius (Å) around a seed's fit and around later fits. The default finds as
+# much as LGA does, on average at each cutoff. The thorough search adds to it, and finds more.
+_DEFAULT = (4, 8, 16, 32, 64, 128, 256, 512), np.array([[3.0, 1.0], [6.0, 4.0], [10.0, 8.0], [12.0, 10.0]])
+_EVERY_RADIUS = (*CURVE_CUTOFFS, 0.75, 1.25, 1.75, 2.25, 3.75, 4.25, 7.75, 8.25, 11.0, 12.0)
+_THOROUGH = (
+    (3, 4, 5, 7, 8, 12, 16, 24, 32, 48, 64, 96, 128),
+    np.array([[radius, radius] for radius in _EVERY_RADIUS] + [[1.5 * radius + 1, radius] for radius in CURVE_CUTOFFS]),
+)
+_NO_SCALES = np.zeros((0, 2))
+
+
+@dataclass(frozen=True)
+class GdtFits:
+    """For each cutoff, the most CA pairs that were brought within it, and the superposition that does so."""
+
+    cutoffs: tuple[float, ...]
+    counts: Ints
+    motions: Floats2
+    length: int
+    """The target's residues, matched or not."""
+
+    @property
+    def percent(self) -> Floats:
+        return 100 * self.counts / self.length
+
+    def superposition(self, cutoff: float) -> Superposition:
+        return Superposition(self.motions[self.cutoffs.index(cutoff)])
+
+    @property
+    def gdt_ts(self) -> float:
+        return self._mean(1.0, 2.0, 4.0, 8.0)
+
+    @property
+    def gdt_ha(self) -> float:
+        return self._mean(0.5, 1.0, 2.0, 4.0)
+
+    def _mean(self, *cutoffs: float) -> float:
+        return 25 * sum(int(self.counts[self.cutoffs.index(cutoff)]) for cutoff in cutoffs) / self.length
+
+
+def search_gdt(model: Floats2, target: Floats2, length: int, cutoffs: tuple[float, ...], depth: Search) -> GdtFits:
+    """Search on matched CA atoms. The fits that are tried do not depend on `cutoffs`, so neither does any count."""
+    limits = np.array(cutoffs)
+    found = [
+        search(model, target, seed_windows(len(model), lengths), radii, 0.0, limits, _NO_SCALES)
+        for lengths, radii in ([_DEFAULT, _THOROUGH] if depth == "thorough" else [_DEFAULT])
+    ]
+    # The search runs in single precision. Counting again in double makes each count true of its superposition.
+    counts = [(squared_gaps(model, target, motions) <= np.square(limits)[:, None]).sum(axis=1) for motions in found]
+    if depth == "thorough":
+        return GdtFits(cutoffs, np.maximum(*counts), np.where((counts[1] > counts[0])[:, None], *found[::-1]), length)
+    return GdtFits(cutoffs, counts[0], found[0], length)
+
+
+def gdt_fits(comparison: Comparison, cutoffs: tuple[float, ...] = STANDARD_CUTOFFS) -> GdtFits:
+    return comparison.derived(_gdt_fits, cutoffs)
+
+
+def _gdt_fits(comparison: Comparison, cutoffs: tuple[float, ...]) -> GdtFits:
+    return search_gdt(*comparison.ca_pairs(), len(comparison.target), cutoffs, comparison.options.search)
+
+
+def best_set(comparison: Comparison) -> tuple[Floats2, Floats2]:
+    """The model's and the target's CA atoms of the largest set within 4 Å."""
+    model, target = comparison.ca_pairs()
+    members = gdt_fits(comparison).superposition(FINAL_CUTOFF).squared_gaps(model, target) <= FINAL_CUTOFF**2
+    return model[members], target[members]
+
+
+def final_superposition(comparison: Comparison) -> Superposition:
+    """The plain fit of the best 4 Å set, or of all CA atoms if that set has fewer than three."""
+    model, target = comparison.derived(best_set)
+    return least_squares(model, target) if len(model) >= 3 else least_squares(*comparison.ca_pairs())
+
+
+def gdt_ts(comparison: Comparison) -> Score:
+    """The mean percentage of the target's CA atoms that some superposition brings within 1, 2, 4 and 8 Å.
+
+    Missing residues fail. The search is not LGA's, so single values differ from CASP's by a residue or two.
+    """
+    return Score(gdt_fits(comparison).gdt_ts)
+
+
+def gdt_ha(comparison: Comparison) -> Score:
+    """As GDT_TS, within 0.5, 1, 2 and 4 Å."""
+    return Score(gdt_fits(comparison).gdt_ha)
+
+
+GDT_TS = Measure(name="gdt_ts", label="GDT_TS", compute=gdt_ts, bounds=(0, 100), citation="Zemla 2003")
+GDT_HA = Measure(name="gdt_ha", label="GDT_HA", compute=gdt_ha, bounds=(0, 100), citation="Zemla 2003")

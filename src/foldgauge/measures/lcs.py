@@ -1,0 +1,52 @@
+"""Longest continuous segments, and the LGA_S3 score that joins them with GDT (Zemla 2003)."""
+
+import functools
+
+import numpy as np
+
+from ..kernels.jit import Floats
+from ..kernels.superpose import longest_runs
+from ..pairing.comparison import Comparison
+from .gdt import CURVE_CUTOFFS, gdt_fits
+from .measure import Measure, Score
+
+_CURVE_WEIGHTS = np.array([0, *range(18, 0, -1), 0]) / 171
+
+
+def _run_lengths(comparison: Comparison, limit: float) -> Floats:
+    lengths = np.zeros(len(comparison.target))
+    lengths[comparison.matched] = longest_runs(*comparison.ca_pairs(), limit)
+    return lengths
+
+
+def lcs(comparison: Comparison, limit: float) -> Score:
+    """The length of the longest run of three or more matched residues whose own fit has a CA RMSD below the limit.
+
+    A residue's value is the longest such run that contains it.
+    """
+    lengths = comparison.derived(_run_lengths, limit)
+    return Score(float(lengths.max()), lengths)
+
+
+def lga_s3(comparison: Comparison) -> Score:
+    """Three quarters of the weighted GDT curve from 1 to 9.5 Å, and a quarter of the mean segment length at 2 Å.
+
+    This is LGA's sequence-dependent score, not the LGA_S column of CASP's tables.
+    """
+    segments = 100 * comparison.derived(_run_lengths, 2.0).sum() / (len(comparison.matched) * len(comparison.target))
+    return Score(min(float(0.75 * gdt_fits(comparison, CURVE_CUTOFFS).percent @ _CURVE_WEIGHTS + 0.25 * segments), 100))
+
+
+LCS = tuple(
+    Measure(
+        name=f"lcs_{limit:.0f}",
+        label=f"LCS {limit:.0f} Å",
+        compute=functools.partial(lcs, limit=limit),
+        bounds=(0, None),
+        per_residue=True,
+        decimals=0,
+        citation="Zemla 2003",
+    )
+    for limit in (1.0, 2.0, 5.0)
+)
+LGA_S3 = Measure(name="lga_s3", label="LGA_S3", compute=lga_s3, bounds=(0, 100), citation="Zemla 2003")

@@ -1,0 +1,142 @@
+"""The local distance difference test (Mariani et al. 2013)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import InputError, UndefinedError
+from ..kernels.contacts import gather_rows, keep_within
+from ..kernels.jit import Floats, Floats2, Floats3, Ints, Singles2, Singles3
+from ..kernels.lanes import WIDTH
+from ..kernels.lddt import count_preserved, exchange_names
+from ..kernels.residues import SLOTS
+from ..pairing.comparison import Comparison, pair
+from ..pairing.target import Target
+from ..structure.residues import CA, EQUIVALENT_ATOMS, partner_slots
+from .contacts import Contacts, contacts, padded_positions
+from .measure import Measure, Score
+from .stereochemistry import plausible_atoms
+
+RADIUS = 15.0  # Å
+_EXCHANGES = partner_slots(EQUIVALENT_ATOMS)
+_NO_GROUPS = np.zeros(1, np.int64)
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A target's atoms in the order that the kernels need, and the distances to be tested."""
+
+    atoms: Ints
+    """Indices into the flat coordinates; -1 pads."""
+    residues: Ints
+    groups: Ints
+    """Where each residue's exchangeable atoms begin."""
+    conformers: Singles3
+    contacts: Contacts
+    tests: Floats
+    """For each residue, four times the number of its distances."""
+
+    def rows(self, xyz: Floats2 | Floats3) -> Singles2:
+        """A model's atoms in this order, under the names that preserve most."""
+        rows = gather_rows(xyz.reshape(-1, 3), self.atoms)
+        return exchange_names(rows, self.conformers, *self.contacts, self.groups) if len(self.groups) > 1 else rows
+
+    def preserved(self, rows: Singles2) -> Floats:
+        return count_preserved(rows, self.conformers, *self.contacts, self.residues, len(self.tests))
+
+    def score(self, xyz: Floats2 | Floats3) -> Score:
+        tests = self.tests.sum()
+        if not tests:
+            raise UndefinedError(f"the target has no two residues within {RADIUS:.0f} Å")
+        preserved = self.preserved(self.rows(xyz))
+        return Score(float(preserved.sum() / tests), preserved / np.where(self.tests, self.tests, np.nan))
+
+
+def prepare(xyz: Floats2, atoms: Ints, residues: Ints, length: int, groups: Ints = _NO_GROUPS) -> Reference:
+    """The reference for `xyz[atoms]`, which belong to `residues` numbered from 0 to below `length`."""
+    rows = gather_rows(xyz, atoms)
+    close = contacts(rows, RADIUS, padded_positions(residues, rows))
+    return _with_tests(Reference(atoms, residues, groups, rows[None], close, np.zeros(length)))
+
+
+def _with_tests(reference: Reference) -> Reference:
+    return replace(reference, tests=reference.preserved(reference.conformers[0]))
+
+
+def _ca_reference(target: Target) -> Reference:
+    residues = np.arange(len(target))
+    return prepare(target.unit.xyz.reshape(-1, 3), residues * SLOTS + CA, residues, len(target))
+
+
+def _all_atom_reference(target: Target) -> Reference:
+    """Atoms with fixed names fill whole blocks; then come the exchangeable ones, pair by pair."""
+    xyz, exchanges, slots = target.unit.xyz, _EXCHANGES[target.unit.kind], np.arange(SLOTS)
+    fixed = np.flatnonzero((exchanges == slots) & ~np.isnan(xyz[..., 0]))
+    fixed = np.concatenate([fixed, np.full(-len(fixed) % WIDTH, -1)])
+    owners, first = np.nonzero(exchanges > slots)
+    pairs = np.column_stack([first, exchanges[owners, first]]) + SLOTS * owners[:, None]
+    groups = len(fixed) + 2 * np.append(np.unique(owners, return_index=True)[1], len(owners))
+    atoms = np.concatenate([fixed, pairs.ravel()])
+    return prepare(xyz.reshape(-1, 3), atoms, np.maximum(atoms, 0) // SLOTS, len(target), groups)
+
+
+def _ensemble_reference(target: Target) -> Reference:
+    reference = target.derived(_all_atom_reference)
+    for conformer in target.other_conformers:
+        try:
+            rows = reference.rows(pair(target, conformer).xyz)
+        except InputError:
+            raise UndefinedError(f"{conformer.name} is not the protein of the first conformer") from None
+        close = reference.contacts._replace(entries=keep_within(rows, *reference.contacts, RADIUS))
+        reference = replace(reference, conformers=np.concatenate([reference.conformers, rows[None]]), contacts=close)
+    return _with_tests(reference)
+
+
+def _checked(comparison: Comparison) -> Floats3:
+    return comparison.in_target_order(plausible_atoms(comparison.model, comparison.partners))
+
+
+def lddt(comparison: Comparison) -> Score:
+    """The share of the target's heavy-atom distances under 15 Å that the model keeps within 0.5, 1, 2 and 4 Å.
+
+    Distances within a residue are left out, and those to missing atoms fail. As in CASP's tables, atoms with
+    implausible bonds, angles or clashes count as missing. Equivalent atom names are exchanged where that helps.
+    """
+    return comparison.target.derived(_all_atom_reference).score(comparison.derived(_checked))
+
+
+def lddt_unchecked(comparison: Comparison) -> Score:
+    """lDDT without the stereochemistry checks, which is the default of the `lddt` program."""
+    return comparison.target.derived(_all_atom_reference).score(comparison.xyz)
+
+
+def lddt_ca(comparison: Comparison) -> Score:
+    """lDDT of the CA atoms alone, without checks: what AlphaFold's pLDDT predicts."""
+    return comparison.target.derived(_ca_reference).score(comparison.xyz)
+
+
+def lddt_multi(comparison: Comparison) -> Score:
+    """lDDT, with the checks, against all the target's conformers at once.
+
+    A distance counts if it is under 15 Å in every conformer, and its tolerances start from the range that they span.
+    """
+    return comparison.target.derived(_ensemble_reference).score(comparison.derived(_checked))
+
+
+def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
+    return Measure(
+        name=compute.__name__,
+        label=label,
+        compute=compute,
+        bounds=(0, 1),
+        per_residue=True,
+        decimals=3,
+        citation="Mariani et al. 2013",
+    )
+
+
+LDDT = _declare(lddt, "lDDT")
+LDDT_UNCHECKED = _declare(lddt_unchecked, "lDDT, unchecked")
+LDDT_CA = _declare(lddt_ca, "lDDT, CA only")
+LDDT_MULTI = _declare(lddt_multi, "lDDT, multi-reference")

@@ -1,0 +1,42 @@
+"""Maximum-likelihood superposition of two or many structures, as Theseus does it by default."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.jit import Floats, Floats2, Floats3
+from ..kernels.likelihood import superpose_likelihood
+from .superposition import Superposition
+
+
+@dataclass(frozen=True)
+class LikelihoodFit:
+    superpositions: tuple[Superposition, ...]
+    """One for each structure, onto `mean`."""
+    mean: Floats2
+    variances: Floats
+    """Per atom and coordinate, in Å². Like `mean`, NaN for an atom that fewer than two structures have."""
+    rmsd: float
+    """Over all pairs of structures and their common atoms, unweighted: Theseus's "classical LS pairwise RMSD"."""
+    sigma: float
+    """Theseus's "maximum likelihood sigma": a spread per coordinate that the best-fitting atoms set, and no RMSD."""
+
+
+def fit_likelihood(xyz: Floats3) -> LikelihoodFit:
+    """Superpose coordinates of shape (structures, atoms, 3), with NaN for missing atoms."""
+    present = ~np.isnan(xyz[..., 0])
+    observed = present.sum(axis=0)
+    shared = observed > 1
+    earlier = np.logical_or.accumulate(present)[:-1]
+    if len(xyz) < 2 or not (present[1:] & earlier).any(axis=1).all():
+        raise UndefinedError(
+            "a superposition needs two or more structures, each with an atom in common with an earlier one"
+        )
+    mean, variances = np.full(xyz.shape[1:], np.nan), np.full(len(shared), np.nan)
+    motions, mean[shared], spreads, variances[shared] = superpose_likelihood(np.ascontiguousarray(xyz[:, shared]))
+    counts = observed[shared]
+    rmsd = math.sqrt((counts * spreads).sum() / (counts * (counts - 1) / 2).sum())
+    sigma = math.sqrt(len(counts) / (1 / variances[shared]).sum())
+    return LikelihoodFit(tuple(map(Superposition, motions)), mean, variances, rmsd, sigma)

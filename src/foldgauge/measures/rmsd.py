@@ -1,0 +1,76 @@
+"""Root-mean-square deviations. They cover only what both structures have, so they do not penalise missing atoms."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.jit import Floats, Floats2
+from ..pairing.comparison import Comparison
+from ..structure.residues import CA
+from .gdc import lga_names
+from .gdt import best_set, final_superposition
+from .likelihood import fit_likelihood
+from .measure import Measure, Score
+from .superposition import least_squares
+
+
+def _rmsd(model: Floats2, target: Floats2) -> Score:
+    gaps = least_squares(model, target).squared_gaps(model, target)
+    gaps = gaps[~np.isnan(gaps)]
+    _require_three(len(gaps))
+    return Score(math.sqrt(gaps.sum() / len(gaps)))
+
+
+def _require_three(atoms: int) -> None:
+    if atoms < 3:
+        raise UndefinedError("fewer than three atoms to fit")
+
+
+def rmsd_ca(comparison: Comparison) -> Score:
+    """The RMSD of all matched CA atoms after their least-squares fit, with no trimming."""
+    return _rmsd(*comparison.ca_pairs())
+
+
+def rmsd_all(comparison: Comparison) -> Score:
+    """The RMSD of all common heavy atoms after their fit, with Asp, Glu, Phe and Tyr named as for GDC."""
+    return _rmsd(comparison.derived(lga_names).reshape(-1, 3), comparison.target.unit.xyz.reshape(-1, 3))
+
+
+def rmsd_4a(comparison: Comparison) -> Score:
+    """The RMSD of the largest set of CA atoms within 4 Å, after its own fit: the RMSD of LGA's summary line."""
+    return _rmsd(*comparison.derived(best_set))
+
+
+def rmsd_ml(comparison: Comparison) -> Score:
+    """The RMSD of all matched CA atoms under the maximum-likelihood superposition, which favours the well-fitting core.
+
+    It is Theseus's "classical LS pairwise RMSD", and never below the least-squares RMSD.
+    """
+    _require_three(len(comparison.matched))
+    return Score(fit_likelihood(np.stack(comparison.ca_pairs())).rmsd)
+
+
+def ca_distances(comparison: Comparison) -> Floats:
+    """Each target residue's CA distance under the final superposition, NaN if it is not matched."""
+    model = np.ascontiguousarray(comparison.xyz[:, CA])
+    return np.sqrt(comparison.derived(final_superposition).squared_gaps(model, comparison.target.unit.ca))
+
+
+def _declare(compute: Callable[[Comparison], Score], label: str, citation: str) -> Measure:
+    return Measure(
+        name=compute.__name__,
+        label=f"{label} (Å)",
+        compute=compute,
+        bounds=(0, None),
+        higher_is_better=False,
+        decimals=3,
+        citation=citation,
+    )
+
+
+RMSD_CA = _declare(rmsd_ca, "CA RMSD", "Horn 1987")
+RMSD_ALL = _declare(rmsd_all, "All-atom RMSD", "Zemla 2003")
+RMSD_4A = _declare(rmsd_4a, "RMSD of the 4 Å set", "Zemla 2003")
+RMSD_ML = _declare(rmsd_ml, "Maximum-likelihood RMSD", "Theobald and Wuttke 2006")

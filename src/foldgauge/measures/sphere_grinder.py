@@ -1,0 +1,52 @@
+"""SphereGrinder: local all-atom fits around each residue (Lukasiak et al. 2015)."""
+
+import numpy as np
+
+from ..kernels.atoms import closest_names
+from ..kernels.contacts import gather_rows, neighbours_of
+from ..kernels.jit import Ints
+from ..kernels.residues import SLOTS
+from ..kernels.superpose import subset_rmsds
+from ..pairing.comparison import Comparison
+from ..pairing.target import Target
+from ..structure.residues import CA, EQUIVALENT_ATOMS, partner_slots
+from .contacts import contacts
+from .measure import Measure, Score
+from .superposition import least_squares
+
+RADIUS = 6.0  # Å
+TIGHT, LOOSE = 2.0, 4.0  # Å of RMSD
+_EXCHANGES = partner_slots(EQUIVALENT_ATOMS)
+
+
+def _spheres(target: Target) -> tuple[Ints, Ints]:
+    """The flat indices of the atoms around residue k's CA are `members[bounds[k]:bounds[k + 1]]`."""
+    xyz = target.unit.xyz.reshape(-1, 3)
+    atoms = np.flatnonzero(~np.isnan(xyz[:, 0]))
+    rows = gather_rows(xyz, atoms)
+    bounds, members = neighbours_of(rows, *contacts(rows, RADIUS), np.flatnonzero(atoms % SLOTS == CA))
+    return bounds, atoms[members]
+
+
+def sphere_grinder(comparison: Comparison) -> Score:
+    """The percentage of residues whose sphere, the target's atoms within 6 Å of the CA, fits within 2 and 4 Å RMSD.
+
+    A sphere counts by the share of its atoms that the model has; a missing residue earns 0.
+    """
+    unit, (bounds, members) = comparison.target.unit, comparison.target.derived(_spheres)
+    motion = least_squares(*comparison.ca_pairs()).motion
+    model = closest_names(comparison.xyz, unit.xyz, motion, _EXCHANGES[unit.kind], False)
+    rmsds, common = subset_rmsds(model.reshape(-1, 3), unit.xyz.reshape(-1, 3), bounds, members)
+    passed = 50.0 * (rmsds <= TIGHT) + 50.0 * (rmsds <= LOOSE)
+    credit = passed * common / (bounds[1:] - bounds[:-1]) * ((common >= 3) & (comparison.partners >= 0))
+    return Score(float(credit.sum() / len(credit)), credit)
+
+
+SPHERE_GRINDER = Measure(
+    name="sphere_grinder",
+    label="SphereGrinder",
+    compute=sphere_grinder,
+    bounds=(0, 100),
+    per_residue=True,
+    citation="Lukasiak et al. 2015",
+)

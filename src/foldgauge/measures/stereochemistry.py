@@ -1,0 +1,64 @@
+"""The checks that remove implausible atoms from a model before lDDT, as CASP runs them."""
+
+import math
+
+import numpy as np
+
+from ..kernels.contacts import gather_rows
+from ..kernels.jit import Floats2, Floats3, Ints, Ints2, Ints3
+from ..kernels.residues import SLOTS
+from ..kernels.stereochemistry import check_clashes, check_geometry
+from ..structure.residues import ELEMENTS, NAMES, data_rows, slots_of
+from ..structure.structure import Structure
+from .contacts import contacts
+
+TOLERANCE = 12  # standard deviations from Engh and Huber's bond lengths and angles
+SHORTEST_PEPTIDE_BOND = 0.8125  # Å; OpenStructure takes a closer C and N for a clash
+_ELEMENT_ORDER = "CNOS"
+
+
+def _geometry_tables() -> tuple[Ints3, Floats3, Ints2]:
+    rows = data_rows("engh_huber.tsv")
+    rows += [["UNK", *row[1:]] for row in rows if row[0] == "ALA"]
+    longest = max(sum(row[0] == name for row in rows) for name in NAMES)
+    atoms, ranges = np.full((len(NAMES), longest, 3), -1), np.zeros((len(NAMES), longest, 2))
+    bonded, filled = np.zeros((len(NAMES), SLOTS), np.int64), [0] * len(NAMES)
+    for residue, names, mean, sd in rows:
+        kind, slots = NAMES.index(residue), slots_of(residue, names.split("-"))
+        low, high = float(mean) - TOLERANCE * float(sd), float(mean) + TOLERANCE * float(sd)
+        if len(slots) == 2:
+            bonded[kind, slots] |= [1 << slot for slot in slots[::-1]]
+            slots, limits = [*slots, slots[0]], (low**2, high**2)
+        else:
+            limits = (math.cos(math.radians(high)) if high < 180 else -2.0, math.cos(math.radians(low)))
+        atoms[kind, filled[kind]], ranges[kind, filled[kind]] = slots, limits
+        filled[kind] += 1
+    return atoms, ranges, bonded
+
+
+def _clash_limits() -> Floats2:
+    limits = np.zeros((len(_ELEMENT_ORDER), len(_ELEMENT_ORDER)))
+    for pair, limit in data_rows("clash_limits.tsv"):
+        a, b = map(_ELEMENT_ORDER.index, pair.split("-"))
+        limits[a, b] = limits[b, a] = float(limit)
+    return limits
+
+
+_ATOMS, _RANGES, _BONDED = _geometry_tables()
+_LIMITS = _clash_limits()
+_LONGEST_CLASH = float(_LIMITS.max()) + 0.01
+_ELEMENTS = np.array([[_ELEMENT_ORDER.find(element) for element in row] for row in ELEMENTS.tolist()])
+
+
+def plausible_atoms(model: Structure, residues: Ints) -> Floats3:
+    """The coordinates of `residues` that pass, and NaN for all others.
+
+    A fault at a side-chain atom removes the side chain, and one at a backbone atom the residue.
+    """
+    states, survivors = check_geometry(model.xyz, model.kind, np.sort(residues), _ATOMS, _RANGES)
+    flat = model.xyz.reshape(-1, 3)
+    close = contacts(gather_rows(flat, survivors), _LONGEST_CLASH)
+    follows = np.ones(len(model), bool)
+    follows[1:] = model.chain[1:] == model.chain[:-1]
+    tables = _ELEMENTS, _BONDED, _LIMITS, SHORTEST_PEPTIDE_BOND
+    return check_clashes(flat, model.kind, follows, states, survivors, *close, *tables).reshape(model.xyz.shape)

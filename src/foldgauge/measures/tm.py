@@ -1,0 +1,52 @@
+"""TM-score and MaxSub, by the search of the TMscore program (Zhang and Skolnick 2004)."""
+
+import math
+
+import numpy as np
+
+from ..kernels.jit import Floats2
+from ..kernels.search import search
+from ..kernels.superpose import squared_gaps
+from ..pairing.comparison import Comparison
+from .measure import Measure, Score
+from .superposition import seed_windows
+
+MAXSUB_CUTOFF = 3.5  # Å
+_SHORTEST_SEED = 4
+_WIDENING = 0.5  # Å
+_NO_CUTOFFS = np.zeros(0)
+
+
+def tm_scale(length: int) -> float:
+    """TM-score's d0 in Å, for a target of this many residues."""
+    return max(0.5, 1.24 * math.cbrt(length - 15) - 1.8)
+
+
+def search_tm(model: Floats2, target: Floats2, length: int, *, maxsub: bool = False) -> float:
+    """TM-score, or MaxSub over the same fits, of matched CA atoms."""
+    d0, reach = (MAXSUB_CUTOFF, MAXSUB_CUTOFF) if maxsub else (tm_scale(length), math.inf)
+    radius = min(max(tm_scale(length), 4.5), 8.0)
+    lengths = (_SHORTEST_SEED, *(max(len(model) >> halvings, _SHORTEST_SEED) for halvings in range(1, 5)))
+    seeds, radii = seed_windows(len(model), lengths), np.array([[radius - 1, radius + 1]])
+    motion = search(model, target, seeds, radii, _WIDENING, _NO_CUTOFFS, np.array([[d0, reach]]))
+    gaps = squared_gaps(model, target, motion)
+    return float((1 / (1 + gaps[gaps < reach**2] / d0**2)).sum() / length)
+
+
+def tm_score(comparison: Comparison) -> Score:
+    """The best mean of 1 / (1 + (d/d0)²) over the target's CA atoms, where d0 grows with the target's length.
+
+    Missing residues earn 0. Residues are paired by sequence, so this is not TM-align's score.
+    """
+    return Score(search_tm(*comparison.ca_pairs(), len(comparison.target)))
+
+
+def maxsub(comparison: Comparison) -> Score:
+    """As TM-score, with d0 fixed at 3.5 Å and nothing earned beyond it."""
+    return Score(search_tm(*comparison.ca_pairs(), len(comparison.target), maxsub=True))
+
+
+TM_SCORE = Measure(
+    name="tm_score", label="TM-score", compute=tm_score, bounds=(0, 1), decimals=3, citation="Zhang and Skolnick 2004"
+)
+MAXSUB = Measure(name="maxsub", label="MaxSub", compute=maxsub, bounds=(0, 1), decimals=3, citation="Siew et al. 2000")

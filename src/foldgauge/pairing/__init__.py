@@ -1,0 +1,1 @@
+"""Which residue of a model stands for which residue of a target."""

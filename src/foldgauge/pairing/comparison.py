@@ -1,0 +1,118 @@
+"""A model paired with a target, which is all that a measure sees."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.atoms import in_target_order
+from ..kernels.jit import Floats2, Floats3, Ints
+from ..kernels.superpose import subset_rmsds
+from ..structure.others import describe_others
+from ..structure.residues import ATOM_NAMES, CA, NAMES, UNKNOWN
+from ..structure.structure import Structure, chain_label
+from .memo import Memo
+from .residues import LEAST_IDENTITY, Pairing, pair_residues
+from .target import Target
+
+Search = Literal["casp", "thorough"]
+
+# For a target kind, a model kind and a target slot: the model's slot of the same name, or -1.
+_MATCHES = (ATOM_NAMES[:, None, :, None] == ATOM_NAMES[None, :, None, :]) & (ATOM_NAMES != "")[:, None, :, None]
+_SAME_NAME = np.where(_MATCHES.any(axis=3), _MATCHES.argmax(axis=3), -1)
+_LISTED_MUTATIONS = 10
+
+
+@dataclass(frozen=True)
+class Options:
+    """The choices that change a measure's value."""
+
+    search: Search = "casp"
+
+    def __post_init__(self) -> None:
+        if self.search not in get_args(Search):
+            raise InputError(f"search must be casp or thorough, not {self.search!r}")
+
+
+class Comparison(Memo):
+    """A target, a whole model, and the model's atoms in the target's order."""
+
+    def __init__(
+        self, target: Target, model: Structure, partners: Ints, options: Options, notes: tuple[str, ...] = ()
+    ) -> None:
+        super().__init__()
+        self.target, self.model, self.options, self.notes = target, model, options, notes
+        self.partners = partners
+        """For each residue of the unit the model's residue, or -1."""
+        self.matched = np.flatnonzero(partners >= 0)
+        """The unit's residues that have a partner."""
+        self.xyz = self.in_target_order(model.xyz)
+        """Shaped like `target.unit.xyz`, with NaN where the model has no such atom."""
+
+    def in_target_order(self, xyz: Floats3) -> Floats3:
+        """Coordinates shaped like the model's, rearranged like the target's."""
+        return in_target_order(xyz, self.model.kind, self.partners, self.target.unit.kind, _SAME_NAME)
+
+    def ca_pairs(self) -> tuple[Floats2, Floats2]:
+        """The matched CA atoms of the model and of the target."""
+        return self.derived(_ca_pairs)
+
+
+def _ca_pairs(comparison: Comparison) -> tuple[Floats2, Floats2]:
+    return comparison.xyz[comparison.matched, CA], comparison.target.unit.xyz[comparison.matched, CA]
+
+
+def pair(target: Target, model: Structure, options: Options | None = None) -> Comparison:
+    """Pair a model with a target. Where either has several chains, the two that match best are taken."""
+    candidates = [
+        (unit, index, chain, pairing)
+        for unit, (index, chain) in itertools.product(target.chains(), enumerate(model.chains()))
+        if (pairing := pair_residues(unit.whole, chain))
+    ]
+    if not candidates:
+        raise InputError(
+            f"{model.name}: not the target's protein (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of "
+            "the paired residues identical); `foldgauge align` compares different proteins"
+        )
+    most = max(pairing.identical for *_, pairing in candidates)
+    best = [candidate for candidate in candidates if candidate[3].identical == most]
+    # Copies of a chain tie. The target's first is taken, and the model's closest, whatever their names.
+    best = [candidate for candidate in best if candidate[0] is best[0][0]]
+    unit, index, chain, pairing = best[0] if len(best) == 1 else min(best, key=lambda c: _rmsd(c[0].whole, c[2], c[3]))
+
+    partners = pairing.partners[unit.kept]
+    if partners.max() < 0:
+        raise InputError(f"{model.name}: the model has none of the target's residues {unit.residues}")
+    notes = _pairing_notes(unit.unit, chain, partners, pairing)
+    if len(target.chains()) > 1:
+        notes.append(_chain_note("target", target.unit, unit.unit))
+    if len(model.chain_names) > 1:
+        notes.append(_chain_note("model", model, chain))
+        partners = np.where(partners >= 0, np.flatnonzero(model.chain == index)[partners], -1)
+    if others := describe_others(model):
+        notes.append(f"left out: {others}")
+    return Comparison(unit, model, partners, options or Options(), tuple(notes))
+
+
+def _rmsd(target: Structure, model: Structure, pairing: Pairing) -> float:
+    members = np.flatnonzero(pairing.partners >= 0)
+    return float(subset_rmsds(model.ca[pairing.partners], target.ca, np.array([0, len(members)]), members)[0][0])
+
+
+def _pairing_notes(unit: Structure, model: Structure, partners: Ints, pairing: Pairing) -> list[str]:
+    notes = ["paired by sequence"] if pairing.by_sequence else []
+    if pairing.identical < pairing.paired:
+        theirs = model.kind[partners]
+        changed = np.flatnonzero((partners >= 0) & (theirs != unit.kind) & (unit.kind != UNKNOWN))
+        listed = [f"{unit.label(residue)}>{NAMES[theirs[residue]]}" for residue in changed[:_LISTED_MUTATIONS]]
+        if listed:
+            more = f" and {len(changed) - len(listed)} more" if len(changed) > len(listed) else ""
+            notes.append(f"mutations: {', '.join(listed)}{more}")
+    return notes
+
+
+def _chain_note(side: str, whole: Structure, used: Structure) -> str:
+    others = ", ".join(chain_label(name) for name in whole.chain_names if name != used.chain_names[0])
+    return f"{side} chain {chain_label(used.chain_names[0])} used, {others} left out"

@@ -1,0 +1,1 @@
+"""Scoring as users call it: many models against a target."""

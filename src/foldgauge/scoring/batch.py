@@ -1,0 +1,114 @@
+"""Score many models against one target."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+from ..measures.catalogue import Measures, resolve
+from ..pairing.comparison import Options, Search, pair
+from ..pairing.target import Target
+from ..structure.others import describe_others
+from ..structure.structure import Structure, chain_label
+from ..table import frame
+from ..threads import thread_count
+from .models import Model, Models, as_iterable, map_models
+from .result import Result, evaluate, residue_columns, score_columns
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_log = logging.getLogger("foldgauge")
+
+
+def score(
+    target: Target | Model,
+    models: Models,
+    *,
+    measures: Measures = "casp",
+    residues: str | None = None,
+    chain: str | None = None,
+    search: Search = "casp",
+    threads: int | None = None,
+) -> "pl.DataFrame":
+    """A row of scores for each model, in the order given.
+
+    `models` are files, folders, archives or structures. A model that cannot be scored gets a row with status `error`.
+    A `Target` keeps its preparation between calls; `residues` and `chain` are then given to it, not here.
+    """
+    chosen = resolve(measures)
+    results = score_each(
+        target, models, measures=chosen, residues=residues, chain=chain, search=search, threads=threads
+    )
+    return frame(score_columns(chosen), (result.row() for result in results))
+
+
+def score_residues(
+    target: Target | Model,
+    models: Models,
+    *,
+    measures: Measures = "casp",
+    residues: str | None = None,
+    chain: str | None = None,
+    search: Search = "casp",
+    threads: int | None = None,
+) -> "pl.DataFrame":
+    """As `score`, with a row for each model and target residue. A model that cannot be scored is only logged."""
+    chosen, rows = resolve(measures), []
+    for result in score_each(
+        target, models, measures=chosen, residues=residues, chain=chain, search=search, threads=threads
+    ):
+        if result.comparison is None:
+            _log.warning("%s", result.note)
+        rows += result.residue_rows()
+    return frame(residue_columns(chosen), rows)
+
+
+def score_each(
+    target: Target | Model,
+    models: Models,
+    *,
+    measures: Measures = "casp",
+    residues: str | None = None,
+    chain: str | None = None,
+    search: Search = "casp",
+    threads: int | None = None,
+) -> Iterator[Result]:
+    """As `score`, but one `Result` at a time, so that memory does not grow with the number of models."""
+    chosen, options, threads = resolve(measures), Options(search=search), thread_count(threads)
+    if isinstance(target, Target) and (residues or chain):
+        raise InputError("give residues and chain to Target(...) when the target is prepared")
+    unit = target if isinstance(target, Target) else _read_target(target, residues, chain)
+    given = as_iterable(models)
+    if len(unit.chains()) > 1:
+        given = list(given)
+        _require_single_chains(unit, given, threads)
+    return map_models(lambda name, model: evaluate(name, pair(unit, model, options), chosen), Result, given, threads)
+
+
+def _read_target(source: Model, residues: str | None, chain: str | None) -> Target:
+    target = Target(source, residues=residues, chain=chain)
+    if target.other_conformers:
+        _log.warning(
+            "The target has %d conformers and the first is used; `foldgauge uncertainty` scores against all of them.",
+            len(target.other_conformers) + 1,
+        )
+    if chain is None and (others := describe_others(target.whole)):
+        _log.warning("Left out of the target: %s.", others)
+    if len(target.whole.chain_names) > 1 == len(target.chains()):
+        _log.warning("Only chain %s of the target has these residues.", chain_label(target.unit.chain_names[0]))
+    return target
+
+
+def _require_single_chains(target: Target, models: Sequence[Model], threads: int) -> None:
+    def is_single(name: str, model: Structure) -> int:
+        return 1 if len(model.chain_names) == 1 else -1
+
+    chains = ", ".join(map(chain_label, target.unit.chain_names))
+    votes = [vote for vote in map_models(is_single, lambda name, cause: 0, models, threads, quiet=True) if vote]
+    if votes and sum(votes) <= 0:
+        raise InputError(
+            f"the target (chains {chains}) and the models both have several chains, and complexes are not scored; "
+            "name one of the target's chains with --chain"
+        )
+    _log.warning("The target has chains %s. Each model is scored on the one that it matches best.", chains)

@@ -1,0 +1,142 @@
+"""One model's scores, and the tables and files made from them."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError, UndefinedError
+from ..files import replacing
+from ..kernels.jit import Floats
+from ..measures.catalogue import resolve
+from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
+from ..measures.measure import Measure, Score
+from ..measures.rmsd import ca_distances
+from ..pairing.comparison import Comparison
+from ..structure.residues import NAMES
+from ..structure.writing import fits_pdb, mmcif_text, pdb_text
+from ..table import Column, Row
+
+DISTANCE = "ca_distance"
+NO_B_FACTOR = -1.0
+STATUS_COLUMNS = (Column("model", str), Column("status", str), Column("note", str))
+_MOTION = [f"r{row}{column}" if column < 4 else f"t{row}" for row in (1, 2, 3) for column in (1, 2, 3, 4)]
+CURVE_COLUMNS = (Column("model", str), Column("cutoff"), Column("count", int), Column("percent"), *map(Column, _MOTION))
+
+
+def measure_columns(measures: Sequence[Measure]) -> list[Column]:
+    return [Column(measure.name, float, measure.decimals) for measure in measures]
+
+
+def score_columns(measures: Sequence[Measure]) -> list[Column]:
+    return [*STATUS_COLUMNS, Column("target_length", int), Column("matched", int), *measure_columns(measures)]
+
+
+def residue_columns(measures: Sequence[Measure]) -> list[Column]:
+    place = [Column("chain", str), Column("number", int), Column("insertion", str), Column("residue", str)]
+    values = measure_columns([measure for measure in measures if measure.per_residue])
+    return [Column("model", str), *place, Column("model_number", int), Column(DISTANCE), *values]
+
+
+@dataclass(frozen=True)
+class Result:
+    """What became of one model. Without a `comparison` it could not be scored, and `note` says why."""
+
+    model: str
+    note: str = ""
+    comparison: Comparison | None = None
+    scores: Mapping[str, Score] = field(default_factory=dict)
+    """By measure name. An undefined measure is absent."""
+
+    @property
+    def status(self) -> str:
+        return "error" if self.comparison is None else "ok"
+
+    def row(self) -> Row:
+        """The row of the score table."""
+        row: dict[str, object] = {"model": self.model, "status": self.status, "note": self.note}
+        if self.comparison is not None:
+            row |= {"target_length": len(self.comparison.target), "matched": len(self.comparison.matched)}
+        return row | {name: score.value for name, score in self.scores.items()}
+
+    def residue_rows(self) -> list[Row]:
+        """A row for each residue of the target."""
+        if self.comparison is None:
+            return []
+        unit, partners = self.comparison.target.unit, self.comparison.partners
+        profiles = {DISTANCE: ca_distances(self.comparison)}
+        profiles |= {name: score.per_residue for name, score in self.scores.items() if score.per_residue is not None}
+        columns = {
+            "model": [self.model] * len(unit),
+            "chain": [unit.chain_names[chain] for chain in unit.chain],
+            "number": unit.number.tolist(),
+            "insertion": np.strings.decode(unit.insertion, "latin-1").tolist(),
+            "residue": [NAMES[kind] for kind in unit.kind],
+            "model_number": np.where(partners >= 0, self.comparison.model.number[partners], np.array(None)).tolist(),
+        }
+        columns |= {name: [None if math.isnan(v) else v for v in values.tolist()] for name, values in profiles.items()}
+        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+    def gdt_fits(self) -> GdtFits:
+        """The GDT curve: the count at each of 20 cutoffs, and the superposition behind it."""
+        return gdt_fits(self._compared(), CURVE_CUTOFFS)
+
+    def curve_rows(self) -> list[Row]:
+        if self.comparison is None:
+            return []
+        fits = self.gdt_fits()
+        points = zip(fits.cutoffs, fits.counts.tolist(), fits.percent.tolist(), fits.motions.tolist(), strict=True)
+        names = [column.name for column in CURVE_COLUMNS]
+        return [dict(zip(names, [self.model, *point, *motion], strict=True)) for *point, motion in points]
+
+    def write_superposed(self, stem: str | os.PathLike[str], b_factor: str = DISTANCE) -> Path:
+        """Write the model's protein in the target's frame to `stem` plus `.pdb`, or `.cif` if PDB cannot hold it.
+
+        The B-factor column has `ca_distance` or a per-residue measure, and -1 where there is no value.
+        """
+        comparison = self._compared()
+        model, values = comparison.model, np.full(len(comparison.model), NO_B_FACTOR)
+        profile = np.nan_to_num(self._profile(b_factor), nan=NO_B_FACTOR)
+        values[comparison.partners[comparison.matched]] = profile[comparison.matched]
+        moved = [comparison.derived(final_superposition).apply(model.xyz)]
+        ending, render = (".pdb", pdb_text) if fits_pdb(model, moved) else (".cif", mmcif_text)
+        path = Path(f"{os.fspath(stem)}{ending}")
+        with replacing(path) as scratch:
+            scratch.write_text(render(model, moved, values), "latin-1")
+        return path
+
+    def _compared(self) -> Comparison:
+        if self.comparison is None:
+            raise InputError(self.note)
+        return self.comparison
+
+    def _profile(self, name: str) -> Floats:
+        comparison, measure = self._compared(), profile_measure(name)
+        if measure is None:
+            return ca_distances(comparison)
+        try:
+            return np.asarray((self.scores.get(measure.name) or measure.compute(comparison)).per_residue)
+        except UndefinedError:
+            return np.full(len(comparison.target), np.nan)
+
+
+def profile_measure(name: str) -> Measure | None:
+    """The measure whose per-residue values go by this name; None for the CA distance."""
+    choices = {measure.name: measure for measure in resolve("all") if measure.per_residue}
+    if name.lower() not in (DISTANCE, *choices):
+        raise InputError(f"{name!r} has no per-residue values; choose from {', '.join([DISTANCE, *choices])}")
+    return choices.get(name.lower())
+
+
+def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure]) -> Result:
+    scores, undefined = {}, dict[str, list[str]]()
+    for measure in measures:
+        try:
+            scores[measure.name] = measure.compute(comparison)
+        except UndefinedError as error:
+            undefined.setdefault(str(error), []).append(measure.name)
+    reasons = [f"no {', '.join(names)}: {reason}" for reason, names in undefined.items()]
+    return Result(name, "; ".join([*comparison.notes, *reasons]), comparison, scores)

@@ -1,0 +1,1 @@
+"""Protein structures, and the files they come in."""

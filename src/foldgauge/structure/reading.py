@@ -1,0 +1,116 @@
+"""Read PDB, CASP TS and mmCIF text into structures."""
+
+import codecs
+import os
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..kernels import mmcif, records
+from ..kernels.jit import Bytes, Ints2
+from ..kernels.pdb import parse_pdb
+from .assemble import assemble
+from .residues import KINDS
+from .sources import Source
+from .structure import Structure
+
+MAX_MODELS = 100_000  # in one file
+
+_LONG_NAMES = np.array([records.packed(name) for name in (*KINDS, "TIP3", "TIP4", "TP3M") if len(name) == 4])
+_MMCIF = re.compile(rb"(?:\s|#[^\r\n]*+)*+(?:data_|loop_)", re.IGNORECASE)
+_TAG = re.compile(rb"(?:\s|#[^\r\n]*+)*+_atom_site\.(\S+)", re.IGNORECASE)
+_COLUMNS = {
+    mmcif.X: ["cartn_x"],
+    mmcif.Y: ["cartn_y"],
+    mmcif.Z: ["cartn_z"],
+    mmcif.NAME: ["label_atom_id", "auth_atom_id"],
+    mmcif.RESIDUE: ["label_comp_id", "auth_comp_id"],
+    mmcif.CHAIN: ["auth_asym_id", "label_asym_id"],
+    mmcif.NUMBER: ["auth_seq_id", "label_seq_id"],
+    mmcif.INSERTION: ["pdbx_pdb_ins_code"],
+    mmcif.ALTLOC: ["label_alt_id"],
+    mmcif.ELEMENT: ["type_symbol"],
+    mmcif.OCCUPANCY: ["occupancy"],
+    mmcif.B_FACTOR: ["b_iso_or_equiv"],
+    mmcif.GROUP: ["group_pdb"],
+    mmcif.MODEL: ["pdbx_pdb_model_num"],
+}
+_REQUIRED = (mmcif.X, mmcif.Y, mmcif.Z, mmcif.NAME, mmcif.RESIDUE, mmcif.NUMBER)
+_FAULTS = {
+    records.CUT_SHORT: "the atom record is cut short",
+    records.BAD_COORDINATE: f"a coordinate is not a number within ±{records.MAX_COORDINATE:,.0f} Å",
+    records.BAD_NUMBER: "the residue number is not a whole number",
+    records.LONG_CHAIN_NAME: "the chain name is longer than the limit of 16 characters",
+    records.TOO_MANY: f"the file passes the limit of {records.MAX_RECORDS:,} atoms",
+}
+
+
+@dataclass(frozen=True)
+class ParsedModel:
+    """One model's atom records, or what is wrong with them. A bad model spoils no other in its file."""
+
+    name: str
+    sites: NDArray[np.void]
+    fault: str = ""
+
+    def structure(self) -> Structure:
+        if self.fault:
+            raise InputError(self.fault)
+        return assemble(self.name, self.sites)
+
+
+def read_structures(path: str | os.PathLike[str]) -> list[Structure]:
+    """Every model of a PDB, CASP TS or mmCIF file, gzipped or not."""
+    return [model.structure() for model in parse(Source(os.fspath(path)))]
+
+
+def read_structure(path: str | os.PathLike[str]) -> Structure:
+    """The first model of a PDB, CASP TS or mmCIF file, gzipped or not."""
+    return parse(Source(os.fspath(path)))[0].structure()
+
+
+def parse(source: Source) -> list[ParsedModel]:
+    """The models of a file, of which there is at least one."""
+    data = source.read().removeprefix(codecs.BOM_UTF8)
+    text = np.frombuffer(data, np.uint8)
+    tables = _mmcif_tables(source.name, data, text) if _MMCIF.match(data) else [parse_pdb(text, _LONG_NAMES)]
+    count = sum(len(models) for _, models in tables)
+    if not count:
+        cause = (
+            "no atom records, so it is not a PDB, CASP TS or mmCIF structure" if data.strip() else "the file is empty"
+        )
+        raise InputError(f"{source.name}: {cause}")
+    if count > MAX_MODELS:
+        raise InputError(f"{source.name}: {count:,} models, and the limit is {MAX_MODELS:,} in one file")
+    parsed: list[ParsedModel] = []
+    for sites, models in tables:
+        for start, stop, fault, line in models.tolist():
+            name = source.name if count == 1 else f"{source.name}#{len(parsed) + 1}"
+            message = f"{source.name}, line {line}: {_FAULTS[fault]}" if fault else ""
+            parsed.append(ParsedModel(name, sites[start:stop].view(records.SITE), message))
+    return parsed
+
+
+def _mmcif_tables(name: str, data: bytes, text: Bytes) -> list[tuple[records.Sites, Ints2]]:
+    """The `atom_site` loop of each data block."""
+    tables: list[tuple[records.Sites, Ints2]] = []
+    start, line = mmcif.find_atom_site(text, 0, 1)
+    while start < len(data):
+        at, width, tags = start, 0, {}
+        while tag := _TAG.match(data, at):
+            tags[tag[1].decode("latin-1").lower()] = width
+            at, width = tag.end(), width + 1
+        for field in _REQUIRED:
+            if not any(column in tags for column in _COLUMNS[field]):
+                raise InputError(
+                    f"{name}, line {line}: the atom_site loop has no column {' or '.join(_COLUMNS[field])}"
+                )
+        columns = np.array([[tags.get(column, width) for column in [*_COLUMNS[field], ""][:2]] for field in _COLUMNS])
+        sites, models, at, line = mmcif.parse_atom_site(text, at, line + data.count(b"\n", start, at), width, columns)
+        start, line = mmcif.find_atom_site(text, at, line)
+        # A copy frees the room that was set aside for the rest of the file.
+        tables.append((sites, models) if start == len(data) else (sites.copy(), models.copy()))
+    return tables

@@ -1,0 +1,163 @@
+"""Find structure files in folders and archives, and read their bytes. Nothing is unpacked to disk."""
+
+import gzip
+import io
+import logging
+import lzma
+import os
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import InputError
+
+MAX_BYTES = 256 * 2**20  # of one file, as stored and decompressed
+MAX_SKIPPED_BYTES = 4 * 2**30  # of a tar member, which must be decompressed even to be passed over
+
+_TAR = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+ARCHIVES = (*_TAR, ".zip")
+OTHER_ENDINGS = frozenset(
+    ["a3m", "afa", "aln", "bib", "cfg", "css", "csv", "db", "doc", "docx", "done", "err", "fa", "faa", "fas", "fasta", "gif", "h5", "hhr", "htm", "html", "ini", "ipynb", "jpeg", "jpg", "js", "json", "jsonl", "log", "m8", "md", "mol", "mol2", "mrc", "mtz", "npy", "npz", "out", "parquet", "pdf", "pickle", "pkl", "pml", "png", "pqt", "pse", "pt", "py", "rst", "sdf", "sh", "sto", "svg", "toml", "tsv", "txt", "bibtex", "xls", "xlsx", "xml", "yaml", "yml"]
+)
+_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_TOO_LARGE = f"larger than the limit of {MAX_BYTES >> 20} MiB, stored or decompressed"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file on disk, an archive member with its content, or the reason why either cannot be read."""
+
+    name: str
+    content: bytes | None = None
+    fault: str = ""
+
+    def read(self) -> bytes:
+        """The decompressed content."""
+        if self.fault:
+            raise InputError(f"{self.name}: {self.fault}")
+        try:
+            data = self.content
+            if data is None:
+                with open(self.name, "rb") as file:  # noqa: PTH123
+                    size = os.fstat(file.fileno()).st_size
+                    data = None if size > MAX_BYTES else file.read(size or MAX_BYTES + 1)
+            if data and data.startswith(b"\x1f\x8b"):
+                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(min(MAX_BYTES, 1100 * len(data)) + 1)
+        except _DAMAGED as error:
+            raise InputError(f"{self.name}: {_cause(error)}") from None
+        if data is None or len(data) > MAX_BYTES:
+            raise InputError(f"{self.name}: {_TOO_LARGE}")
+        return data
+
+
+def find_sources(path: str | os.PathLike[str], *, quiet: bool = False) -> Iterator[Source]:
+    """The file itself, or the structure files of a folder (in natural order) or an archive (in its own)."""
+    name = os.fspath(path)
+    if not (os.path.isdir(name) or name.lower().endswith(ARCHIVES)):  # noqa: PTH112
+        yield Source(name)
+        return
+    found = passed_over = 0
+    for source in _folder(name, set()) if Path(name).is_dir() else _archive(name):
+        if source is None:
+            passed_over += 1
+        else:
+            found += 1
+            yield source
+    if passed_over and not quiet:
+        logging.getLogger("foldgauge").warning("%s: passed over %d hidden or non-structure files", name, passed_over)
+    if not found:
+        yield Source(name, fault="holds no structure files")
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Sorted so that `model_2` comes before `model_10`."""
+    return sorted(names, key=lambda name: (re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name), name))
+
+
+def is_other_file(name: str) -> bool:
+    """Whether a path inside a folder or archive is hidden, or by its ending no structure."""
+    parts = name.lower().split("/")
+    hidden = any(part == "__macosx" or (part.startswith(".") and part.strip(".")) for part in parts)
+    stem, _, ending = parts[-1].removesuffix(".gz").rpartition(".")
+    return hidden or (bool(stem) and ending in OTHER_ENDINGS)
+
+
+def _folder(name: str, visited: set[Path]) -> Iterator[Source | None]:
+    """None stands for an entry that is passed over."""
+    if Path(name).resolve() in visited:
+        return
+    visited.add(Path(name).resolve())
+    try:
+        entries = {entry.name: entry for entry in os.scandir(name)}
+    except OSError as error:
+        yield Source(name, fault=_cause(error))
+        return
+    for entry in map(entries.__getitem__, natural_order(entries)):
+        if entry.is_dir() and not is_other_file(f"{entry.name}/"):
+            yield from _folder(entry.path, visited)
+        elif entry.is_dir() or is_other_file(entry.name):
+            yield None
+        elif not entry.is_file():
+            yield Source(entry.path, fault="not a regular file")
+        elif entry.name.lower().endswith(ARCHIVES):
+            yield from _archive(entry.path)
+        else:
+            yield Source(entry.path)
+
+
+def _archive(name: str) -> Iterator[Source | None]:
+    try:
+        yield from _tar(name) if name.lower().endswith(_TAR) else _zip(name)
+    except (*_DAMAGED, NotImplementedError, ValueError) as error:
+        yield Source(name, fault=_cause(error))
+
+
+def _member(archive: str, member: str, size: int) -> Source | None:
+    """A member without content yet: None if it is passed over, with a fault if it is refused."""
+    if is_other_file(member):
+        return None
+    fault = "an archive inside an archive is not opened" if member.lower().endswith(ARCHIVES) else ""
+    return Source(f"{archive}/{member.removeprefix('./')}", fault=_TOO_LARGE if size > MAX_BYTES else fault)
+
+
+def _tar(name: str) -> Iterator[Source | None]:
+    with tarfile.open(name) as archive:
+        while member := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # or memory grows with the archive
+            if member.size > MAX_SKIPPED_BYTES:
+                raise tarfile.TarError(f"{member.name} is over the limit of {MAX_SKIPPED_BYTES >> 30} GiB")
+            if member.isdir():
+                continue
+            source = _member(name, member.name, member.size)
+            if source and not source.fault:
+                file = archive.extractfile(member) if member.isfile() else None
+                source = Source(source.name, file.read()) if file else Source(source.name, fault="not a regular file")
+            yield source
+        # tarfile takes a cut at a header for the end. Reading on brings out a missing end mark or a wrong checksum.
+        if not archive.fileobj.read(2**20):
+            raise EOFError("it has no end mark")
+
+
+def _zip(name: str) -> Iterator[Source | None]:
+    with zipfile.ZipFile(name) as archive:
+        for member in archive.infolist():
+            if member.is_dir():
+                continue
+            source = _member(name, member.filename, member.file_size)
+            if source and not source.fault:
+                try:
+                    with archive.open(member) as file:
+                        source = Source(source.name, file.read(member.file_size + 1))
+                except (*_DAMAGED, RuntimeError) as error:
+                    source = Source(source.name, fault=_cause(error))
+            yield source
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"cannot be unpacked ({str(error).splitlines()[0].rstrip(':') if str(error) else 'it is cut short'})"

@@ -1,0 +1,132 @@
+"""Tables of results, as a data frame or written row by row."""
+
+import contextlib
+import csv
+import json
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TextIO
+
+from .errors import InputError
+from .files import replacing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Format = Literal["table", "tsv", "csv", "json"]
+Row = Mapping[str, Any]
+AddRow = Callable[[Row], object]
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ENDINGS = ("tsv", "csv", "json", "parquet")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: type = float
+    decimals: int = 3
+    """In the readable format only."""
+
+
+def frame(columns: Sequence[Column], rows: Iterable[Row]) -> "pl.DataFrame":
+    import polars as pl
+
+    values = [tuple(row.get(column.name) for column in columns) for row in rows]
+    return pl.DataFrame(values, schema={column.name: column.kind for column in columns}, orient="row")
+
+
+@contextlib.contextmanager
+def open_table(
+    columns: Sequence[Column], path: str | os.PathLike[str] | None = None, form: Format | None = None
+) -> Iterator[AddRow]:
+    """Write rows to a file, in the format of its ending, or to standard output. None is an empty cell."""
+    if path is None:
+        with _writer(columns, sys.stdout, form or ("table" if sys.stdout.isatty() else "tsv")) as add:
+            yield add
+        return
+    ending = Path(path).suffix.lower().removeprefix(".")
+    if ending not in _ENDINGS and not form:
+        raise InputError(f"{path}: a table's name must end in {', '.join('.' + ending for ending in _ENDINGS)}")
+    with replacing(Path(path)) as scratch:
+        if ending == "parquet":
+            rows: list[Row] = []
+            yield rows.append
+            frame(columns, rows).write_parquet(scratch)
+        else:
+            chosen = ending if ending in _ENDINGS or not form else form
+            with scratch.open("w", encoding="utf-8", newline="") as file, _writer(columns, file, chosen) as add:
+                yield add
+
+
+@contextlib.contextmanager
+def _writer(columns: Sequence[Column], file: TextIO, form: str) -> Iterator[AddRow]:
+    names = [column.name for column in columns]
+    if form == "table":
+        rows: list[Row] = []
+        yield rows.append
+        file.write(readable(columns, rows, shutil.get_terminal_size((160, 0)).columns))
+    elif form == "json":
+        separator = "\n"
+
+        def add(row: Row) -> None:
+            nonlocal separator
+            file.write(separator + json.dumps({name: row.get(name) for name in names}, allow_nan=False))
+            separator = ",\n"
+
+        file.write("[")
+        yield add
+        file.write("\n]\n")
+    else:
+        writer = csv.writer(file, delimiter="," if form == "csv" else "\t", lineterminator="\n")
+        writer.writerow(map(_cell, names))
+        yield lambda row: writer.writerow([_cell(row.get(name)) for name in names])
+
+
+def _cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets an apostrophe first."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a name cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def readable(columns: Sequence[Column], rows: Sequence[Row], width: int) -> str:
+    """Aligned columns, in as many blocks as the width needs. Notes follow, and a folder that all rows share leads."""
+    names = [printable(str(row[columns[0].name])) for row in rows]
+    folder = os.path.commonprefix(names).rpartition("/")[0] if columns[0].kind is str else ""
+    names = [name.removeprefix(f"{folder}/") if folder else name for name in names]
+    first = _aligned(columns[0], names)
+    blocks = [[first]]
+    for column in columns[1:]:
+        if column.name != "note":
+            cells = _aligned(column, [_shown(column, row.get(column.name)) for row in rows])
+            if len(blocks[-1]) > 1 and sum(len(shown[0]) + 2 for shown in blocks[-1]) + len(cells[0]) > width:
+                blocks.append([first])
+            blocks[-1].append(cells)
+    parts = ["\n".join("  ".join(line).rstrip() for line in zip(*block, strict=True)) for block in blocks]
+    noted: dict[str, list[str]] = {}
+    for name, row in zip(names, rows, strict=True):
+        if row.get("note"):
+            noted.setdefault(printable(row["note"]), []).append(name)
+    notes = [f"{'all' if 1 < len(who) == len(rows) else ', '.join(who)}: {note}" for note, who in noted.items()]
+    return "\n\n".join([f"In {folder}/"] * bool(folder) + parts + ["\n".join(notes)] * bool(notes)) + "\n"
+
+
+def _shown(column: Column, value: Any) -> str:
+    if value is None:
+        return ""
+    return f"{value:.{column.decimals}f}" if column.kind is float else printable(str(value))
+
+
+def _aligned(column: Column, cells: list[str]) -> list[str]:
+    cells = [printable(column.name), *cells]
+    size = max(map(len, cells))
+    return [cell.ljust(size) if column.kind is str else cell.rjust(size) for cell in cells]
