@@ -28,7 +28,6 @@ __all__ = ["gdt_fits", "gdt_ha", "gdt_ts", "lddt", "lddt_per_residue", "tm_score
 
 Scores = NDArray[np.float64]
 Value = TypeVar("Value")
-_ATOMS_PER_TASK = 2000
 
 
 def gdt_ts(
@@ -40,7 +39,7 @@ def gdt_ts(
     threads: int | None = None,
 ) -> Scores:
     """GDT_TS of CA atoms in chain order, from 0 to 100."""
-    return _ca_scores(lambda *pairs: _fits(*pairs, STANDARD_CUTOFFS, search).gdt_ts, target, model, mask, threads)
+    return _ca_scores(lambda x, y, n: _fits(x, y, n, STANDARD_CUTOFFS, search).gdt_ts, target, model, mask, threads)
 
 
 def gdt_ha(
@@ -52,7 +51,7 @@ def gdt_ha(
     threads: int | None = None,
 ) -> Scores:
     """GDT_HA of CA atoms in chain order, from 0 to 100."""
-    return _ca_scores(lambda *pairs: _fits(*pairs, STANDARD_CUTOFFS, search).gdt_ha, target, model, mask, threads)
+    return _ca_scores(lambda x, y, n: _fits(x, y, n, STANDARD_CUTOFFS, search).gdt_ha, target, model, mask, threads)
 
 
 def tm_score(
@@ -161,13 +160,9 @@ def _each(
     places = list(np.ndindex(targets.shape[:-2]))
     owners = np.broadcast_to(np.arange(len(places)).reshape(targets.shape[:-2]), shape)
     batch, items = np.broadcast_to(models, (*shape, *models.shape[-2:])), list(np.ndindex(shape))
-    size = max(1, _ATOMS_PER_TASK // models.shape[-2])
-    tasks = [items[start : start + size] for start in range(0, len(items), size)]
-
-    def run(task: list[tuple[int, ...]]) -> list[Value]:
-        return [prepared(places[owners[at]])(batch[at]) for at in task]
-
-    return [value for values in ordered_map(run, tasks, threads if len(tasks) > 1 else 1) for value in values]
+    return list(
+        ordered_map(lambda at: prepared(places[owners[at]])(batch[at]), items, threads if len(items) > 1 else 1)
+    )
 
 
 def _checked(target: ArrayLike, model: ArrayLike, mask: ArrayLike | None) -> tuple[Scores, Scores, tuple[int, ...]]:

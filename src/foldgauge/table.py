@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import itertools
 import json
 import os
 import shutil
@@ -101,7 +102,7 @@ def printable(text: str) -> str:
 def readable(columns: Sequence[Column], rows: Sequence[Row], width: int) -> str:
     """Aligned columns, in as many blocks as the width needs. Notes follow, and a folder that all rows share leads."""
     names = [printable(str(row[columns[0].name])) for row in rows]
-    folder = os.path.commonprefix(names).rpartition("/")[0] if columns[0].kind is str else ""
+    folder = _shared_folder(names)
     names = [name.removeprefix(f"{folder}/") if folder else name for name in names]
     first = _aligned(columns[0], names)
     blocks = [[first]]
@@ -118,6 +119,11 @@ def readable(columns: Sequence[Column], rows: Sequence[Row], width: int) -> str:
             noted.setdefault(printable(row["note"]), []).append(name)
     notes = [f"{'all' if 1 < len(who) == len(rows) else ', '.join(who)}: {note}" for note, who in noted.items()]
     return "\n\n".join([f"In {folder}/"] * bool(folder) + parts + ["\n".join(notes)] * bool(notes)) + "\n"
+
+
+def _shared_folder(names: list[str]) -> str:
+    levels = zip(*(name.split("/")[:-1] for name in names), strict=False)
+    return "/".join(level[0] for level in itertools.takewhile(lambda level: len(set(level)) == 1, levels))
 
 
 def _shown(column: Column, value: Any) -> str:

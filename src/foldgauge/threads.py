@@ -1,6 +1,8 @@
 """Run a function over a stream of items on several threads. Kernels release the GIL, so threads are enough."""
 
+import itertools
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 1024
+_TASK_SECONDS, _LARGEST_TASK = 0.015, 16
 
 
 def thread_count(threads: int | None) -> int:
@@ -29,14 +32,22 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
     if count == 1:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(count)
+
+    def run(task: list[Item]) -> tuple[list[Result], float]:
+        start = time.perf_counter()
+        return [function(item) for item in task], time.perf_counter() - start
+
+    pool, remaining, size = ThreadPoolExecutor(count), iter(items), 1
+    running: deque[Future[tuple[list[Result], float]]] = deque()
     try:
-        running: deque[Future[Result]] = deque()
-        for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) >= 3 * count:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        while True:
+            while len(running) < 2 * count and (task := list(itertools.islice(remaining, size))):
+                running.append(pool.submit(run, task))
+            if not running:
+                return
+            results, seconds = running.popleft().result()
+            # Each task wakes this thread, which competes for the GIL, so quick items go several to a task.
+            size = min(size + 1, _LARGEST_TASK) if seconds < _TASK_SECONDS else max(size // 2, 1)
+            yield from results
     finally:
         pool.shutdown(cancel_futures=True)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from .jit import Floats, Floats2, Floats3, Ints, Ints2, Ints3, helper, kernel
+from .jit import Floats, Floats2, Floats3, Ints, Ints2, Ints3, brief_kernel, helper, kernel
 from .residues import SLOTS
 from .superpose import squared_gap
 
 
-@kernel
+@brief_kernel
 def in_target_order(xyz: Floats3, kinds: Ints, partners: Ints, target_kinds: Ints, same_name: Ints3) -> Floats3:
     """The model's atoms in the target's slots, NaN where there is none. `partners` are model residues, or -1."""
     paired = np.empty((len(partners), SLOTS, 3))
@@ -27,7 +27,7 @@ def _gap(motion: Floats, x: Floats, y: Floats) -> float:
     return float(squared_gap(motion, x[0], x[1], x[2], y[0], y[1], y[2]))
 
 
-@kernel
+@brief_kernel
 def closest_names(model: Floats3, target: Floats3, motion: Floats, exchanges: Ints2, together: bool) -> Floats3:
     """The model with names exchanged where, under `motion`, that lowers the squared deviation of the atoms involved.
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Floats2, Ints, Singles, Singles2, allocating_helper, helper, kernel
-from .lanes import WIDTH, Lanes, bit_count, load, lowest_bit
+from .jit import Floats2, Ints, Singles, Singles2, allocating_helper, brief_kernel, helper, kernel
+from .lanes import WIDTH, Lanes, aligned_zeros, bit_count, load, lowest_bit
 
 MASK = 0xFFFF
 
 
-@kernel
+@brief_kernel
 def gather_rows(xyz: Floats2, atoms: Ints) -> Singles2:
     """The chosen atoms as rows, about their centroid to keep float32 precise. An index of -1 gives NaN."""
     x, y, z, count = 0.0, 0.0, 0.0, 0
@@ -24,7 +24,8 @@ def gather_rows(xyz: Floats2, atoms: Ints) -> Singles2:
         if atom >= 0 and not math.isnan(xyz[atom, 0]):
             x, y, z, count = x + xyz[atom, 0], y + xyz[atom, 1], z + xyz[atom, 2], count + 1
     centre = x / max(count, 1), y / max(count, 1), z / max(count, 1)
-    rows = np.empty((3, -(-len(atoms) // WIDTH) * WIDTH), np.float32)
+    padded = -(-len(atoms) // WIDTH) * WIDTH
+    rows = aligned_zeros(3 * padded).reshape(3, padded)
     for axis in range(3):
         for i in range(rows.shape[1]):
             rows[axis, i] = xyz[atoms[i], axis] - centre[axis] if i < len(atoms) and atoms[i] >= 0 else math.nan

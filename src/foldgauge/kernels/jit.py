@@ -1,4 +1,4 @@
-"""The two decorators that compile kernels, and the array types of their arguments."""
+"""The decorators that compile kernels, and the array types of their arguments."""
 
 import functools
 import hashlib
@@ -41,7 +41,7 @@ _compiling = threading.Lock()
 _kernels: list[Callable[[], Any]] = []
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
+def kernel(function: Callable[P, R], *, release_gil: bool = True) -> Callable[P, R]:
     """Compile a function that Python calls: on first use, for its annotated types only, and without the GIL.
 
     One signature per kernel means that read-only and writable arrays share the code, and that processes which
@@ -52,7 +52,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     def ready() -> Any:
         nonlocal compiled
         with _compiling:
-            compiled = compiled or _compile(function)
+            compiled = compiled or _compile(function, release_gil)
         return compiled
 
     @functools.wraps(function)
@@ -61,6 +61,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
     _kernels.append(ready)
     return cast(Callable[P, R], call)
+
+
+def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A kernel that is done sooner than another thread could take the GIL and hand it back, and so keeps it."""
+    return kernel(function, release_gil=False)
 
 
 def compile_all() -> None:
@@ -81,11 +86,11 @@ def allocating_helper(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
 
 
-def _compile(function: Callable[..., Any]) -> Any:
+def _compile(function: Callable[..., Any], release_gil: bool) -> Any:
     folder = _cache_folder()
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder or ""
     try:
-        dispatcher = numba.njit(**_OPTIONS, nogil=True, cache=folder is not None)(function)
+        dispatcher = numba.njit(**_OPTIONS, nogil=release_gil, cache=folder is not None)(function)
     finally:
         numba.config.CACHE_DIR = before
     signature = tuple(_numba_type(p.annotation) for p in inspect.signature(function).parameters.values())
@@ -127,4 +132,6 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
 @functools.cache
 def _announce() -> None:
     later = "Later runs reuse them" if _cache_folder() else "Set NUMBA_CACHE_DIR to a writable folder to keep them"
-    logging.getLogger("foldgauge").warning("Compiling kernels for this machine, which takes about 30 s. %s.", later)
+    logging.getLogger("foldgauge").warning(
+        "Compiling kernels for this machine, which takes up to half a minute. %s.", later
+    )

@@ -9,10 +9,13 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+from .jit import Singles, allocating_helper
 
 WIDTH = 16
 Lanes: TypeAlias = Any
@@ -56,6 +59,14 @@ def bit_count(mask: int) -> Any:
 
 def lowest_bit(mask: int) -> Any:
     """The position of the lowest set bit."""
+
+
+@allocating_helper
+def aligned_zeros(size: int) -> Singles:
+    """Zeros that start on a cache line, so that no load of a whole block straddles two."""
+    spare = np.zeros(size + WIDTH, np.float32)
+    skip = -(np.int64(spare.ctypes.data) >> 2) & WIDTH - 1
+    return spare[skip : skip + size]
 
 
 def _define(function: Any, typer: Callable[..., Any], *patterns: tuple[Any, ...]) -> Callable[[Any], Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .contacts import first_atom, squared_distances
 from .jit import Floats, Ints, Singles2, Singles3, helper, kernel
-from .lanes import Lanes, load, spread, store, total, where
+from .lanes import Lanes, aligned_zeros, load, spread, store, total, where
 
 
 @helper
@@ -36,7 +36,7 @@ def exchange_names(model: Singles2, references: Singles3, starts: Ints, entries:
 
     Those come first in the rows. Then atoms `groups[g]` to `groups[g + 1]` are one residue's exchangeable pairs.
     """
-    renamed = np.empty(model.shape, np.float32)
+    renamed = aligned_zeros(model.size).reshape(3, model.shape[1])
     for axis in range(3):
         for atom in range(model.shape[1]):
             renamed[axis, atom] = model[axis, atom]
@@ -60,7 +60,7 @@ def count_preserved(
     model: Singles2, references: Singles3, starts: Ints, entries: Ints, residues: Ints, length: int
 ) -> Floats:
     """For each of `length` residues, the preserved (distance, tolerance) tests that involve its atoms."""
-    by_atom, by_residue = np.zeros(model.shape[1], np.float32), np.zeros(length)
+    by_atom, by_residue = aligned_zeros(model.shape[1]), np.zeros(length)
     for atom in range(len(residues)):
         own = spread(np.float32(0))
         for entry in entries[starts[atom] : starts[atom + 1]]:

@@ -9,18 +9,12 @@ from numpy.typing import NDArray
 from .jit import Bytes, Ints2, helper
 
 _NUMBERS = [("occupancy", "f4"), ("b_factor", "f4"), ("number", "i4"), ("line", "i4")]
-_FLAGS = [("hetero", "?"), ("after_ter", "?")]
-SITE = np.dtype(
-    [("xyz", "f8", (3,)), ("name", "S8"), ("residue", "S8"), ("chain", "S16"), *_NUMBERS]
-    + [("element", "S2"), ("insertion", "S1"), ("altloc", "S1"), *_FLAGS],
-    align=True,
-)
+_CODES = [("element", "S2"), ("insertion", "S1"), ("altloc", "S1"), ("hetero", "?"), ("after_ter", "?")]
+SITE = np.dtype([("xyz", "f8", (3,)), ("name", "S8"), ("residue", "S8"), ("chain", "S16"), *_NUMBERS, *_CODES], True)
 # The same bytes as kernels see them: text as little-endian integers, which compare in one step.
-PACKED_SITE = np.dtype(
-    [("xyz", "f8", (3,)), ("name", "i8"), ("residue", "i8"), ("chain", "i8"), ("chain_end", "i8"), *_NUMBERS]
-    + [("element", "u2"), ("insertion", "u1"), ("altloc", "u1"), *_FLAGS],
-    align=True,
-)
+_WORDS = [(name, "i8") for name in ("name", "residue", "chain", "chain_end")]
+_PACKED_CODES = [(name, kind.replace("S", "u")) for name, kind in _CODES]
+PACKED_SITE = np.dtype([("xyz", "f8", (3,)), *_WORDS, *_NUMBERS, *_PACKED_CODES], True)
 Sites = Annotated[NDArray[np.void], PACKED_SITE, 1]
 
 # A parser describes each model by a row: its first record, its end, and its first fault with the line.

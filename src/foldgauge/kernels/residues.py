@@ -8,18 +8,18 @@ from .jit import Floats3, Ints, Ints2, Ints3, helper, kernel
 from .records import Sites, packed
 
 # A run is a stretch of records with one chain, number and residue name.
-FIRST, KIND, CA_SITE, TERMINAL = range(4)
+FIRST, KIND, CA_SITE, TERMINAL, CHAIN = range(5)
 SLOTS = 14
 _N, _CA, _C, _OXT = map(packed, ["N", "CA", "C", "OXT"])
 
 
 @kernel
 def find_runs(sites: Sites, names: Ints, kinds: Ints, unknown: int) -> tuple[Ints, Ints2, bool]:
-    """Each record's run (-1 if no amino acid), the runs, and whether they are one chain of plain residues as they are.
+    """Each record's run (-1 if no amino acid), the runs, and whether they are plain residues in rising order.
 
     `names` are the sorted residue names that have `kinds`. Any other residue with N, CA and C is of kind `unknown`.
     """
-    run_of_site, runs = np.empty(len(sites), np.int64), np.empty((len(sites), 4), np.int64)
+    run_of_site, runs = np.empty(len(sites), np.int64), np.empty((len(sites), 5), np.int64)
     count, start, plain = 0, 0, True
     while start < len(sites):
         first, stop, ca, has_n, has_c, terminal = sites[start], start, -1, False, False, False
@@ -38,16 +38,14 @@ def find_runs(sites: Sites, names: Ints, kinds: Ints, unknown: int) -> tuple[Int
             run_of_site[i] = count if kind >= 0 else -1
         if kind >= 0:
             plain = plain and ca >= 0 and not first.hetero
+            chain = 0
             if count:
                 last = sites[runs[count - 1, FIRST]]
-                plain = plain and first.chain == last.chain and first.chain_end == last.chain_end
-                plain = plain and first.number > last.number and not runs[count - 1, TERMINAL]
-            runs[count, FIRST], runs[count, KIND], runs[count, CA_SITE], runs[count, TERMINAL] = (
-                start,
-                kind,
-                ca,
-                terminal,
-            )
+                same = first.chain == last.chain and first.chain_end == last.chain_end
+                chain = runs[count - 1, CHAIN] + (not same)
+                plain = plain and (not same or (first.number > last.number and not runs[count - 1, TERMINAL]))
+            runs[count, FIRST], runs[count, KIND], runs[count, CA_SITE] = start, kind, ca
+            runs[count, TERMINAL], runs[count, CHAIN] = terminal, chain
             count += 1
         start = stop
     return run_of_site, runs[:count], plain

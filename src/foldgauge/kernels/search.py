@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from .jit import Floats, Floats2, Ints, Ints2, Singles, Singles2, Singles3, allocating_helper, helper, kernel
-from .lanes import WIDTH, bit_count, load, spread, store, total, where
+from .lanes import WIDTH, aligned_zeros, bit_count, load, spread, store, total, where
 from .superpose import pair_moments, solve, squared_gap, uncentre
 
+TIE_CUTOFF = 4.0  # Å: the one cutoff whose best set, and not only its size, is used further
 _SEED = -1
 _PADDING = 1e15  # Å: far enough to score nothing, near enough for its square to stay finite
 
@@ -25,13 +26,14 @@ def search(
 
     A seed (start, stop) branches once for each row of `radii`: its own fit selects within the row's first radius,
     and all later fits within the second. If under three pairs are selected, the radius grows by `widen` until there
-    are three; with `widen` 0 that branch ends. At a cutoff the most pairs win, then the least sum of their squared
-    distances. For a row (d0, reach) of `scales`, the greatest sum of 1 / (1 + d²/d0²) over d < reach wins.
+    are three; with `widen` 0 that branch ends. At a cutoff the most pairs win, and at `TIE_CUTOFF` then the least sum
+    of their squared distances. For a row (d0, reach) of `scales`, the greatest sum of 1 / (1 + d²/d0²) over d < reach
+    wins.
     """
     moments, _, centres = pair_moments(model, target)
     rows, nibbles, before = _tables(moments)
     blocks = rows.shape[1] // WIDTH
-    gaps, chosen = np.zeros(blocks * WIDTH, np.float32), np.zeros(blocks, np.int64)
+    gaps, chosen = aligned_zeros(blocks * WIDTH), np.zeros(blocks, np.int64)
     keys = _hash_keys(blocks + len(radii))
     seen, visited = np.zeros(1024, np.int64), 0
 
@@ -82,7 +84,7 @@ def _tables(moments: Floats2) -> tuple[Singles2, Singles3, Floats2]:
     """One padded row per axis; the moments of every subset of each four pairs; the moments before each pair."""
     n = len(moments)
     padded = -(-n // WIDTH) * WIDTH
-    rows, nibbles = np.zeros((6, padded), np.float32), np.zeros((padded // 4, 16, 16), np.float32)
+    rows, nibbles = aligned_zeros(6 * padded).reshape(6, padded), aligned_zeros(64 * padded).reshape(padded // 4, 16, 16)
     before = np.zeros((n + 1, 16))
     for i in range(n):
         for k in range(6):
@@ -126,12 +128,13 @@ def _score(
     count = len(gaps)
     for k in range(len(cutoffs) - 1, -1, -1):
         # Cutoffs rise, so the count at a wider one is a bound that often spares counting.
-        if count < records[k, 0]:
+        needed = records[k, 0] + (cutoffs[k] != TIE_CUTOFF)
+        if count < needed:
             continue
         limit, count = cutoffs[k] * cutoffs[k], 0
         for i in range(0, len(gaps), WIDTH):
             count += bit_count(load(gaps, i) <= limit)
-        if count >= records[k, 0]:
+        if count >= needed:
             sums = spread(np.float32(0))
             for i in range(0, len(gaps), WIDTH):
                 sums += where(load(gaps, i) <= limit, load(gaps, i), 0.0)

@@ -1,12 +1,46 @@
-"""Alignment of two versions of one sequence."""
+"""Pair two versions of one sequence, by their numbers or by alignment."""
 
 import numpy as np
 
-from .jit import Ints, kernel
+from .jit import Bytes, Ints, brief_kernel, kernel
 
 PLACEHOLDER = -1  # a residue that the numbering implies but the file lacks
 MATCH, MISMATCH, GAP_EXTENSION = 16, -8, 1
 _IMPOSSIBLE = -(2**40)
+
+
+@brief_kernel
+def match_numbers(numbers: Ints, insertions: Bytes, other_numbers: Ints, other_insertions: Bytes) -> Ints:
+    """For each residue the other chain's first unused one with the same number and insertion code, or -1."""
+    size = 2 * len(other_numbers) + 1
+    first, following = np.zeros(size, np.int64), np.zeros(len(other_numbers) + 1, np.int64)
+    for j in range(len(other_numbers), 0, -1):
+        bucket = other_numbers[j - 1] % size
+        first[bucket], following[j] = j, first[bucket]
+    partners = np.empty(len(numbers), np.int64)
+    for i in range(len(numbers)):
+        bucket = numbers[i] % size
+        before, j = 0, first[bucket]
+        while j and (other_numbers[j - 1] != numbers[i] or other_insertions[j - 1] != insertions[i]):
+            before, j = j, following[j]
+        partners[i] = j - 1
+        if j and before:
+            following[before] = following[j]
+        elif j:
+            first[bucket] = following[j]
+    return partners
+
+
+@brief_kernel
+def count_pairs(kinds: Ints, other_kinds: Ints, partners: Ints, unknown: int) -> tuple[int, int, int]:
+    """How many residues are paired, how many with their like, and how many with another known amino acid."""
+    paired = identical = different = 0
+    for i in range(len(kinds)):
+        if partners[i] >= 0:
+            a, b = kinds[i], other_kinds[partners[i]]
+            known = a != unknown and b != unknown
+            paired, identical, different = paired + 1, identical + (known and a == b), different + (known and a != b)
+    return paired, identical, different
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Floats, Floats2, Ints, allocating_helper, helper, kernel
+from .jit import Floats, Floats2, Ints, allocating_helper, brief_kernel, helper, kernel
 from .lanes import load, spread, store, where
 
 
@@ -142,14 +142,14 @@ def weighted_fit(moments: Floats2, weights: Floats, centres: Floats) -> Floats:
     return motion
 
 
-@kernel
+@brief_kernel
 def fit(model: Floats2, target: Floats2, weights: Floats) -> Floats:
     """The best motion over the pairs without NaN, of which at least one must have weight."""
     moments, _, centres = pair_moments(model, target)
     return weighted_fit(moments, weights, centres)
 
 
-@kernel
+@brief_kernel
 def squared_gaps(model: Floats2, target: Floats2, motions: Floats2) -> Floats2:
     """Squared distances of all pairs (columns) under each motion (rows)."""
     gaps = np.empty((len(motions), len(model)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels.jit import Floats, Floats2, Ints
-from ..kernels.search import search
+from ..kernels.search import TIE_CUTOFF, search
 from ..kernels.superpose import squared_gaps
 from ..pairing.comparison import Comparison, Search
 from .measure import Measure, Score
@@ -13,7 +13,6 @@ from .superposition import Superposition, least_squares, seed_windows
 
 CURVE_CUTOFFS = tuple(0.5 * step for step in range(1, 21))  # Å
 STANDARD_CUTOFFS = (0.5, 1.0, 2.0, 4.0, 8.0)
-FINAL_CUTOFF = 4.0
 
 # Window lengths, and for each branch the radius (Å) around a seed's fit and around later fits. The default finds as
 # much as LGA does, on average at each cutoff. The thorough search adds to it, and finds more.
@@ -80,7 +79,7 @@ def _gdt_fits(comparison: Comparison, cutoffs: tuple[float, ...]) -> GdtFits:
 def best_set(comparison: Comparison) -> tuple[Floats2, Floats2]:
     """The model's and the target's CA atoms of the largest set within 4 Å."""
     model, target = comparison.ca_pairs()
-    members = gdt_fits(comparison).superposition(FINAL_CUTOFF).squared_gaps(model, target) <= FINAL_CUTOFF**2
+    members = gdt_fits(comparison).superposition(TIE_CUTOFF).squared_gaps(model, target) <= TIE_CUTOFF**2
     return model[members], target[members]
 
 

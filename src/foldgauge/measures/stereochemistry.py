@@ -61,4 +61,5 @@ def plausible_atoms(model: Structure, residues: Ints) -> Floats3:
     follows = np.ones(len(model), bool)
     follows[1:] = model.chain[1:] == model.chain[:-1]
     tables = _ELEMENTS, _BONDED, _LIMITS, SHORTEST_PEPTIDE_BOND
-    return check_clashes(flat, model.kind, follows, states, survivors, *close, *tables).reshape(model.xyz.shape)
+    kept = check_clashes(flat, model.kind, follows, states, survivors, close.starts, close.entries, *tables)
+    return kept.reshape(model.xyz.shape)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.jit import Ints
-from ..kernels.sequence import PLACEHOLDER, align_sequences
+from ..kernels.sequence import PLACEHOLDER, align_sequences, count_pairs, match_numbers
 from ..structure.assemble import LINKED_CA
 from ..structure.residues import UNKNOWN
 from ..structure.structure import Structure
@@ -48,19 +48,11 @@ def pair_residues(target: Structure, model: Structure) -> Pairing | None:
 
 
 def _counted(target: Structure, model: Structure, partners: Ints, *, by_sequence: bool) -> Pairing:
-    paired = partners >= 0
-    ours, theirs = target.kind[paired], model.kind[partners[paired]]
-    known = np.maximum(ours, theirs) != UNKNOWN
-    identical = int(np.count_nonzero(known & (ours == theirs)))
-    return Pairing(partners, len(ours), identical, int(np.count_nonzero(known)) - identical, by_sequence)
+    return Pairing(partners, *count_pairs(target.kind, model.kind, partners, UNKNOWN), by_sequence)
 
 
 def _by_number(target: Structure, model: Structure) -> Ints:
-    wanted, offered = (chain.number * 256 + chain.insertion.view(np.uint8) for chain in (target, model))
-    partners = np.full(len(target), -1)
-    _, ours, theirs = np.intersect1d(wanted, offered, return_indices=True)
-    partners[ours] = theirs
-    return partners
+    return match_numbers(target.number, target.insertion.view(np.uint8), model.number, model.insertion.view(np.uint8))
 
 
 def _by_sequence(target: Structure, model: Structure) -> Ints:

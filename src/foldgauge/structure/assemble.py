@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..kernels.jit import Ints, Ints2
 from ..kernels.records import PACKED_SITE
-from ..kernels.residues import CA_SITE, FIRST, KIND, TERMINAL, find_runs, place_atoms
+from ..kernels.residues import CA_SITE, CHAIN, FIRST, KIND, TERMINAL, find_runs, place_atoms
 from .residues import PACKED_ATOMS, PACKED_KINDS, PACKED_NAMES, UNKNOWN
 from .structure import Structure
 
 MAX_ATOMS = 1_000_000  # records in one model
 LINKED_CA = 4.3  # Å between the CA atoms of neighbouring residues
+_NO_PROTEIN = "no amino-acid residue with a CA atom"
 
 
 def assemble(name: str, sites: NDArray[np.void]) -> Structure:
@@ -25,13 +26,15 @@ def assemble(name: str, sites: NDArray[np.void]) -> Structure:
         raise InputError(f"{name}: {len(sites):,} atoms, and the limit is {MAX_ATOMS:,} in one model")
     packed = sites.view(PACKED_SITE)
     residue_of_site, runs, plain = find_runs(packed, PACKED_NAMES, PACKED_KINDS, UNKNOWN)
-    if plain:
-        labels, chain = sites["chain"][runs[:1, FIRST]].tolist(), np.zeros(len(runs), np.int64)
-    else:
+    if not len(runs):
+        raise InputError(f"{name}: {_NO_PROTEIN}")
+    chain = runs[:, CHAIN].copy()
+    labels = sites["chain"][runs[chain.searchsorted(np.arange(chain[-1] + 1)), FIRST]].tolist()
+    if not plain or len(set(labels)) < len(labels):
         labels, chain, leaders, residue_of_run = _untangle(sites, runs)
         runs, residue_of_site = runs[leaders], residue_of_run[residue_of_site]
-    if not len(runs):
-        raise InputError(f"{name}: no amino-acid residue with a CA atom")
+        if not labels:
+            raise InputError(f"{name}: {_NO_PROTEIN}")
     kind, first = runs[:, KIND].copy(), runs[:, FIRST]
     record, xyz = place_atoms(packed, residue_of_site, kind, PACKED_ATOMS)
     number, insertion = sites["number"][first].astype(np.int64), sites["insertion"][first]
@@ -102,7 +105,8 @@ def _untangle(sites: NDArray[np.void], runs: Ints2) -> tuple[list[bytes], Ints, 
             current[label].add(run)
 
     labels: list[bytes] = []
-    chain_of, leaders, residue_of_run = [], [], [-1] * (len(runs) + 1)
+    leaders: list[int] = []
+    chain_of, residue_of_run = [], [-1] * (len(runs) + 1)
     for chain in chains:
         polymer = _polymer(chain)
         for leader, parts in polymer:
@@ -117,7 +121,7 @@ def _untangle(sites: NDArray[np.void], runs: Ints2) -> tuple[list[bytes], Ints, 
 
 def _stretches(runs: list[_Run]) -> list[list[_Run]]:
     """Runs, split where the chain label changes or the numbering steps back."""
-    stretches = [runs[:1]] if runs else []
+    stretches = [runs[:1]]
     for last, run in itertools.pairwise(runs):
         if run.label != last.label or run.key[0] < last.key[0] or _ends_chain(last, run):
             stretches.append([])

@@ -85,7 +85,7 @@ def partner_slots(pairs: dict[str, list[str]]) -> Ints:
 
 
 def _kinds_by_name() -> dict[str, int]:
-    parents = {name: parent for name, parent in data_rows("parents.tsv")} | {"SEC": "CYS", "PYL": "LYS"}
+    parents = {row[0]: row[1] for row in data_rows("parents.tsv")} | {"SEC": "CYS", "PYL": "LYS"}
     parents |= {alias: parent for parent, aliases in _FORCE_FIELD_NAMES.items() for alias in aliases.split()}
     parents |= {prefix + name: name for name in NAMES for prefix in ("", "N", "C")}
     return {name: NAMES.index(parent) for name, parent in parents.items()}

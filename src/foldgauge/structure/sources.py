@@ -1,6 +1,5 @@
 """Find structure files in folders and archives, and read their bytes. Nothing is unpacked to disk."""
 
-import gzip
 import io
 import logging
 import lzma
@@ -13,6 +12,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from isal import igzip, isal_zlib
+
 from ..errors import InputError
 
 MAX_BYTES = 256 * 2**20  # of one file, as stored and decompressed
@@ -20,10 +21,13 @@ MAX_SKIPPED_BYTES = 4 * 2**30  # of a tar member, which must be decompressed eve
 
 _TAR = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 ARCHIVES = (*_TAR, ".zip")
-OTHER_ENDINGS = frozenset(
-    ["a3m", "afa", "aln", "bib", "cfg", "css", "csv", "db", "doc", "docx", "done", "err", "fa", "faa", "fas", "fasta", "gif", "h5", "hhr", "htm", "html", "ini", "ipynb", "jpeg", "jpg", "js", "json", "jsonl", "log", "m8", "md", "mol", "mol2", "mrc", "mtz", "npy", "npz", "out", "parquet", "pdf", "pickle", "pkl", "pml", "png", "pqt", "pse", "pt", "py", "rst", "sdf", "sh", "sto", "svg", "toml", "tsv", "txt", "bibtex", "xls", "xlsx", "xml", "yaml", "yml"]
-)
-_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_OTHER_ENDINGS = """
+    a3m afa aln bib bibtex cfg css csv db doc docx done err fa faa fas fasta gif h5 hhr htm html ini ipynb jpeg jpg js
+    json jsonl log m8 md mol mol2 mrc mtz npy npz out parquet pdf pickle pkl pml png pqt pse pt py rst sdf sh sto svg
+    toml tsv txt xls xlsx xml yaml yml
+"""
+OTHER_ENDINGS = frozenset(_OTHER_ENDINGS.split())
+_DAMAGED = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 _TOO_LARGE = f"larger than the limit of {MAX_BYTES >> 20} MiB, stored or decompressed"
 
 
@@ -46,7 +50,7 @@ class Source:
                     size = os.fstat(file.fileno()).st_size
                     data = None if size > MAX_BYTES else file.read(size or MAX_BYTES + 1)
             if data and data.startswith(b"\x1f\x8b"):
-                data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(min(MAX_BYTES, 1100 * len(data)) + 1)
+                data = igzip.GzipFile(fileobj=io.BytesIO(data)).read(min(MAX_BYTES, 1100 * len(data)) + 1)
         except _DAMAGED as error:
             raise InputError(f"{self.name}: {_cause(error)}") from None
         if data is None or len(data) > MAX_BYTES:

@@ -35,8 +35,9 @@ def pdb_text(structure: Structure, conformers: Sequence[Floats3], b_factors: Flo
         for serial, (name, residue, chain, number, insertion, x, y, z, b, _) in enumerate(atoms, 1):
             lines += ["TER"] * (chain != last)
             last = chain
+            place = f"{structure.chain_names[chain]:1}{number:4}{insertion:1}"
             lines.append(
-                f"ATOM  {serial % 100_000:5}  {name:3} {residue} {structure.chain_names[chain]:1}{number:4}{insertion:1}"
+                f"ATOM  {serial % 100_000:5}  {name:3} {residue} {place}"
                 f"   {x:8.3f}{y:8.3f}{z:8.3f}  1.00{b:6.2f}           {name[0]}"
             )
         lines += ["TER", "ENDMDL"]
@@ -51,7 +52,8 @@ def mmcif_text(structure: Structure, conformers: Sequence[Floats3], b_factors: F
         for name, residue, chain, number, insertion, x, y, z, b, position in _atoms(structure, xyz, b_factors):
             lines.append(
                 f"ATOM {len(lines) - header} {name[0]} {name} . {residue} {_asym_id(chain)} {chain + 1} {position} "
-                f"{_quoted(insertion) if insertion else '?'} {x:.3f} {y:.3f} {z:.3f} 1 {b:.2f} {number} {chains[chain]} {model}"
+                f"{_quoted(insertion) if insertion else '?'} {x:.3f} {y:.3f} {z:.3f} 1 {b:.2f} "
+                f"{number} {chains[chain]} {model}"
             )
     return "\n".join(lines) + "\n"
 
