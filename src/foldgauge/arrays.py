@@ -83,7 +83,7 @@ def lddt(
     residue are left out. Without it every atom is a residue of its own, as CA atoms are.
     """
     scores, shape, _ = _lddt(target, model, residue, mask, threads)
-    return np.array([score.value for score in scores]).reshape(shape)
+    return np.array([score.value for score in scores]).reshape(shape)[()]
 
 
 def lddt_per_residue(
@@ -145,7 +145,7 @@ def _ca_scores(
         ours, theirs, length = _matched(targets[at], xyz)
         return function(ours, theirs, length) if len(ours) else 0.0 if length else math.nan
 
-    return np.array(_each(lambda at: functools.partial(score, at), targets, models, shape, threads)).reshape(shape)
+    return np.array(_each(lambda at: functools.partial(score, at), targets, models, shape, threads)).reshape(shape)[()]
 
 
 def _each(

@@ -77,6 +77,8 @@ def decimal(text: Bytes, at: int, stop: int) -> float:
     if at + 1 < stop and byte_at(text, at) | 32 == LOWER_E:
         direction = byte_at(text, at + 1)
         at += 1 + (direction == MINUS or direction == PLUS)
+        if at == stop or not ZERO <= byte_at(text, at) <= NINE:
+            return math.nan
         while at < stop and ZERO <= byte_at(text, at) <= NINE:
             exponent, at = min(10 * exponent + byte_at(text, at) - ZERO, 999), at + 1
         exponent = -exponent if direction == MINUS else exponent

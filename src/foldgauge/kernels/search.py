@@ -84,7 +84,10 @@ def _tables(moments: Floats2) -> tuple[Singles2, Singles3, Floats2]:
     """One padded row per axis; the moments of every subset of each four pairs; the moments before each pair."""
     n = len(moments)
     padded = -(-n // WIDTH) * WIDTH
-    rows, nibbles = aligned_zeros(6 * padded).reshape(6, padded), aligned_zeros(64 * padded).reshape(padded // 4, 16, 16)
+    rows, nibbles = (
+        aligned_zeros(6 * padded).reshape(6, padded),
+        aligned_zeros(64 * padded).reshape(padded // 4, 16, 16),
+    )
     before = np.zeros((n + 1, 16))
     for i in range(n):
         for k in range(6):

@@ -142,7 +142,8 @@ def _tar(name: str) -> Iterator[Source | None]:
                 source = Source(source.name, file.read()) if file else Source(source.name, fault="not a regular file")
             yield source
         # tarfile takes a cut at a header for the end. Reading on brings out a missing end mark or a wrong checksum.
-        if not archive.fileobj.read(2**20):
+        archive.fileobj.seek(archive.offset)
+        if archive.fileobj.read(2**20)[: tarfile.BLOCKSIZE] != bytes(tarfile.BLOCKSIZE):
             raise EOFError("it has no end mark")
 
 

@@ -1,0 +1,36 @@
+"""Compare with CASP's published scores. Needs the reference data; see docs/agreement.md."""
+
+import polars as pl
+from harness import DATA
+
+import foldgauge
+
+
+def score_pairs(pairs, **options):
+    groups = pairs.partition_by("target_file")
+    tables = [
+        foldgauge.score(DATA / g["target_file"][0], [DATA / f for f in g["model_file"]], **options) for g in groups
+    ]
+    return pl.concat(groups), pl.concat(tables)
+
+
+def report(what, errors):
+    worst = errors[errors.abs().arg_max()]
+    print(f"{what:34} n {len(errors)}  bias {errors.mean():+.4f}  mean {errors.abs().mean():.4f}  worst {worst:+.3f}")
+
+
+if __name__ == "__main__":
+    pairs = pl.read_csv(DATA / "pairs.tsv", separator="\t", infer_schema_length=None)
+    published, ours = score_pairs(pairs)
+    for name in (column for column in ours.columns[5:] if column in published.columns):
+        report(name, ours[name] - published[name])
+    for later in (True, False):
+        errors = (ours["tm_score"] - published["tm_score"]).filter((published["round"] != "casp12") == later)
+        report(f"tm_score, {'CASP13 and 14' if later else 'CASP12'}", errors)
+    errors = score_pairs(pairs, measures="gdt_ts", search="thorough")[1]["gdt_ts"] - published["gdt_ts"]
+    report(f"gdt_ts, thorough ({(errors > -0.011).mean():.1%} not below)", errors)
+    domains = pl.read_csv(DATA / "casp11/T0759.tsv", separator="\t")
+    for domain, residues in (("D1", "12-45"), ("D2", "46-107")):
+        models = [DATA / file for file in domains["model_file"]]
+        scores = foldgauge.score(DATA / "casp11/targets/T0759.pdb.gz", models, residues=residues, measures="gdt_ts")
+        report(f"gdt_ts, T0759-{domain}", scores["gdt_ts"] - domains[f"gdt_ts_{domain}"])

@@ -1,0 +1,81 @@
+"""What the benchmarks share: their input, and ways to time a call or a process."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import foldgauge
+from foldgauge.pairing.comparison import pair
+from foldgauge.structure.writing import pdb_text
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("FOLDGAUGE_DATA", ROOT.parent / "shared/data"))
+FOLDGAUGE = Path(sys.executable).with_name("foldgauge")
+if DATA.is_dir():
+    TARGET, MODELS = DATA / "casp13/targets/T0951-D1.pdb.gz", DATA / "casp13/models/T0951"
+else:
+    TARGET, MODELS = ROOT / "examples/round/targets/telomere.pdb.gz", ROOT / "examples/round/models/telomere"
+
+
+def seconds(call, repeats=3):
+    """The best wall time."""
+    best = float("inf")
+    for _ in range(repeats):
+        start = time.perf_counter()
+        call()
+        best = min(best, time.perf_counter() - start)
+    return best
+
+
+# A child inherits its parent's peak memory, so a small process starts and measures it.
+LAUNCHER = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(bool(status))
+"""
+
+
+def process(*command, **options):
+    """Wall seconds, CPU seconds and peak MB of a program."""
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+    return tuple(map(float, subprocess.run(launch, stdout=subprocess.PIPE, check=True, **options).stdout.split()))
+
+
+def mean_cpu(commands, **options):
+    return float(np.mean([process(*command, **options)[1] for command in commands]))
+
+
+def save(path, structure, xyz=None):
+    named = replace(structure, chain_names=tuple(name or "A" for name in structure.chain_names))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(pdb_text(named, [structure.xyz if xyz is None else xyz], np.zeros(len(structure))))
+    return path
+
+
+def plain_files(folder):
+    """The target, and the models cut to it, as plain PDB files that every program reads."""
+    target = foldgauge.Target(TARGET)
+    comparisons = [pair(target, foldgauge.read_structure(path)) for path in sorted(MODELS.iterdir())]
+    models = [save(folder / f"model{k}.pdb", c.model.take(c.partners[c.matched])) for k, c in enumerate(comparisons)]
+    return save(folder / "target.pdb", target.unit), models
+
+
+def tiled(structure, copies):
+    """One long chain made of copies set side by side on a grid."""
+    side, rows = int(np.ceil(copies ** (1 / 3))), np.tile(np.arange(len(structure)), copies)
+    offsets = 45.0 * np.array(np.unravel_index(np.arange(copies), (side,) * 3)).T.repeat(len(structure), axis=0)
+    many = structure.take(rows)
+    return replace(many, xyz=many.xyz + offsets[:, None], number=np.arange(len(rows)) + 1)
+
+
+def report(what, ours, peer=None, name=""):
+    ratio = f"; {name} {peer * 1e3:.4g} ms: {peer / ours:.1f}x" if peer else ""
+    print(f"{what}: {ours * 1e3:.3g} ms{ratio}", flush=True)

@@ -1,0 +1,77 @@
+"""Scoring beside TMscore, OpenStructure's lddt (Debian: tm-align, openstructure) and Biotite."""
+
+import os
+
+import numpy as np
+from harness import FOLDGAUGE, MODELS, TARGET, mean_cpu, plain_files, process, report, save, seconds, tiled
+
+import foldgauge
+
+LDDT = ["lddt", "-f", "-l", "/var/cache/openstructure/compounds.chemlib"]
+LDDT += ["-p", "/usr/share/openstructure/stereo_chemical_props.txt"]
+
+
+def per_model(target, models, measures, threads=1):
+    """Seconds a model through the library, reading included."""
+    many = models * (600 // len(models) + 1)
+    return seconds(lambda: foldgauge.score(target, many, measures=measures, threads=threads)) / len(many)
+
+
+def backbone(folder):
+    target, models = plain_files(folder)
+    peer = mean_cpu(["TMscore", model, target] for model in models)
+    report("GDT_TS, GDT_HA and TM-score", per_model(target, models, "gdt_ts,gdt_ha,tm_score"), peer, "TMscore")
+
+
+def lddt(folder):
+    target, models = plain_files(folder)
+    peer = mean_cpu([*LDDT, model, target] for model in models[:: len(models) // 4])
+    report("lDDT with checks", per_model(target, models, "lddt"), peer, "lddt")
+    report("All CASP measures", per_model(target, models, "casp"), peer, "lddt alone")
+
+
+def arrays(folder):
+    from biotite import structure
+
+    target = foldgauge.Target(TARGET)
+    present = target.unit.record >= 0
+    models = np.stack([result.comparison.xyz[present] for result in foldgauge.score_each(target, MODELS)][:32])
+    reference = structure.AtomArray(present.sum())
+    reference.coord, reference.res_id = target.unit.xyz[present], np.nonzero(present)[0]
+    for what, batch in (("one pair", models[0]), (f"a batch of {len(models)}", models)):
+        ours = seconds(
+            lambda b=batch: foldgauge.arrays.lddt(reference.coord, b, residue=reference.res_id, threads=1), 9
+        )
+        report(f"lDDT from arrays, {what}", ours, seconds(lambda b=batch: structure.lddt(reference, b)), "Biotite")
+
+
+def threads(folder):
+    target, models = plain_files(folder)
+    for measures in ("casp", "backbone", "lddt"):
+        one, two = (per_model(target, models, measures, count) for count in (1, 2))
+        report(f"{measures} on two threads", two, one, "on one")
+
+
+def start(folder):
+    command = [FOLDGAUGE, "score", TARGET, min(MODELS.iterdir())]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder)}
+    print(f"First run: {process(*command, env=environment)[0]:.1f} s")
+    print(f"One pair as a process: {min(process(*command, env=environment)[0] for _ in range(5)):.2f} s")
+
+
+def large(folder):
+    target = foldgauge.Target(TARGET)
+    results = list(foldgauge.score_each(target, MODELS, measures="rmsd_ca"))[:10]
+    copies = 3000 // len(target) + 1
+    whole = tiled(target.unit, copies)
+    moved = [r.comparison.derived(foldgauge.measures.gdt.final_superposition).apply(r.comparison.xyz) for r in results]
+    files = [
+        save(folder / f"{k}.pdb", whole, whole.xyz + np.tile(xyz - target.unit.xyz, (copies, 1, 1)))
+        for k, xyz in enumerate(moved)
+    ]
+    for count in (100, 400):
+        wall, _, peak = process(FOLDGAUGE, "score", save(folder / "t.pdb", whole), *(files * count)[:count])
+        print(f"{len(whole)} residues, {count} models: {wall:.1f} s, {peak:.0f} MB")
+
+
+CASES = [backbone, lddt, arrays, threads, start, large]

@@ -1,0 +1,18 @@
+"""Time foldgauge beside its peers: `python benchmarks/speed.py [CASE...]`. See docs/performance.md."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import scoring
+from harness import TARGET
+
+CASES = {case.__name__: case for module in (scoring,) for case in module.CASES}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(CASES):
+        raise SystemExit(f"unknown: {', '.join(unknown)}; the cases are {', '.join(CASES)}")
+    print(f"Target: {TARGET.name}")
+    for name in sys.argv[1:] or CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            CASES[name](Path(folder))

@@ -1,0 +1,77 @@
+"""Example files, and ways to vary them."""
+
+import gzip
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import foldgauge
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
+ROUND = EXAMPLES / "round"
+TARGET = ROUND / "targets/cytochrome.pdb.gz"
+MODELS = ROUND / "models/cytochrome"
+MODEL = MODELS / "cedar.pdb.gz"
+ENSEMBLE = EXAMPLES / "chemokine_nmr.pdb.gz"
+
+
+def atom_lines(path=MODEL):
+    return [line for line in gzip.decompress(path.read_bytes()).decode().splitlines() if line.startswith("ATOM")]
+
+
+def number(line):
+    return int(line[22:26])
+
+
+def put(line, column, text):
+    """The line with `text` written from a 1-based column on."""
+    return line[: column - 1] + text + line[column - 1 + len(text) :]
+
+
+def renumbered(lines, change):
+    return [put(line, 23, f"{change(number(line)):4}") for line in lines]
+
+
+def in_chain(lines, chain):
+    return [put(line, 22, chain) for line in lines]
+
+
+def shifted(lines, by):
+    return [put(line, 31, f"{float(line[30:38]) + by:8.3f}") for line in lines]
+
+
+def save(path, lines):
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def one_row(target, model, **options):
+    (row,) = foldgauge.score(target, model, **options).to_dicts()
+    return row
+
+
+def rotation(rng):
+    q = np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    return q * np.linalg.det(q)
+
+
+def moved(structure, rng):
+    turn, shift = rotation(rng), rng.normal(0, 50, 3)
+    sites = structure.sites.copy()
+    sites["xyz"] = sites["xyz"] @ turn.T + shift
+    return replace(structure, xyz=structure.xyz @ turn.T + shift, sites=sites)
+
+
+def without_atoms(structure, rng, share):
+    """Drop a share of the atoms other than CA, and as large a share of the residues."""
+    lost = rng.random(structure.record.shape) < share
+    lost[:, 1] = False
+    thinned = replace(structure, xyz=np.where(lost[..., None], np.nan, structure.xyz))
+    return thinned.take(rng.random(len(structure)) >= share)
+
+
+def random_walk(rng, length):
+    steps = rng.normal(size=(length, 3))
+    return np.cumsum(3.8 * steps / np.linalg.norm(steps, axis=1, keepdims=True), axis=0)

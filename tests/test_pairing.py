@@ -1,0 +1,102 @@
+"""Residues and chains find their partners."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from samples import MODEL, ROUND, TARGET, atom_lines, in_chain, number, one_row, put, renumbered, save, shifted
+
+import foldgauge
+from foldgauge import InputError, Target, read_structure
+from foldgauge.pairing.comparison import pair
+
+LINES, NATIVE = atom_lines(), atom_lines(TARGET)
+OTHER = atom_lines(ROUND / "targets/kunitz.pdb.gz")
+CLEAN = one_row(TARGET, MODEL)
+
+
+def with_gaps(structure, rng):
+    kept = np.ones(len(structure), bool)
+    for start in rng.integers(0, len(structure), 2):
+        kept[start : start + rng.integers(1, 12)] = False
+    return np.flatnonzero(kept)
+
+
+@pytest.mark.parametrize("offset", [0, 1, -7, 1000])
+def test_gaps_on_both_sides_never_pair_the_wrong_residues(offset, rng):
+    whole = read_structure(TARGET)
+    for _ in range(100):
+        ours, theirs = with_gaps(whole, rng), with_gaps(whole, rng)
+        model = replace(whole.take(theirs), number=whole.number[theirs] + offset)
+        comparison = pair(Target(whole.take(ours)), model)
+        assert ours[comparison.matched].tolist() == np.intersect1d(ours, theirs).tolist()
+        assert theirs[comparison.partners[comparison.matched]].tolist() == ours[comparison.matched].tolist()
+
+
+def test_a_chain_break_places_a_gap_among_equal_residues():
+    whole = read_structure(TARGET)
+    at = whole.sequence.index("KK")
+    for lost in (at, at + 1):
+        kept = np.delete(np.arange(len(whole)), lost)
+        model = replace(whole.take(kept), number=np.arange(len(kept)) + 500)
+        assert pair(Target(whole), model).matched.tolist() == kept.tolist()
+
+
+def test_renumbering_is_noted_and_changes_no_score(tmp_path):
+    row = one_row(TARGET, save(tmp_path / "m", renumbered(LINES, lambda n: n + 3 * (n > 95))))
+    assert row == CLEAN | {"model": row["model"], "note": "paired by sequence"}
+
+
+def test_a_cut_is_made_after_pairing(tmp_path):
+    model = save(tmp_path / "m", renumbered(LINES, lambda n: n + 2))
+    row, expected = (one_row(TARGET, path, residues="10 - 12; 40") for path in (model, MODEL))
+    assert (row["target_length"], row["rmsd_ca"]) == (4, expected["rmsd_ca"])
+
+
+def test_mutations_are_named_and_paired_by_atom_name(tmp_path):
+    lines = [put(line, 18, "ALA") if number(line) == 20 else line for line in NATIVE]
+    row = one_row(TARGET, save(tmp_path / "m", lines))
+    assert (row["note"], row["gdt_ts"]) == ("mutations: VAL20>ALA", 100)
+    assert row["gdc_all"] == pytest.approx(100 - 100 * (2 / 7) / 103)
+
+
+def test_another_protein_is_an_error():
+    for model in (ROUND / "targets").iterdir():
+        row = one_row(TARGET, model, measures="gdt_ts")
+        assert (row["status"] == "error" and "align" in row["note"]) == (model != TARGET)
+
+
+def test_single_chain_models_find_their_target_chain(tmp_path, caplog):
+    target = save(tmp_path / "t", in_chain(OTHER, "A") + in_chain(NATIVE, "B"))
+    row = one_row(target, MODEL)
+    assert row == CLEAN | {"note": "target chain B used, A left out"}
+    assert "chains A, B" in caplog.text
+
+
+def test_the_closest_copy_in_a_model_counts_whatever_its_name(tmp_path):
+    worse = atom_lines(MODEL.with_name("elm.pdb.gz"))
+    for first, second, used in ((LINES, worse, "A used, B"), (worse, LINES, "B used, A")):
+        row = one_row(TARGET, save(tmp_path / "m", in_chain(first, "A") + in_chain(second, "B")))
+        assert (row["gdt_ts"], row["lddt"]) == (CLEAN["gdt_ts"], CLEAN["lddt"])
+        assert row["note"] == f"model chain {used} left out"
+
+
+def test_several_chains_on_both_sides_need_a_choice(tmp_path):
+    target = save(tmp_path / "t", in_chain(OTHER, "A") + in_chain(NATIVE, "B"))
+    model = save(tmp_path / "m", in_chain(LINES, "A") + in_chain(shifted(OTHER, 99), "B"))
+    with pytest.raises(InputError, match="--chain"):
+        foldgauge.score(target, model)
+    assert one_row(target, model, chain="B")["gdt_ts"] == CLEAN["gdt_ts"]
+    with pytest.raises(InputError, match="it has A, B"):
+        foldgauge.score(target, model, chain="C")
+
+
+def test_nucleic_acids_and_ligands_are_named(tmp_path):
+    extra = [put(LINES[0], 13, " C1'  DA N"), put(LINES[0], 13, "ZN    ZN Z"), put(LINES[0], 13, " O   HOH W")]
+    assert one_row(TARGET, save(tmp_path / "m", LINES + extra))["note"] == "left out: nucleic-acid chain N, ZN"
+
+
+@pytest.mark.parametrize("residues", ["", "a-b", "45-12", "500-600", "1-2-3"])
+def test_bad_ranges(residues):
+    with pytest.raises(InputError, match="residue"):
+        Target(TARGET, residues=residues)

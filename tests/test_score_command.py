@@ -1,0 +1,95 @@
+"""`foldgauge score` as a user runs it."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from samples import ENSEMBLE, MODEL, MODELS, ROUND, TARGET
+
+import foldgauge
+
+
+def test_every_format_holds_the_librarys_table(command, tmp_path):
+    expected = foldgauge.score(TARGET, MODELS).drop("note")
+    readers = {"csv": pl.read_csv, "json": pl.read_json, "parquet": pl.read_parquet}
+    for ending, read in (readers | {"TSV": lambda path: pl.read_csv(path, separator="\t")}).items():
+        assert command("score", TARGET, MODELS, "-o", tmp_path / f"scores.{ending}").status == 0
+        assert read(tmp_path / f"scores.{ending}").drop("note").equals(expected)
+    assert f"{expected['gdt_ts'][0]:.2f}" in command("score", TARGET, MODELS, "--format", "table").out
+
+
+def test_a_bad_model_gives_status_1(command):
+    done = command("score", TARGET, "absent.pdb", MODEL)
+    assert (done.status, [row["status"] for row in done.rows]) == (1, ["error", "ok"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.pdb", MODEL], "no such file"),
+        ([TARGET], "one or more models"),
+        ([TARGET, MODEL, "--measures", "gdt"], "gdt_ts"),
+        ([TARGET, MODEL, "--search", "fast"], "thorough"),
+        ([TARGET, MODEL, "--threads", "0"], "threads"),
+        ([TARGET, MODEL, "-o", "scores.xls"], ".tsv"),
+        ([TARGET, MODEL, "--b-factor", "gdt_ts"], "per-residue"),
+    ],
+)
+def test_nothing_done_gives_status_2(command, arguments, message):
+    done = command("score", *arguments)
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err
+
+
+def test_an_ensemble_as_target_gets_a_notice(command):
+    assert "12 conformers" in command("score", ENSEMBLE, ROUND / "models/chemokine").err
+
+
+def test_superposed_files_carry_the_per_residue_values(command, tmp_path):
+    table, folder = tmp_path / "residues.parquet", tmp_path / "superposed"
+    command("score", TARGET, MODEL, MODEL, "--residues", "1-80", "--per-residue", table, "--superposed", folder)
+    assert sorted(path.name for path in folder.iterdir()) == ["cedar_2_superposed.pdb", "cedar_superposed.pdb"]
+    written, target = foldgauge.read_structure(folder / "cedar_superposed.pdb"), foldgauge.read_structure(TARGET)
+    distances = np.linalg.norm(written.ca - target.ca, axis=1)[:80]
+    assert pl.read_parquet(table)["ca_distance"][:80].to_numpy() == pytest.approx(distances, abs=0.002)
+    assert written.sites["b_factor"][written.record[:, 1]] == pytest.approx([*distances, *[-1] * 23], abs=0.01)
+
+
+def test_the_curve_table_lets_anyone_recount(command, tmp_path):
+    command("score", TARGET, MODEL, "--gdt-curve", tmp_path / "curve.csv")
+    model, target = foldgauge.read_structure(MODEL).ca, foldgauge.read_structure(TARGET).ca
+    rows = pl.read_csv(tmp_path / "curve.csv").rows()
+    assert len(rows) == 20
+    for _, cutoff, count, _, *motion in rows:
+        moved = np.column_stack([model, np.ones(len(model))]) @ np.reshape(motion, (3, 4)).T
+        assert (np.linalg.norm(moved - target, axis=1) <= cutoff).sum() == count
+
+
+def test_names_stay_text(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["=1+1", "tab\there\x1b[31m", os.fsdecode(b"latin\xe9")]
+    for name in names:
+        shutil.copy(MODEL, name)
+    assert [row["model"] for row in command("score", TARGET, *names).rows] == ["'=1+1", names[1], "latin\\udce9"]
+    assert "\x1b" not in command("score", TARGET, *names, "--format", "table").out
+
+
+def test_the_command_leaves_heavy_libraries_unimported():
+    command = [sys.executable, "-X", "importtime", "-m", "foldgauge", "score", TARGET, MODEL]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numba" in imported
+    assert not imported & {"polars", "matplotlib", "scipy.stats", "scipy.spatial"}
+
+
+def test_kernels_compile_without_a_writable_cache(tmp_path):
+    (tmp_path / "file").touch()
+    code = "from foldgauge.kernels.sequence import *; print(count_pairs(*[np.arange(3)] * 3, 20))"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "file/cache")}
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment, check=True)
+    assert done.stdout == "(3, 3, 0)\n"
+    assert "Compiling" in done.stderr
