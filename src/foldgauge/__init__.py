@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .scoring.batch import score_residues as score_residues
     from .scoring.conformers import superpose_ml as superpose_ml
     from .scoring.result import Result as Result
+    from .scoring.validation import validate as validate
+    from .scoring.validation import validate_details as validate_details
     from .structure.reading import read_structure as read_structure
     from .structure.reading import read_structures as read_structures
     from .structure.structure import Structure as Structure
@@ -33,6 +35,7 @@ _MODULES = {
     "scoring.batch": ["score", "score_each", "score_residues"],
     "scoring.conformers": ["superpose_ml"],
     "scoring.result": ["Result"],
+    "scoring.validation": ["validate", "validate_details"],
     "structure.reading": ["read_structure", "read_structures"],
     "structure.structure": ["Structure"],
 }

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from ..errors import InputError
 from ..table import Format
 
 FormatOption = Annotated[Format | None, Parameter(help="Default: `table` on a terminal, `tsv` in a pipe.")]
@@ -25,3 +26,13 @@ SearchOption = Annotated[
     Literal["casp", "thorough"],
     Parameter(help="How hard GDT searches: `casp` agrees with the published values, `thorough` finds a little more."),
 ]
+ProtocolOption = Annotated[
+    Literal["current", "casp"],
+    Parameter(help="MolProbity as it runs today, or as it ran for the CASP13 and 14 tables (flips, an older radius)."),
+]
+
+
+def require_different(*outputs: Path | None) -> None:
+    paths = [path.resolve() for path in outputs if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("two of the output options name the same file")

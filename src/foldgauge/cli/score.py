@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import sys
 from pathlib import Path
 
 from ..errors import InputError
@@ -12,11 +11,13 @@ from .options import (
     FormatOption,
     MeasuresOption,
     OutputOption,
+    ProtocolOption,
     ResiduesOption,
     SearchOption,
     ThreadsOption,
+    require_different,
 )
-from .progress import progress
+from .progress import counted
 
 
 def score(
@@ -27,6 +28,7 @@ def score(
     residues: ResiduesOption = None,
     chain: ChainOption = None,
     search: SearchOption = "casp",
+    protocol: ProtocolOption = "current",
     per_residue: Path | None = None,
     gdt_curve: Path | None = None,
     superposed: Path | None = None,
@@ -58,13 +60,18 @@ def score(
 
     if not models:
         raise InputError("give one or more models after the target")
-    tables = [path.resolve() for path in (output, per_residue, gdt_curve) if path]
-    if len(set(tables)) < len(tables):
-        raise InputError("-o, --per-residue and --gdt-curve need different files")
+    require_different(output, per_residue, gdt_curve)
     chosen, stems, failed = resolve(measures), set[str](), False
     profile_measure(b_factor)
     results = score_each(
-        target, models, measures=chosen, residues=residues, chain=chain, search=search, threads=threads
+        target,
+        models,
+        measures=chosen,
+        residues=residues,
+        chain=chain,
+        search=search,
+        protocol=protocol,
+        threads=threads,
     )
     with contextlib.ExitStack() as stack:
         if superposed:
@@ -72,9 +79,7 @@ def score(
         add_residue = stack.enter_context(open_table(residue_columns(chosen), per_residue)) if per_residue else None
         add_point = stack.enter_context(open_table(CURVE_COLUMNS, gdt_curve)) if gdt_curve else None
         add = stack.enter_context(open_table(score_columns(chosen), output, format))
-        streams_to_terminal = sys.stdout.isatty() and not output and format not in (None, "table")
-        advance = stack.enter_context(progress("Scoring", shown=not streams_to_terminal))
-        for done, result in enumerate(results, 1):
+        for result in counted(results, "Scoring", output, format):
             add(result.row())
             failed |= result.comparison is None
             if add_residue:
@@ -83,7 +88,6 @@ def score(
                 list(map(add_point, result.curve_rows()))
             if superposed and result.comparison is not None:
                 result.write_superposed(superposed / _unused_stem(result.model, stems), b_factor)
-            advance(done, None)
     return int(failed)
 
 

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .jit import Floats2, Ints, Singles, Singles2, allocating_helper, brief_kernel, helper, kernel
-from .lanes import WIDTH, Lanes, aligned_zeros, bit_count, load, lowest_bit
+from .jit import Floats2, Ints, Singles, Singles2, Singles3, allocating_helper, brief_kernel, helper, kernel
+from .lanes import WIDTH, Lanes, aligned_zeros, bit_count, least, load, lowest_bit, spread, where
 
 MASK = 0xFFFF
+_NOWHERE = 1e15  # the ends of an empty box
 
 
 @brief_kernel
@@ -47,25 +48,26 @@ def first_atom(entry: int) -> int:
 
 
 @kernel
-def find_contacts(rows: Singles2, positions: Singles, cutoff: float, least: float, most: float) -> tuple[Ints, Ints]:
-    """The pairs closer than `cutoff` whose `positions` in the sequence are `least` to `most` apart.
+def find_contacts(rows: Singles2, positions: Singles, cutoff: float, fewest: float, most: float) -> tuple[Ints, Ints]:
+    """The pairs closer than `cutoff` whose `positions` in the sequence are `fewest` to `most` apart.
 
     `starts` comes back empty if the list outgrows anything that atoms of real size could need.
     """
     atoms, limit = rows.shape[1], np.float32(cutoff * cutoff)
-    boxes, near = _boxes(rows), np.empty(atoms // WIDTH, np.int64)
+    boxes, near = bounding_boxes(rows), np.empty(atoms // WIDTH, np.int64)
     starts, entries, count = np.zeros(atoms + 1, np.int64), np.empty(int(2 * cutoff + 4) * atoms, np.int64), 0
     for block in range(atoms // WIDTH):
-        found = _near_blocks(boxes, block, limit * 1.001, near)
+        box = boxes[0, :, block]
+        found = _near_blocks(boxes, (box[0], box[1], box[2]), (box[3], box[4], box[5]), block, limit, near)
         if count + WIDTH * found >= len(entries):
             if count > 4_000_000 + 256 * atoms:
                 return starts[:0], entries[:0]
-            entries = _enlarged(entries, count, 2 * (count + WIDTH * found))
+            entries = enlarged(entries, count, 2 * (count + WIDTH * found))
         for atom in range(block * WIDTH, (block + 1) * WIDTH):
-            for k in range(found):
+            for k in range(0 if math.isnan(rows[0, atom]) else found):
                 first = near[k] * WIDTH
                 apart = abs(load(positions, first) - positions[atom])
-                mask = (squared_distances(rows, atom, first) < limit) & (apart >= least) & (apart <= most)
+                mask = (squared_distances(rows, atom, first) < limit) & (apart >= fewest) & (apart <= most)
                 mask &= (1 << min(atom - first, WIDTH)) - 1
                 entries[np.uint64(count)] = near[k] << 16 | mask
                 count += mask != 0
@@ -74,43 +76,63 @@ def find_contacts(rows: Singles2, positions: Singles, cutoff: float, least: floa
 
 
 @allocating_helper
-def _boxes(rows: Singles2) -> Singles2:
-    """Each block's lowest (rows 0 to 2) and highest (rows 3 to 5) coordinates."""
+def bounding_boxes(rows: Singles2) -> Singles3:
+    """The lowest (rows 0 to 2) and highest (rows 3 to 5) coordinates of each block, and of each sixteen blocks."""
     blocks = rows.shape[1] // WIDTH
-    boxes = np.zeros((6, blocks + WIDTH), np.float32)
+    boxes = np.empty((2, 6, (blocks // WIDTH + 1) * WIDTH), np.float32)
     for axis in range(3):
+        for block in range(boxes.shape[2]):
+            boxes[0, axis, block] = boxes[1, axis, block] = _NOWHERE
+            boxes[0, 3 + axis, block] = boxes[1, 3 + axis, block] = -_NOWHERE
         for block in range(blocks):
-            low, high = np.float32(1e15), np.float32(-1e15)
-            for atom in range(block * WIDTH, (block + 1) * WIDTH):
-                value = rows[axis, atom]
-                low, high = value if value < low else low, value if value > high else high
-            boxes[axis, block], boxes[3 + axis, block] = low, high
+            values = load(rows, (axis, block * WIDTH))
+            low = least(where(values < _NOWHERE, values, _NOWHERE))
+            high = -least(where(values < _NOWHERE, 0.0 - values, _NOWHERE))
+            boxes[0, axis, block], boxes[0, 3 + axis, block] = low, high
+            boxes[1, axis, block // WIDTH] = min(low, boxes[1, axis, block // WIDTH])
+            boxes[1, 3 + axis, block // WIDTH] = max(high, boxes[1, 3 + axis, block // WIDTH])
     return boxes
 
 
 @helper
-def _near_blocks(boxes: Singles2, block: int, limit: Any, near: Ints) -> int:
-    """List the blocks up to `block` whose boxes are within the square root of `limit` of its own."""
+def _near_blocks(boxes: Singles3, low: Any, high: Any, last: int, limit: Any, near: Ints) -> int:
+    """List the blocks up to `last` whose boxes are within the square root of `limit` of the box from low to high."""
     found = 0
-    for first in range(0, block + 1, WIDTH):
-        x, y, z = _box_gap(boxes, 0, block, first), _box_gap(boxes, 1, block, first), _box_gap(boxes, 2, block, first)
-        mask = (x * x + y * y + z * z <= limit) & (2 << min(block - first, WIDTH)) - 1
-        while mask:
-            near[found], found, mask = first + lowest_bit(mask), found + 1, mask & mask - 1
+    for coarse in range(0, last // WIDTH + 1, WIDTH):
+        groups = _near_boxes(boxes[1], coarse, low, high, limit) & (2 << min(last // WIDTH - coarse, WIDTH)) - 1
+        while groups:
+            first, groups = (coarse + lowest_bit(groups)) * WIDTH, groups & groups - 1
+            mask = _near_boxes(boxes[0], first, low, high, limit) & (2 << min(last - first, WIDTH)) - 1
+            while mask:
+                near[found], found, mask = first + lowest_bit(mask), found + 1, mask & mask - 1
     return found
 
 
 @helper
-def _box_gap(boxes: Singles2, axis: int, block: int, first: int) -> Lanes:
-    above, below = (
-        load(boxes, (axis, first)) - boxes[3 + axis, block],
-        boxes[axis, block] - load(boxes, (3 + axis, first)),
-    )
-    return 0.5 * ((above + abs(above)) + (below + abs(below)))
+def _near_boxes(boxes: Singles2, first: int, low: Any, high: Any, limit: Any) -> Any:
+    squared = spread(np.float32(0))
+    for axis in range(3):
+        above, below = load(boxes, (axis, first)) - high[axis], low[axis] - load(boxes, (3 + axis, first))
+        gap = where(above > below, above, below)
+        squared += where(gap > 0.0, gap * gap, 0.0)
+    return squared <= limit * 1.001
+
+
+@helper
+def atoms_near(rows: Singles2, boxes: Singles3, atom: int, radius: float, blocks: Ints, found: Ints) -> int:
+    """List the atoms within about `radius` of one, itself included. A count past the end of `found` means too many."""
+    centre, limit, count = (rows[0, atom], rows[1, atom], rows[2, atom]), np.float32((radius + 0.02) ** 2), 0
+    for block in blocks[: _near_blocks(boxes, centre, centre, len(blocks) - 1, limit, blocks)]:
+        mask = squared_distances(rows, atom, block * WIDTH) <= limit
+        if count + WIDTH > len(found):
+            return len(found) + 1
+        while mask:
+            found[count], count, mask = block * WIDTH + lowest_bit(mask), count + 1, mask & mask - 1
+    return count
 
 
 @allocating_helper
-def _enlarged(entries: Ints, count: int, size: int) -> Ints:
+def enlarged(entries: Ints, count: int, size: int) -> Ints:
     larger = np.empty(size, np.int64)
     for k in range(count):
         larger[k] = entries[k]

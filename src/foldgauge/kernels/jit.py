@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# An annotation carries dtype and number of axes. Kernels take such arrays C-contiguous and never write to them.
+# An annotation carries dtype and number of axes. Kernels take such arrays C-contiguous, and most only read them.
 Bytes = Annotated[NDArray[np.uint8], np.uint8, 1]
 Flags = Annotated[NDArray[np.bool_], np.bool_, 1]
 Flags2 = Annotated[NDArray[np.bool_], np.bool_, 2]
@@ -34,6 +34,8 @@ Floats3 = Annotated[NDArray[np.float64], np.float64, 3]
 Singles = Annotated[NDArray[np.float32], np.float32, 1]
 Singles2 = Annotated[NDArray[np.float32], np.float32, 2]
 Singles3 = Annotated[NDArray[np.float32], np.float32, 3]
+WritableInts = Annotated[NDArray[np.int64], np.int64, 1, "writable"]
+WritableFloats2 = Annotated[NDArray[np.float64], np.float64, 2, "writable"]
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -103,8 +105,8 @@ def _compile(function: Callable[..., Any], release_gil: bool) -> Any:
 def _numba_type(annotation: Any) -> Any:
     if get_origin(annotation) is not Annotated:
         return _SCALARS[annotation]
-    dtype, axes = annotation.__metadata__
-    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C", readonly=True)
+    dtype, axes, *writable = annotation.__metadata__
+    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), axes, "C", readonly=not writable)
 
 
 @functools.cache

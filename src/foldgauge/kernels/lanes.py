@@ -53,6 +53,10 @@ def total(value: Lanes) -> Any:
     """The sum over the lanes."""
 
 
+def least(value: Lanes) -> Any:
+    """The least of the lanes."""
+
+
 def bit_count(mask: int) -> Any:
     """The number of set bits."""
 
@@ -180,6 +184,11 @@ def _total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _llvm(
         builder, "vector.reduce.fadd", signature.args[0], scalar, [scalar(0), values[0]], fastmath=("reassoc",)
     )
+
+
+@_define(least, lambda value: value.dtype, (_LanesType,))
+def _least(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return _llvm(builder, "vector.reduce.fmin", signature.args[0], values[0].type.element, list(values))
 
 
 @_define(bit_count, lambda mask: types.int64, (types.int64,))

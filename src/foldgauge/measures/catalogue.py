@@ -9,6 +9,7 @@ from .gdt import GDT_HA, GDT_TS
 from .lcs import LCS, LGA_S3
 from .lddt import LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED
 from .measure import Measure
+from .molprobity.score import MOLPROBITY
 from .rmsd import RMSD_4A, RMSD_ALL, RMSD_CA, RMSD_ML
 from .rpf import RPF
 from .sphere_grinder import SPHERE_GRINDER
@@ -16,7 +17,7 @@ from .tm import MAXSUB, TM_SCORE
 
 Measures = str | Measure | Iterable[str | Measure]
 
-CASP = (GDT_TS, GDT_HA, GDC_SC, GDC_ALL, LDDT, SPHERE_GRINDER, RPF, TM_SCORE, RMSD_CA, RMSD_ALL)
+CASP = (GDT_TS, GDT_HA, GDC_SC, GDC_ALL, LDDT, SPHERE_GRINDER, RPF, TM_SCORE, RMSD_CA, RMSD_ALL, *MOLPROBITY)
 CATALOGUE = (*CASP, LDDT_CA, LDDT_UNCHECKED, LDDT_MULTI, RMSD_4A, RMSD_ML, MAXSUB, *LCS, LGA_S3)
 SETS = {"casp": CASP, "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA), "all": CATALOGUE}
 BY_NAME = {measure.name: measure for measure in CATALOGUE}

@@ -9,6 +9,8 @@ from ..errors import UndefinedError
 from ..kernels.contacts import find_contacts
 from ..kernels.jit import Ints, Singles, Singles2
 
+COLLAPSED = "the structure is collapsed: far too many atoms share one spot"
+
 
 class Contacts(NamedTuple):
     """See `kernels.contacts` for the layout."""
@@ -31,5 +33,5 @@ def contacts(
         positions, least = np.zeros(rows.shape[1], np.float32), 0
     found = Contacts(*find_contacts(rows, positions, cutoff, float(least), float(most)))
     if not len(found.starts):
-        raise UndefinedError("the structure is collapsed: thousands of atoms share one spot")
+        raise UndefinedError(COLLAPSED)
     return found

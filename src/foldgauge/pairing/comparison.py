@@ -18,6 +18,7 @@ from .residues import LEAST_IDENTITY, Pairing, pair_residues
 from .target import Target
 
 Search = Literal["casp", "thorough"]
+Protocol = Literal["current", "casp"]
 
 # For a target kind, a model kind and a target slot: the model's slot of the same name, or -1.
 _MATCHES = (ATOM_NAMES[:, None, :, None] == ATOM_NAMES[None, :, None, :]) & (ATOM_NAMES != "")[:, None, :, None]
@@ -30,10 +31,13 @@ class Options:
     """The choices that change a measure's value."""
 
     search: Search = "casp"
+    protocol: Protocol = "current"
 
     def __post_init__(self) -> None:
         if self.search not in get_args(Search):
             raise InputError(f"search must be casp or thorough, not {self.search!r}")
+        if self.protocol not in get_args(Protocol):
+            raise InputError(f"protocol must be current or casp, not {self.protocol!r}")
 
 
 class Comparison(Memo):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..measures.catalogue import Measures, resolve
-from ..pairing.comparison import Options, Search, pair
+from ..pairing.comparison import Options, Protocol, Search, pair
 from ..pairing.target import Target
 from ..structure.others import describe_others
 from ..structure.structure import Structure, chain_label
@@ -29,6 +29,7 @@ def score(
     residues: str | None = None,
     chain: str | None = None,
     search: Search = "casp",
+    protocol: Protocol = "current",
     threads: int | None = None,
 ) -> "pl.DataFrame":
     """A row of scores for each model, in the order given.
@@ -38,7 +39,14 @@ def score(
     """
     chosen = resolve(measures)
     results = score_each(
-        target, models, measures=chosen, residues=residues, chain=chain, search=search, threads=threads
+        target,
+        models,
+        measures=chosen,
+        residues=residues,
+        chain=chain,
+        search=search,
+        protocol=protocol,
+        threads=threads,
     )
     return frame(score_columns(chosen), (result.row() for result in results))
 
@@ -51,12 +59,20 @@ def score_residues(
     residues: str | None = None,
     chain: str | None = None,
     search: Search = "casp",
+    protocol: Protocol = "current",
     threads: int | None = None,
 ) -> "pl.DataFrame":
     """As `score`, with a row for each model and target residue. A model that cannot be scored is only logged."""
     chosen, rows = resolve(measures), []
     for result in score_each(
-        target, models, measures=chosen, residues=residues, chain=chain, search=search, threads=threads
+        target,
+        models,
+        measures=chosen,
+        residues=residues,
+        chain=chain,
+        search=search,
+        protocol=protocol,
+        threads=threads,
     ):
         if result.comparison is None:
             _log.warning("%s", result.note)
@@ -72,10 +88,11 @@ def score_each(
     residues: str | None = None,
     chain: str | None = None,
     search: Search = "casp",
+    protocol: Protocol = "current",
     threads: int | None = None,
 ) -> Iterator[Result]:
     """As `score`, but one `Result` at a time, so that memory does not grow with the number of models."""
-    chosen, options, threads = resolve(measures), Options(search=search), thread_count(threads)
+    chosen, options, threads = resolve(measures), Options(search, protocol), thread_count(threads)
     if isinstance(target, Target) and (residues or chain):
         raise InputError("give residues and chain to Target(...) when the target is prepared")
     unit = target if isinstance(target, Target) else _read_target(target, residues, chain)

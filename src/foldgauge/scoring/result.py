@@ -2,9 +2,10 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from ..pairing.comparison import Comparison
 from ..structure.residues import NAMES
 from ..structure.writing import fits_pdb, mmcif_text, pdb_text
 from ..table import Column, Row
+
+Subject = TypeVar("Subject")
 
 DISTANCE = "ca_distance"
 NO_B_FACTOR = -1.0
@@ -132,11 +135,18 @@ def profile_measure(name: str) -> Measure | None:
 
 
 def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure]) -> Result:
-    scores, undefined = {}, dict[str, list[str]]()
-    for measure in measures:
-        try:
-            scores[measure.name] = measure.compute(comparison)
-        except UndefinedError as error:
-            undefined.setdefault(str(error), []).append(measure.name)
-    reasons = [f"no {', '.join(names)}: {reason}" for reason, names in undefined.items()]
+    scores, reasons = compute_all(comparison, {measure.name: measure.compute for measure in measures})
     return Result(name, "; ".join([*comparison.notes, *reasons]), comparison, scores)
+
+
+def compute_all(
+    subject: Subject, functions: Mapping[str, Callable[[Subject], Score]]
+) -> tuple[dict[str, Score], list[str]]:
+    """The scores that are defined, and notes on why the others are not."""
+    scores, undefined = {}, dict[str, list[str]]()
+    for name, compute in functions.items():
+        try:
+            scores[name] = compute(subject)
+        except UndefinedError as error:
+            undefined.setdefault(str(error), []).append(name)
+    return scores, [f"no {', '.join(names)}: {reason}" for reason, names in undefined.items()]

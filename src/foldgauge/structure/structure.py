@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from ..kernels.jit import Floats2, Floats3, Ints, Ints2
 from .residues import CA, LETTERS, NAMES
 
+NOT_PROTEIN, CUT_AWAY = -1, -2
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Structure:
@@ -31,7 +33,7 @@ class Structure:
     sites: NDArray[np.void]
     """Every atom record of the model, with hydrogens, waters, ligands and alternate conformers."""
     residue_of_site: Ints
-    """For each of `sites` its residue, or -1."""
+    """For each of `sites` its residue, `NOT_PROTEIN` or `CUT_AWAY`."""
 
     def __post_init__(self) -> None:
         for name in _COLUMNS:
@@ -55,9 +57,15 @@ class Structure:
         """A residue as people write it, such as `HIS87`."""
         return f"{NAMES[self.kind[residue]]}{self.number[residue]}{self.insertion[residue].decode('latin-1')}"
 
+    def identify(self, residue: int) -> tuple[str, int, str, str]:
+        """A residue's chain, number, insertion code and name."""
+        insertion = self.insertion[residue].decode("latin-1")
+        return self.chain_names[self.chain[residue]], int(self.number[residue]), insertion, NAMES[self.kind[residue]]
+
     def take(self, residues: NDArray[Any]) -> "Structure":
         """The structure cut to some residues, given as indices or as a mask. All of `sites` stay."""
-        position = np.full(len(self) + 1, -1)
+        position = np.full(len(self) + 2, CUT_AWAY)
+        position[NOT_PROTEIN] = NOT_PROTEIN
         kept = np.arange(len(self))[residues]
         position[kept] = np.arange(len(kept))
         used, chain = np.unique(self.chain[kept], return_inverse=True)

@@ -1,0 +1,89 @@
+"""Torsion angles, their values on the Top8000 grids, and C-beta deviations."""
+
+import math
+
+import numpy as np
+
+from ..geometry import between, dihedral, frame, in_frame, point, squared_distance, step, unit
+from ..jit import Floats, Floats2, Floats3, Ints, Ints2, Singles, helper, kernel
+
+GENERAL, GLYCINE, CIS_PROLINE, TRANS_PROLINE, BEFORE_PROLINE, ISOLEUCINE_VALINE = range(6)
+_N, _CA, _C, _CB = 0, 1, 2, 4
+_LONGEST_PEPTIDE_BOND = 2.0  # Å
+
+
+@helper
+def _interpolate(values: Singles, grid: Floats, angles: Floats) -> float:
+    """A grid is its offset in `values`, its number of axes, and for each axis the low end, bin width and bins."""
+    axes, value = int(grid[1]), 0.0
+    for axis in range(axes):
+        if math.isnan(angles[axis]):
+            return math.nan
+    for corner in range(1 << axes):
+        index, weight = 0, 1.0
+        for axis in range(axes):
+            position, bins = (angles[axis] - grid[2 + 3 * axis]) / grid[3 + 3 * axis] - 0.5, int(grid[4 + 3 * axis])
+            below, upper = math.floor(position), corner >> axis & 1
+            index = index * bins + (below + upper) % bins
+            weight *= position - below if upper else 1 - (position - below)
+        value += weight * values[int(grid[0]) + index]
+    return value
+
+
+@kernel
+def ramachandran(
+    xyz: Floats3, chain: Ints, kinds: Ints, own_class: Ints, values: Singles, grids: Floats2
+) -> tuple[Floats, Floats2, Ints]:
+    """Each residue's grid value (NaN if it has none), its phi and psi, and its class."""
+    scores, angles, classes = np.empty(len(xyz)), np.zeros((len(xyz), 2)), np.zeros(len(xyz), np.int64)
+    for i in range(len(xyz)):
+        scores[i] = math.nan
+        if i == 0 or i + 1 == len(xyz) or chain[i - 1] != chain[i + 1]:
+            continue
+        before, after = point(xyz[i - 1], _C), point(xyz[i + 1], _N)
+        n, ca, c, longest = point(xyz[i], _N), point(xyz[i], _CA), point(xyz[i], _C), _LONGEST_PEPTIDE_BOND**2
+        if squared_distance(before, n) < longest and squared_distance(c, after) < longest:
+            kind = own_class[kinds[i]]
+            if kind == TRANS_PROLINE and abs(dihedral(point(xyz[i - 1], _CA), before, n, ca)) < 90:
+                kind = CIS_PROLINE
+            elif (kind == GENERAL or kind == ISOLEUCINE_VALINE) and own_class[kinds[i + 1]] == TRANS_PROLINE:
+                kind = BEFORE_PROLINE
+            angles[i, 0], angles[i, 1], classes[i] = dihedral(before, n, ca, c), dihedral(n, ca, c, after), kind
+            scores[i] = _interpolate(values, grids[kind], angles[i])
+    return scores, angles, classes
+
+
+@kernel
+def rotamers(xyz: Floats3, kinds: Ints, paths: Ints2, values: Singles, grids: Floats2) -> tuple[Floats, Floats2]:
+    """Each residue's grid value and chi angles (NaN where there is none). Chi k runs along `paths[kind, k : k + 4]`."""
+    scores, angles = np.empty(len(xyz)), np.empty((len(xyz), 4))
+    for i in range(len(xyz)):
+        path, grid, own = paths[kinds[i]], grids[kinds[i]], xyz[i]
+        for k in range(4):
+            angles[i, k] = math.nan
+            if path[k + 3] >= 0:
+                a, b, c, d = (
+                    point(own, path[k]),
+                    point(own, path[k + 1]),
+                    point(own, path[k + 2]),
+                    point(own, path[k + 3]),
+                )
+                angles[i, k] = dihedral(a, b, c, d)
+        # Proline's grid has chi1 alone, but its ring must be whole.
+        whole = grid[1] > 0 and (path[4] < 0 or not math.isnan(angles[i, 1]))
+        scores[i] = _interpolate(values, grid, angles[i]) if whole else math.nan
+    return scores, angles
+
+
+@kernel
+def cbeta_deviations(xyz: Floats3, kinds: Ints, ideals: Floats3) -> Floats:
+    """The distance of each CB from its ideal place, which lies between two estimates, each given in a `frame`."""
+    deviations = np.empty(len(xyz))
+    for i in range(len(xyz)):
+        n, ca, c, ideal = point(xyz[i], _N), point(xyz[i], _CA), point(xyz[i], _C), ideals[kinds[i]]
+        p = in_frame(ca, frame(n, c, ca), ideal[0, 0], ideal[0, 1], ideal[0, 2])
+        q = in_frame(ca, frame(c, n, ca), ideal[1, 0], ideal[1, 1], ideal[1, 2])
+        direction = unit(step(between(ca, p), between(ca, q), 1.0))
+        place = step(ca, direction, math.sqrt(squared_distance(ca, p)))
+        deviations[i] = math.sqrt(squared_distance(place, point(xyz[i], _CB)))
+    return deviations

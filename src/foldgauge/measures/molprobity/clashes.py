@@ -1,0 +1,190 @@
+"""The all-atom clash analysis: add hydrogens, optimise them, and find the pairs that overlap by 0.4 Å or more."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import UndefinedError
+from ...kernels.contacts import gather_rows
+from ...kernels.jit import Flags, Floats, Floats2, Floats3, Ints, Ints2
+from ...kernels.lanes import WIDTH
+from ...kernels.molprobity.atoms import COVALENT_RADIUS, PLACES, RADIUS, find_bonds, other_atoms
+from ...kernels.molprobity.clashes import BOND_DOT, OVERLAP, find_dots
+from ...kernels.molprobity.hydrogens import lay_out
+from ...kernels.molprobity.optimise import optimise
+from ...kernels.records import PACKED_SITE
+from ...kernels.residues import place_atoms
+from ...pairing.comparison import Protocol
+from ...structure.others import WATERS, element
+from ...structure.residues import ATOM_NAMES, PACKED_ATOMS
+from ...structure.structure import Structure
+from ..contacts import COLLAPSED, contacts
+from .atom_types import TYPE, atom_types
+from .hydrogens import GROUPS, HYDROGENS, LENGTHS, RECIPES
+
+MAX_CONFORMERS = 26
+_TERMINAL_OXYGENS = (b"OXT", b"OT2", b"OC2", b"O2")
+_CHALCOGENS = ATOM_NAMES.astype("U1") == "S"
+
+
+@dataclass(frozen=True)
+class Conformer:
+    """One set of alternate positions with its hydrogens, in the layout of `kernels.molprobity`."""
+
+    altloc: bytes
+    xyz: Floats2
+    start: Floats2
+    """Before optimisation."""
+    types: Ints
+    parents: Ints
+    records: Ints2
+    pairs: Ints2
+    """The clashing atoms, the lesser first."""
+
+
+@dataclass(frozen=True)
+class Clash:
+    atoms: tuple[int, int]
+    altlocs: tuple[bytes, bytes]
+    overlap: float
+
+
+@dataclass(frozen=True)
+class Clashes:
+    model: Structure
+    others: Ints
+    """The records of the atoms that follow the residues in the layout."""
+    conformers: list[Conformer]
+    found: list[Clash]
+    atoms: int
+    """With hydrogens and every alternate position, and without waters."""
+
+    def describe(self, atom: int) -> tuple[str, int, str, str, str]:
+        """An atom's chain, residue number, insertion code, residue name and name."""
+        model, (residue, place) = self.model, divmod(atom, PLACES)
+        if residue >= len(model):
+            site = model.sites[self.others[atom - len(model) * PLACES]]
+            chain, insertion, name, own = (
+                site[key].decode("latin-1") for key in ("chain", "insertion", "residue", "name")
+            )
+            return chain, int(site["number"]), insertion, name, own
+        kind = model.kind[residue]
+        own = str(ATOM_NAMES[kind, place]) if place < WIDTH else HYDROGENS[kind][place - WIDTH].name
+        return *model.identify(residue), own
+
+
+def find_clashes(model: Structure, protocol: Protocol, *, with_others: bool) -> Clashes:
+    """Hydrogens in the file are ignored. `with_others` brings in waters, ligands and nucleic acids, as heavy atoms."""
+    packed = model.sites.view(PACKED_SITE)
+    others, other_types = _others(
+        model, other_atoms(packed, model.residue_of_site, model.kind, PACKED_ATOMS, with_others)
+    )
+    counted = np.array([name not in WATERS for name in model.sites["residue"][others].tolist()], bool)
+    altlocs = np.unique(model.sites["altloc"]).tolist() if packed["altloc"].any() else [b""]
+    if len(altlocs) > MAX_CONFORMERS + 1:
+        raise UndefinedError(f"over {MAX_CONFORMERS} alternate conformers")
+    conformers = []
+    for altloc in altlocs[1:] if len(altlocs) > 1 and not altlocs[0] else altlocs:
+        records, heavy, xyz = model.record, model.xyz, model.sites["xyz"][others]
+        if altloc:
+            absent = ~np.isin(model.sites["altloc"], [b"", altloc])
+            records, heavy = place_atoms(packed, np.where(absent, -1, model.residue_of_site), model.kind, PACKED_ATOMS)
+            xyz[absent[others]] = np.nan
+        conformers.append(_analyse(model, altloc, records, heavy, xyz, other_types, protocol))
+    return Clashes(model, others, conformers, *_merge(model, others, counted, conformers, protocol))
+
+
+def _others(model: Structure, records: Ints) -> tuple[Ints, Ints]:
+    """The heavy atoms among these records, each once and sorted so that neighbours share blocks, and their types."""
+    types: dict[int, int] = {}
+    seen = set()
+    sites, inside = model.sites[records], (model.residue_of_site[records] >= 0).tolist()
+    columns = (sites[key].tolist() for key in ("name", "residue", "element", "xyz"))
+    for record, attached, name, residue, symbol, xyz in zip(records.tolist(), inside, *columns, strict=True):
+        symbol, key = element(name, residue, symbol), (name, *xyz, model.sites["altloc"][record])
+        if symbol not in ("H", "D", "") and key not in seen:
+            seen.add(key)
+            types[record] = TYPE.get(
+                "carboxylate O" if attached and name in _TERMINAL_OXYGENS else symbol, TYPE["metal"]
+            )
+    kept = np.array(list(types), np.int64)
+    order = _spatial_order(model.sites["xyz"][kept]) if len(kept) > WIDTH else slice(None)
+    return kept[order], np.array(list(types.values()), np.int64)[order]
+
+
+def _spatial_order(xyz: Floats2) -> Ints:
+    """Along a Z-order curve through cells of 4 Å."""
+    cells = ((xyz - xyz.min(axis=0)) / 4).astype(np.int64)
+    return np.argsort(sum((cells >> bit & 1) @ (1 << 3 * bit + np.arange(3)) for bit in range(16)), kind="stable")
+
+
+def _analyse(
+    model: Structure,
+    altloc: bytes,
+    records: Ints2,
+    heavy: Floats3,
+    others: Floats2,
+    other_types: Ints,
+    protocol: Protocol,
+) -> Conformer:
+    kinds = atom_types(protocol)
+    types = np.concatenate([kinds.of_place[model.kind].ravel(), other_types])
+    residues, slots = np.nonzero(_CHALCOGENS[model.kind])
+    types[(residues * PLACES + slots)[model.sites["name"][records[residues, slots]] == b"SE"]] = TYPE["SE"]
+    used = kinds.table[np.flatnonzero(np.bincount(types))]
+
+    xyz, parents = lay_out(heavy, model.kind, model.chain, model.number, others, RECIPES, LENGTHS)
+    everything = np.arange(len(xyz))
+    close = contacts(gather_rows(xyz, np.where(parents < 0, everything, -1)), 2 * used[:, COVALENT_RADIUS].max() + 0.26)
+    bonds = find_bonds(xyz, types, kinds.table, parents, len(model) * PLACES, *close)
+    start, rows, flips = xyz.copy(), gather_rows(xyz, everything), protocol == "casp"
+    # Reduce kept the carbonyl radius that Probe shrank.
+    radii = atom_types("current").table
+    if not len(bonds) or not optimise(xyz, types, radii, bonds, rows, model.kind, GROUPS, RECIPES, LENGTHS, flips):
+        raise UndefinedError(COLLAPSED)
+
+    rows = gather_rows(xyz, everything)
+    close = contacts(rows, 2 * used[:, RADIUS].max() - OVERLAP + 0.01)
+    dots, finished = find_dots(xyz, types, kinds.table, bonds, rows, close.starts, close.entries, kinds.dots)
+    if not finished:
+        raise UndefinedError(COLLAPSED)
+    a, b, sorts = dots.reshape(-1, 3).T
+    keys = np.minimum(a, b) * len(xyz) + np.maximum(a, b)
+    pairs = np.column_stack(np.divmod(np.setdiff1d(keys, keys[sorts & BOND_DOT > 0]), len(xyz)))
+    return Conformer(altloc, xyz, start, types, parents, records, pairs)
+
+
+def _merge(
+    model: Structure, others: Ints, counted: Flags, conformers: list[Conformer], protocol: Protocol
+) -> tuple[list[Clash], int]:
+    """The distinct clashes and atoms of all conformers."""
+    radii, first = atom_types(protocol).table[:, RADIUS], conformers[0]
+    counted = np.concatenate([np.ones(len(model) * PLACES, bool), counted])
+    shared = np.ones(len(counted), bool)
+    for conformer in conformers[1:]:
+        shared &= (conformer.start == first.start).all(axis=1)
+    found: dict[object, Clash] = {}
+    atoms = 0
+    for conformer in conformers:
+        pairs, present = conformer.pairs, counted & ~np.isnan(conformer.xyz[:, 0])
+        if conformer.altloc:
+            occupancy, blank = _occupancies(model, others, conformer)
+            present &= occupancy > 0.0101
+            partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & blank[pairs].any(axis=1)
+            pairs = pairs[(occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
+        atoms += int(np.count_nonzero(present if conformer is first else present & ~shared))
+        distances = np.linalg.norm(conformer.xyz[pairs[:, 0]] - conformer.xyz[pairs[:, 1]], axis=1)
+        for (a, b), overlap in zip(
+            pairs.tolist(), (radii[conformer.types[pairs]].sum(axis=1) - distances).tolist(), strict=True
+        ):
+            altlocs = b"" if shared[a] else conformer.altloc, b"" if shared[b] else conformer.altloc
+            found.setdefault((a, b, altlocs), Clash((a, b), altlocs, overlap))
+    return list(found.values()), atoms
+
+
+def _occupancies(model: Structure, others: Ints, conformer: Conformer) -> tuple[Floats, Flags]:
+    """Each atom's occupancy, and whether it has no altloc. A hydrogen has its parent's."""
+    places = np.pad(conformer.records, [(0, 0), (0, PLACES - conformer.records.shape[1])])
+    records = np.concatenate([places.ravel(), others])
+    sites = model.sites[np.where(conformer.parents >= 0, records[conformer.parents], records)]
+    return sites["occupancy"].astype(np.float64), sites["altloc"] == b""

@@ -1,0 +1,123 @@
+"""Which hydrogens each amino acid has, how they are built, and which of them can move."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.jit import Floats3, Ints3
+from ...kernels.lanes import WIDTH
+from ...kernels.molprobity.atoms import ALIPHATIC_H, AROMATIC_H, CHARGED_H, POLAR_H
+from ...kernels.molprobity.hydrogens import ALWAYS, BISECTOR, LINKED, N_TERMINAL, OPPOSITE, PEPTIDE, TORSION
+from ...kernels.molprobity.optimise import AMIDE, RING, ROTOR
+from ...structure.residues import NAMES, slots_of
+from .torsions import frame_offset
+
+# Bond lengths in Å to the centre of the hydrogen's electron cloud, as MolProbity uses them for X-ray structures.
+ALIPHATIC, AROMATIC, PLANAR_N, AMMONIUM, HYDROXYL, THIOL = 0.97, 0.93, 0.86, 0.89, 0.84, 1.2
+TETRAHEDRAL, METHYLENE = 109.5, 126.5  # degrees
+
+# Each entry is a shape, the parent, and the heavy atoms that fix the hydrogens' places.
+_SIDE_CHAINS = {
+    "ALA": "CH3 CB CA N",
+    "ARG": "CH2 CB CA CG, CH2 CG CB CD, CH2 CD CG NE, NH NE CD CZ, NH2 NH1 CZ NE, NH2 NH2 CZ NE",
+    "ASN": "CH2 CB CA CG, NH2 ND2 CG OD1",
+    "ASP": "CH2 CB CA CG",
+    "CYS": "CH2 CB CA SG, OH SG CB CA",
+    "GLN": "CH2 CB CA CG, CH2 CG CB CD, NH2 NE2 CD OE1",
+    "GLU": "CH2 CB CA CG, CH2 CG CB CD",
+    "GLY": "CH2 CA N C",
+    "HIS": "CH2 CB CA CG, NH ND1 CG CE1, NH NE2 CD2 CE1, ring CD2 CG NE2, ring CE1 ND1 NE2",
+    "ILE": "CH CB CA CG1 CG2, CH2 CG1 CB CD1, CH3 CG2 CB CA, CH3 CD1 CG1 CB",
+    "LEU": "CH2 CB CA CG, CH CG CB CD1 CD2, CH3 CD1 CG CB, CH3 CD2 CG CB",
+    "LYS": "CH2 CB CA CG, CH2 CG CB CD, CH2 CD CG CE, CH2 CE CD NZ, NH3 NZ CE CD",
+    "MET": "CH2 CB CA CG, CH2 CG CB SD, CH3 CE SD CG",
+    "PHE": "CH2 CB CA CG, ring CD1 CG CE1, ring CD2 CG CE2, ring CE1 CD1 CZ, ring CE2 CD2 CZ, ring CZ CE1 CE2",
+    "PRO": "CH2 CB CA CG, CH2 CG CB CD, CH2 CD CG N",
+    "SER": "CH2 CB CA OG, OH OG CB CA",
+    "THR": "CH CB CA OG1 CG2, OH OG1 CB CA, CH3 CG2 CB CA",
+    "TRP": "CH2 CB CA CG, ring CD1 CG NE1, NH NE1 CD1 CE2, ring CE3 CD2 CZ3, ring CZ2 CE2 CH2, ring CZ3 CE3 CH2, "
+    "ring CH2 CZ2 CZ3",
+    "TYR": "CH2 CB CA CG, ring CD1 CG CE1, ring CD2 CG CE2, ring CE1 CD1 CZ, ring CE2 CD2 CZ, OH OH CZ CE1",
+    "VAL": "CH CB CA CG1 CG2, CH3 CG1 CB CA, CH3 CG2 CB CA",
+    "UNK": "",
+}
+# The sort of each movable group, its first hydrogen, their number, and the heavy atoms that a flip exchanges.
+_GROUPS = {
+    "SER": (ROTOR, "HG", 1, ""),
+    "THR": (ROTOR, "HG1", 1, ""),
+    "TYR": (ROTOR, "HH", 1, ""),
+    "CYS": (ROTOR, "HG", 1, ""),
+    "LYS": (ROTOR, "HZ1", 3, ""),
+    "ASN": (AMIDE, "HD21", 2, "OD1 ND2"),
+    "GLN": (AMIDE, "HE21", 2, "OE1 NE2"),
+    "HIS": (RING, "HD1", 4, "ND1 CD2 NE2 CE1"),
+}
+
+
+class Hydrogen(NamedTuple):
+    name: str
+    type: int
+    method: int
+    atoms: list[str]
+    lengths: tuple[float, float, float]
+    when: int = ALWAYS
+
+
+def _expand(residue: str, entry: str, when: int = ALWAYS) -> Iterator[Hydrogen]:
+    shape, *atoms = entry.split()
+    stem, polar = f"H{atoms[0][1:]}", CHARGED_H if residue == "ARG" else POLAR_H
+    if shape == "CH":
+        yield Hydrogen(stem, ALIPHATIC_H, OPPOSITE, atoms, (-ALIPHATIC, 0, 0))
+    elif shape in ("ring", "NH"):
+        kind, length = (AROMATIC_H, AROMATIC) if shape == "ring" else (polar, PLANAR_N)
+        yield Hydrogen(stem, kind, BISECTOR, atoms, (-length, 0, 0))
+    elif shape == "CH2":
+        kind, length = (POLAR_H, PLANAR_N) if atoms[0] == "N" else (ALIPHATIC_H, ALIPHATIC)
+        along, out = length * math.cos(math.radians(METHYLENE)), length * math.sin(math.radians(METHYLENE))
+        for digit, side in ((2, -1), (3, 1)):
+            yield Hydrogen(f"{stem}{digit}", kind, BISECTOR, atoms, (along, side * out, 0), when)
+    elif shape == "OH":
+        yield Hydrogen(
+            stem, POLAR_H, TORSION, atoms, frame_offset(THIOL if residue == "CYS" else HYDROXYL, TETRAHEDRAL, 180)
+        )
+    elif shape == "NH2":
+        for digit, torsion in enumerate((0, 180) if residue == "ARG" else (180, 0), 1):
+            yield Hydrogen(f"{stem}{digit}", polar, TORSION, atoms, frame_offset(PLANAR_N, 120, torsion))
+    else:
+        kind, length = (
+            (ALIPHATIC_H, ALIPHATIC) if shape == "CH3" else (CHARGED_H if when == ALWAYS else POLAR_H, AMMONIUM)
+        )
+        for digit, torsion in enumerate((180, -60, 60), 1):
+            yield Hydrogen(f"{stem}{digit}", kind, TORSION, atoms, frame_offset(length, TETRAHEDRAL, torsion), when)
+
+
+def _hydrogens(residue: str) -> list[Hydrogen]:
+    entries = ["CH CA N C CB"] * (residue != "GLY") + [entry for entry in _SIDE_CHAINS[residue].split(",") if entry]
+    found = [hydrogen for entry in entries for hydrogen in _expand(residue, entry)]
+    if residue == "PRO":
+        return [*found, *_expand(residue, "CH2 N CA CD", N_TERMINAL)]
+    amide = Hydrogen("H", POLAR_H, PEPTIDE, ["N", "CA"], (PLANAR_N, 0, 0), LINKED)
+    return [amide, *found, *_expand(residue, "NH3 N CA C", N_TERMINAL)]
+
+
+HYDROGENS = tuple(map(_hydrogens, NAMES))
+
+
+def _tables() -> tuple[Ints3, Floats3, Ints3]:
+    recipes, lengths = np.zeros((len(NAMES), WIDTH, 6), np.int64), np.zeros((len(NAMES), WIDTH, 3))
+    groups = np.zeros((len(NAMES), 2, 7), np.int64)
+    for kind, (residue, hydrogens) in enumerate(zip(NAMES, HYDROGENS, strict=True)):
+        for k, hydrogen in enumerate(hydrogens):
+            recipes[kind, k] = hydrogen.method, *[*slots_of(residue, hydrogen.atoms), 0, 0][:4], hydrogen.when
+            lengths[kind, k] = hydrogen.lengths
+        names = [hydrogen.name for hydrogen in hydrogens]
+        for row, group in zip(groups[kind], [(ROTOR, "H1", 3, ""), _GROUPS.get(residue)], strict=True):
+            if group and group[1] in names:
+                heavy = slots_of(residue, group[3].split())
+                row[: 3 + len(heavy)] = group[0], WIDTH + names.index(group[1]), group[2], *heavy
+    return recipes, lengths, groups
+
+
+RECIPES, LENGTHS, GROUPS = _tables()

@@ -1,0 +1,128 @@
+"""The MolProbity score and its parts, as measures. They need no target."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ...errors import UndefinedError
+from ...kernels.jit import Flags
+from ...pairing.comparison import Comparison, Protocol
+from ...pairing.memo import Memo
+from ...structure.residues import ATOM_NAMES, CB, O
+from ...structure.structure import Structure
+from ..measure import Measure, Score
+from .clashes import Clashes, find_clashes
+from .torsions import FAVORED, Verdicts, cbeta_deviations, ramachandran, rotamers
+
+
+class Validation(Memo):
+    """The analysis of one structure. Each part is computed when it is first asked for."""
+
+    def __init__(self, model: Structure, protocol: Protocol, *, with_others: bool) -> None:
+        super().__init__()
+        self.model, self.protocol, self.with_others = model, protocol, with_others
+
+    def verdicts(self, judge: Callable[[Structure], Verdicts]) -> Verdicts:
+        return self.derived(_judged, judge)
+
+    def clashes(self) -> Clashes:
+        return self.derived(_clashes)
+
+
+def _judged(validation: Validation, judge: Callable[[Structure], Verdicts]) -> Verdicts:
+    return judge(validation.model)
+
+
+def _clashes(validation: Validation) -> Clashes:
+    model = validation.model
+    if not validation.verdicts(rotamers).judged and (
+        (ATOM_NAMES[model.kind, CB + 1] != "").any() or np.isnan(model.xyz[:, O]).all()
+    ):
+        raise UndefinedError(_NO_SIDE_CHAINS)
+    return find_clashes(model, validation.protocol, with_others=validation.with_others)
+
+
+_NO_SIDE_CHAINS = "the model has no whole side chain"
+_NO_BACKBONE = "no residue has a whole backbone joined to both neighbours"
+
+
+def _percent(verdicts: Verdicts, flagged: Flags, reason: str) -> Score:
+    if not verdicts.judged:
+        raise UndefinedError(reason)
+    return Score(100 * int(np.count_nonzero(flagged)) / verdicts.judged)
+
+
+def clashscore(validation: Validation) -> Score:
+    """Pairs that overlap by 0.4 Å or more, per 1,000 atoms with hydrogens added. It depends slightly on orientation."""
+    clashes = validation.clashes()
+    if not clashes.atoms:
+        raise UndefinedError("no atom is occupied")
+    return Score(1000 * len(clashes.found) / clashes.atoms)
+
+
+def rama_favored(validation: Validation) -> Score:
+    """The percentage of residues in the regions that hold 98% of the reference residues."""
+    verdicts = validation.verdicts(ramachandran)
+    return _percent(verdicts, verdicts.values >= FAVORED, _NO_BACKBONE)
+
+
+def rama_outliers(validation: Validation) -> Score:
+    verdicts = validation.verdicts(ramachandran)
+    return _percent(verdicts, verdicts.outlier, _NO_BACKBONE)
+
+
+def rotamer_outliers(validation: Validation) -> Score:
+    """Of the side chains that have all their chi atoms, the percentage rarer than 0.3% of the reference."""
+    verdicts = validation.verdicts(rotamers)
+    return _percent(verdicts, verdicts.outlier, _NO_SIDE_CHAINS)
+
+
+def cbeta_outliers(validation: Validation) -> Score:
+    """The percentage of CB atoms 0.25 Å or more from where the backbone puts them. No part of the score."""
+    verdicts = validation.verdicts(cbeta_deviations)
+    return _percent(verdicts, verdicts.outlier, "no residue has N, CA, C and CB")
+
+
+def molprobity(validation: Validation) -> Score:
+    """The resolution in Å at which such clashes, rotamers and backbone angles would be typical; 0.5 is the best."""
+    rotamer_term = 0.33 * math.log1p(max(0, rotamer_outliers(validation).value - 1))
+    rama_term = 0.25 * math.log1p(max(0, 98 - rama_favored(validation).value))
+    return Score(0.426 * math.log1p(clashscore(validation).value) + rotamer_term + rama_term + 0.5)
+
+
+def _cut_model(comparison: Comparison) -> Validation:
+    residues = np.sort(comparison.partners[comparison.matched])
+    model = comparison.model if len(residues) == len(comparison.model) else comparison.model.take(residues)
+    return Validation(model, comparison.options.protocol, with_others=False)
+
+
+def _on_cut_model(comparison: Comparison, part: Callable[[Validation], Score]) -> Score:
+    return part(comparison.derived(_cut_model))
+
+
+def _declare(part: Callable[[Validation], Score], label: str, bounds: tuple[float, float | None]) -> Measure:
+    return Measure(
+        name=part.__name__,
+        label=label,
+        compute=functools.partial(_on_cut_model, part=part),
+        bounds=bounds,
+        higher_is_better=part is rama_favored,
+        needs_target=False,
+        citation="Williams et al. 2018",
+    )
+
+
+PARTS = {
+    _declare(part, label, bounds): part
+    for part, label, bounds in [
+        (molprobity, "MolProbity score", (0.5, None)),
+        (clashscore, "Clashscore", (0, None)),
+        (rama_favored, "Ramachandran favoured (%)", (0, 100)),
+        (rama_outliers, "Ramachandran outliers (%)", (0, 100)),
+        (rotamer_outliers, "Rotamer outliers (%)", (0, 100)),
+        (cbeta_outliers, "C-beta outliers (%)", (0, 100)),
+    ]
+}
+MOLPROBITY = tuple(PARTS)

@@ -1,0 +1,106 @@
+"""MolProbity's analysis of whole files, with no target."""
+
+import contextlib
+import logging
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..measures.measure import Score
+from ..measures.molprobity.score import MOLPROBITY, PARTS, Validation
+from ..measures.molprobity.torsions import RAMA_CLASSES, cbeta_deviations, ramachandran, rotamers
+from ..pairing.comparison import Options, Protocol
+from ..structure.others import describe_others
+from ..structure.structure import Structure
+from ..table import Column, Row, frame
+from ..threads import thread_count
+from .models import Models, as_iterable, map_models
+from .result import STATUS_COLUMNS, compute_all, measure_columns
+
+if TYPE_CHECKING:
+    import polars as pl
+
+COLUMNS = (*STATUS_COLUMNS, *measure_columns(MOLPROBITY))
+_ATOM = {"chain": str, "number": int, "insertion": str, "residue": str, "atom": str, "altloc": str}
+DETAIL_COLUMNS = (
+    Column("model", str),
+    Column("kind", str),
+    Column("value"),
+    *(Column(prefix + name, kind) for prefix in ("", "other_") for name, kind in _ATOM.items()),
+    Column("class", str),
+    Column("angles", str),
+)
+_JUDGES = {"ramachandran": ramachandran, "rotamer": rotamers, "cbeta": cbeta_deviations}
+
+
+@dataclass(frozen=True)
+class Validated:
+    """What became of one model. Without a `validation` it could not be read, and `note` says why."""
+
+    model: str
+    note: str = ""
+    validation: Validation | None = None
+    scores: Mapping[str, Score] = field(default_factory=dict)
+
+    def row(self) -> Row:
+        row = {"model": self.model, "status": "error" if self.validation is None else "ok", "note": self.note}
+        return row | {name: score.value for name, score in self.scores.items()}
+
+    def detail_rows(self) -> list[Row]:
+        """A row for each clash, worst first, and then for each outlier residue."""
+        if self.validation is None:
+            return []
+        rows: list[dict[str, object]] = []
+        names = [column.name for column in DETAIL_COLUMNS]
+        with contextlib.suppress(UndefinedError):
+            clashes = self.validation.clashes()
+            for clash in sorted(clashes.found, key=lambda clash: -clash.overlap):
+                a, b = (
+                    (*clashes.describe(x), alt.decode("latin-1"))
+                    for x, alt in zip(clash.atoms, clash.altlocs, strict=True)
+                )
+                rows.append(dict(zip(names, [self.model, "clash", clash.overlap, *a, *b], strict=False)))
+        for kind, judge in _JUDGES.items():
+            verdicts = self.validation.verdicts(judge)
+            for at in np.flatnonzero(verdicts.outlier):
+                cells = self.model, kind, float(verdicts.values[at]), *self.validation.model.identify(at)
+                labels = ("phi", "psi") if judge is ramachandran else ("chi1", "chi2", "chi3", "chi4")
+                angles = [
+                    f"{a}={v:.1f}" for a, v in zip(labels, verdicts.angles[at], strict=False) if not math.isnan(v)
+                ]
+                rows.append(dict(zip(names, cells, strict=False)) | {"angles": " ".join(angles) or None})
+                if verdicts.classes is not None:
+                    rows[-1]["class"] = RAMA_CLASSES[verdicts.classes[at]][1]
+        return list(rows)
+
+
+def validate(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> "pl.DataFrame":
+    """The MolProbity columns for each whole model: all chains, alternate conformers, waters and ligands."""
+    return frame(COLUMNS, (result.row() for result in validate_each(models, protocol=protocol, threads=threads)))
+
+
+def validate_details(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> "pl.DataFrame":
+    """A row for each clash and each outlier residue. A model that cannot be read is only logged."""
+    rows: list[Row] = []
+    for result in validate_each(models, protocol=protocol, threads=threads):
+        if result.validation is None:
+            logging.getLogger("foldgauge").warning("%s", result.note)
+        rows += result.detail_rows()
+    return frame(DETAIL_COLUMNS, rows)
+
+
+def validate_each(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> Iterator[Validated]:
+    options = Options(protocol=protocol)
+
+    def run(name: str, model: Structure) -> Validated:
+        validation = Validation(model, options.protocol, with_others=True)
+        scores, notes = compute_all(validation, {measure.name: part for measure, part in PARTS.items()})
+        if others := describe_others(model):
+            notes.insert(0, f"no hydrogens added to {others}")
+        return Validated(name, "; ".join(notes), validation, scores)
+
+    return map_models(run, Validated, as_iterable(models), thread_count(threads))
