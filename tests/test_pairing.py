@@ -100,3 +100,46 @@ def test_nucleic_acids_and_ligands_are_named(tmp_path):
 def test_bad_ranges(residues):
     with pytest.raises(InputError, match="residue"):
         Target(TARGET, residues=residues)
+
+
+def joined(*parts):
+    """One chain, numbered from 1, from stretches of atom lines."""
+    lines, at = [], 0
+    for part in parts:
+        places = {old: at + new for new, old in enumerate(dict.fromkeys(map(number, part)), 1)}
+        lines, at = lines + in_chain(renumbered(part, places.get), "A"), at + len(places)
+    return lines
+
+
+def up_to(lines, last):
+    return [line for line in lines if number(line) <= last]
+
+
+def test_one_copy_of_a_homodimer_serves_all_models(tmp_path):
+    target = save(tmp_path / "t", in_chain(up_to(NATIVE, 80), "A") + in_chain(shifted(NATIVE, 60), "B"))
+    models = [save(tmp_path / f"m{last}", up_to(NATIVE, last)) for last in (80, 81)]
+    assert foldgauge.score(target, models)["gdt_ts"].to_list() == pytest.approx([8000 / 103, 8100 / 103])
+
+
+def test_a_close_copy_beats_a_complete_one(tmp_path):
+    model = save(tmp_path / "m", in_chain(LINES, "A") + in_chain(up_to(NATIVE, 102), "B"))
+    assert one_row(TARGET, model)["gdt_ts"] == pytest.approx(10200 / 103)
+
+
+def test_numbering_picks_the_repeat(tmp_path):
+    target = save(tmp_path / "t", renumbered(NATIVE, lambda n: n + 103))
+    model = save(tmp_path / "m", up_to(joined(shifted(LINES, 60), NATIVE), 205))
+    assert one_row(target, model)["gdt_ts"] == pytest.approx(10200 / 103)
+
+
+def test_chance_and_tags_do_not_make_one_protein(tmp_path):
+    tag = up_to(atom_lines(ROUND / "targets/chemokine.pdb.gz"), 21)
+    tagged = [save(tmp_path / name, joined(shifted(tag, 50), lines)) for name, lines in (("t", NATIVE), ("m", OTHER))]
+    assert one_row(*tagged)["status"] == "error"
+    touching = renumbered([line for line in NATIVE if number(line) == 103], lambda _: 0) + OTHER
+    assert one_row(TARGET, save(tmp_path / "m", renumbered(touching, lambda n: n + 103)))["status"] == "error"
+
+
+def test_a_lone_first_residue_is_paired_across_its_gap(tmp_path):
+    target = save(tmp_path / "t", joined([line for line in NATIVE if not 1 < number(line) < 6]))
+    assert one_row(target, TARGET)["rmsd_ca"] == pytest.approx(0, abs=1e-6)

@@ -180,3 +180,47 @@ def test_damaged_files_raise_only_input_errors(rng, tmp_path):
             damaged[rng.integers(len(damaged), size=3)] = rng.choice(list(b"\n \"';_#9.-\xff\0"), 3)
             (tmp_path / "m").write_bytes(damaged.tobytes())
             assert "unexpected" not in "".join(foldgauge.score(CLEAN, tmp_path / "m")["note"])
+
+
+SECOND = shifted(renumbered(LINES, lambda n: n + 103), 60)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [*(put(line, 73, "PROA") for line in LINES), "TER", *(put(line, 73, "PROB") for line in SECOND)],
+        [*LINES, put(LINES[-1], 14, "OT2"), "TER", *SECOND],
+        [*in_chain([*LINES, put(LINES[-1], 14, "OXT")], "A"), "TER", *in_chain(SECOND, "A")],
+    ],
+)
+def test_two_molecules_under_one_id_with_running_numbers(lines, tmp_path):
+    chains = read_structure(save(tmp_path / "model", lines)).chains()
+    assert [chain.sequence for chain in chains] == [CLEAN.sequence] * 2
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        renumbered(LINES, lambda n: n - 2 * (n > 70)),
+        renumbered(LINES, lambda n: n - 60 * (n > 60)),
+        renumbered(LINES, lambda n: 4 if n == 5 else n),  # two lysines whose insertion code was lost
+        sorted(LINES, key=lambda line: 61 <= number(line) <= 70),
+        [*LINES, "TER", *renumbered([put(line, 18, "SAH") for line in shifted(residue(14), 40)], lambda _: 300)],
+    ],
+)
+def test_links_decide_what_is_one_chain(lines, tmp_path):
+    structure = read_structure(save(tmp_path / "model", lines))
+    assert (structure.sequence, len(structure.chain_names)) == (CLEAN.sequence, 1)
+    np.testing.assert_array_equal(structure.xyz, CLEAN.xyz)
+
+
+def test_a_lone_modified_residue_between_gaps_belongs_to_the_chain(tmp_path):
+    lines = [line for line in replaced(80, SELENO) if number(line) not in (78, 79, 81)]
+    assert 80 in read_structure(save(tmp_path / "model", lines)).number
+
+
+def test_mmcif_models_listed_chain_by_chain(tmp_path):
+    two = read_structure(save(tmp_path / "two", in_chain(LINES, "A") + in_chain(SECOND, "B")))
+    lines = mmcif_text(two, [two.xyz, two.xyz], np.zeros(len(two))).splitlines()
+    models = read_structures(save(tmp_path / "m.cif", sorted(lines, key=lambda line: line[-3:-1] == "B ")))
+    assert [(len(model), model.chain_names) for model in models] == [(206, ("A", "B"))] * 2

@@ -78,3 +78,10 @@ def test_missing_and_empty_inputs_are_error_rows(tmp_path):
     assert "no such file" in one_row(TARGET, tmp_path / "absent")["note"]
     assert "no such file" in one_row(TARGET, tmp_path / "absent.zip")["note"]
     assert "no structure files" in one_row(TARGET, tmp_path)["note"]
+
+
+def test_an_archive_without_its_ending_is_not_read_as_text(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/m.pdb").write_bytes(gzip.decompress(MODEL.read_bytes()))
+    shutil.move(shutil.make_archive(tmp_path / "a", "tar", tmp_path / "in"), tmp_path / "download")
+    assert "must end in .tar" in one_row(TARGET, tmp_path / "download")["note"]

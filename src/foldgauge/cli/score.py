@@ -61,6 +61,10 @@ def score(
     if not models:
         raise InputError("give one or more models after the target")
     require_different(output, per_residue, gdt_curve)
+    if superposed and any(superposed.resolve().is_relative_to(Path(model).resolve()) for model in models):
+        raise InputError(
+            f"{superposed} is inside a folder of models, whose next scoring would take its files for models"
+        )
     chosen, stems, failed = resolve(measures), set[str](), False
     profile_measure(b_factor)
     results = score_each(

@@ -7,6 +7,7 @@ import numpy as np
 
 from .jit import Bytes, Ints, Ints2, helper, kernel
 from .records import (
+    CERTAIN_BOUNDARY,
     CR,
     CUT_SHORT,
     LF,
@@ -29,7 +30,9 @@ from .records import (
 )
 
 # A row's value is taken from the first of two columns that has one, such as auth_seq_id and then label_seq_id.
-X, Y, Z, NAME, RESIDUE, CHAIN, NUMBER, INSERTION, ALTLOC, ELEMENT, OCCUPANCY, B_FACTOR, GROUP, MODEL = range(14)
+X, Y, Z, NAME, RESIDUE, CHAIN, NUMBER, INSERTION, ALTLOC, ELEMENT, OCCUPANCY, B_FACTOR, GROUP, MODEL, MOLECULE = range(
+    15
+)
 
 HASH, SEMICOLON, APOSTROPHE, QUOTE, UNDERSCORE, QUESTION = b"#;'\"_?"
 _PREFIX = np.frombuffer(b"_atom_site.", np.uint8)
@@ -55,9 +58,9 @@ def find_atom_site(text: Bytes, at: int, line: int) -> tuple[int, int]:
 def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2) -> tuple[Sites, Ints2, int, int]:
     """The rows of a loop `width` columns wide: records, a row for each model, and the offset and line of its end."""
     room = min((len(text) - at) // (2 * width) + 2, MAX_RECORDS)
-    sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 4), np.int64)
+    sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 5), np.int64)
     starts, stops = np.zeros(width + 1, np.int64), np.zeros(width + 1, np.int64)
-    count, model, model_name = 0, -1, 0
+    count, model, model_name, molecule = 0, -1, 0, 0
     while True:
         filled, first_line = 0, line
         while filled < width:
@@ -74,12 +77,13 @@ def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2)
         name = _text(text, starts, stops, columns[MODEL], False) if filled == width else model_name
         if model < 0 or name != model_name:
             model, model_name = model + 1, name
-            open_model(models, model, count)
+            open_model(models, model, count, name)
         if filled < width or count == room:
             report(models, model, CUT_SHORT if filled < width else TOO_MANY, first_line)
             break
         site = sites[count]
-        site.line, site.after_ter = first_line, False
+        before, molecule = molecule, _text(text, starts, stops, columns[MOLECULE], False)
+        site.line, site.boundary = first_line, CERTAIN_BOUNDARY * (molecule != before)
         site.hetero = _text(text, starts, stops, columns[GROUP], True) == _HETATM
         site.name = _text(text, starts, stops, columns[NAME], True)
         site.residue = _text(text, starts, stops, columns[RESIDUE], True)

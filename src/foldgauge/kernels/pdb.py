@@ -39,8 +39,8 @@ _SHORTEST = 54  # an atom record ends no sooner than its z coordinate
 def parse_pdb(text: Bytes, long_names: Ints) -> tuple[Sites, Ints2]:
     """All atom records, and a row for each model. `long_names` are the residue names that run into column 21."""
     room = min(len(text) // _SHORTEST + 1, MAX_RECORDS)
-    sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 4), np.int64)
-    count, model, inside, after_ter, line, at = 0, -1, False, False, 0, 0
+    sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 5), np.int64)
+    count, model, inside, after_ter, segment, line, at = 0, -1, False, False, 0, 0, 0
     while at < len(text):
         start, line = at, line + 1
         while at < len(text) and (byte_at(text, at) > CR or (byte_at(text, at) != LF and byte_at(text, at) != CR)):
@@ -58,7 +58,7 @@ def parse_pdb(text: Bytes, long_names: Ints) -> tuple[Sites, Ints2]:
         elif record == ATOM or record == HETATM:
             if not inside:
                 model, inside = model + 1, True
-                open_model(models, model, count)
+                open_model(models, model, count, model)
             if count == room or model == room:
                 report(models, model, TOO_MANY if room == MAX_RECORDS else CUT_SHORT, line)
                 break
@@ -66,7 +66,9 @@ def parse_pdb(text: Bytes, long_names: Ints) -> tuple[Sites, Ints2]:
                 report(models, model, CUT_SHORT, line)
                 continue
             site = sites[count]
-            site.line, site.hetero, site.after_ter, after_ter = line, record == HETATM, after_ter, False
+            before, segment = segment, pack(text, start + 72, min(start + 76, stop), False)
+            site.boundary = after_ter + (segment != before and UPPER_A <= segment & 255 <= UPPER_Z)
+            site.line, site.hetero, after_ter = line, record == HETATM, False
             site.name, site.altloc = pack(text, start + 12, start + 16, True), pack(text, start + 16, start + 17, False)
             split = start + 20
             if byte_at(text, split) != SPACE:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .jit import Bytes, Ints2, helper
 
 _NUMBERS = [("occupancy", "f4"), ("b_factor", "f4"), ("number", "i4"), ("line", "i4")]
-_CODES = [("element", "S2"), ("insertion", "S1"), ("altloc", "S1"), ("hetero", "?"), ("after_ter", "?")]
+_CODES = [("element", "S2"), ("insertion", "S1"), ("altloc", "S1"), ("hetero", "?"), ("boundary", "u1")]
 SITE = np.dtype([("xyz", "f8", (3,)), ("name", "S8"), ("residue", "S8"), ("chain", "S16"), *_NUMBERS, *_CODES], True)
 # The same bytes as kernels see them: text as little-endian integers, which compare in one step.
 _WORDS = [(name, "i8") for name in ("name", "residue", "chain", "chain_end")]
@@ -17,8 +17,12 @@ _PACKED_CODES = [(name, kind.replace("S", "u")) for name, kind in _CODES]
 PACKED_SITE = np.dtype([("xyz", "f8", (3,)), *_WORDS, *_NUMBERS, *_PACKED_CODES], True)
 Sites = Annotated[NDArray[np.void], PACKED_SITE, 1]
 
-# A parser describes each model by a row: its first record, its end, and its first fault with the line.
-START, STOP, FAULT, FAULT_LINE = range(4)
+# What the file says of a record that may begin a molecule: a TER or a new segment id alone is a hint, since they
+# also mark gaps. Both together, or a new label_asym_id, are certain.
+NO_BOUNDARY, HINTED_BOUNDARY, CERTAIN_BOUNDARY = range(3)
+
+# A parser describes each model by a row: its first record, its end, its first fault with the line, and its name.
+START, STOP, FAULT, FAULT_LINE, MODEL_NAME = range(5)
 CUT_SHORT, BAD_COORDINATE, BAD_NUMBER, LONG_CHAIN_NAME, TOO_MANY = range(1, 6)
 
 MAX_COORDINATE = 1e5  # Å
@@ -98,7 +102,8 @@ def or_else(value: float, default: float) -> float:
 
 
 @helper
-def open_model(models: Ints2, index: int, start: int) -> None:
+def open_model(models: Ints2, index: int, start: int, name: int) -> None:
+    models[index, MODEL_NAME] = name
     models[index, START], models[index, STOP], models[index, FAULT], models[index, FAULT_LINE] = start, start, 0, 0
 
 

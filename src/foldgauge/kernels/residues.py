@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from .jit import Floats3, Ints, Ints2, Ints3, helper, kernel
-from .records import Sites, packed
+from .records import CERTAIN_BOUNDARY, Sites, packed
 
 # A run is a stretch of records with one chain, number and residue name.
-FIRST, KIND, CA_SITE, TERMINAL, CHAIN = range(5)
+FIRST, KIND, CA_SITE, TERMINAL, CHAIN, DOUBTFUL = range(6)
+MODIFIED = 32  # added to the kind of a name that may also be a ligand's
 SLOTS = 14
-_N, _CA, _C, _OXT = map(packed, ["N", "CA", "C", "OXT"])
+TERMINAL_OXYGENS = ("OXT", "OT2", "OC2", "O2")
+_N, _CA, _C, _OXT, _OT2, _OC2, _O2 = map(packed, ["N", "CA", "C", *TERMINAL_OXYGENS])
 
 
 @kernel
@@ -19,7 +21,7 @@ def find_runs(sites: Sites, names: Ints, kinds: Ints, unknown: int) -> tuple[Int
 
     `names` are the sorted residue names that have `kinds`. Any other residue with N, CA and C is of kind `unknown`.
     """
-    run_of_site, runs = np.empty(len(sites), np.int64), np.empty((len(sites), 5), np.int64)
+    run_of_site, runs = np.empty(len(sites), np.int64), np.empty((len(sites), 6), np.int64)
     count, start, plain = 0, 0, True
     while start < len(sites):
         first, stop, ca, has_n, has_c, terminal = sites[start], start, -1, False, False, False
@@ -29,22 +31,27 @@ def find_runs(sites: Sites, names: Ints, kinds: Ints, unknown: int) -> tuple[Int
                 break
             if site.chain != first.chain or site.chain_end != first.chain_end:
                 break
+            if stop > start and site.name == first.name and site.altloc == first.altloc:
+                break
             ca = stop if ca < 0 and site.name == _CA else ca
-            has_n, has_c, terminal = has_n or site.name == _N, has_c or site.name == _C, terminal or site.name == _OXT
+            has_n, has_c = has_n or site.name == _N, has_c or site.name == _C
+            terminal = terminal or site.name == _OXT or site.name == _OT2 or site.name == _OC2 or site.name == _O2
             stop += 1
         kind = _look_up(first.residue, names, kinds)
-        kind = unknown if kind < 0 and has_n and has_c and ca >= 0 else kind
+        kind = unknown + MODIFIED if kind < 0 and has_n and has_c and ca >= 0 else kind
         for i in range(start, stop):
             run_of_site[i] = count if kind >= 0 else -1
         if kind >= 0:
-            plain = plain and ca >= 0 and not first.hetero
+            runs[count, DOUBTFUL] = first.hetero or kind >= MODIFIED
+            plain = plain and ca >= 0 and not runs[count, DOUBTFUL]
             chain = 0
             if count:
                 last = sites[runs[count - 1, FIRST]]
                 same = first.chain == last.chain and first.chain_end == last.chain_end
                 chain = runs[count - 1, CHAIN] + (not same)
-                plain = plain and (not same or (first.number > last.number and not runs[count - 1, TERMINAL]))
-            runs[count, FIRST], runs[count, KIND], runs[count, CA_SITE] = start, kind, ca
+                ends = first.boundary + runs[count - 1, TERMINAL] >= CERTAIN_BOUNDARY
+                plain = plain and (not same or (first.number > last.number and not ends))
+            runs[count, FIRST], runs[count, KIND], runs[count, CA_SITE] = start, kind % MODIFIED, ca
             runs[count, TERMINAL], runs[count, CHAIN] = terminal, chain
             count += 1
         start = stop

@@ -7,6 +7,9 @@ from .jit import Bytes, Ints, brief_kernel, kernel
 PLACEHOLDER = -1  # a residue that the numbering implies but the file lacks
 MATCH, MISMATCH, GAP_EXTENSION = 16, -8, 1
 _IMPOSSIBLE = -(2**40)
+# What a cell records: that its best path ends in a gap, that its best gap skips a residue of `a` and not of `b`, that
+# either gap is extended, and that its pair comes after a gap.
+_GAP_WINS, _SKIPS_A, _EXTENDS_A, _EXTENDS_B, _AFTER_GAP = 1, 2, 4, 8, 16
 
 
 @brief_kernel
@@ -44,45 +47,47 @@ def count_pairs(kinds: Ints, other_kinds: Ints, partners: Ints, unknown: int) ->
 
 
 @kernel
-def align_sequences(a: Ints, b: Ints, gap_in_a: Ints, gap_in_b: Ints, unknown: int) -> Ints:
+def align_sequences(a: Ints, b: Ints, gap_in_a: Ints, gap_in_b: Ints, cut_a: Ints, cut_b: Ints, unknown: int) -> Ints:
     """For each position of `a` its partner in `b`, or -1. Overhangs at the ends are free.
 
-    `gap_in_a[i]` is the cost of opening a gap before position i of `a`, and likewise for `b`.
+    `gap_in_a[i]` is the cost of opening a gap before position i of `a`, and likewise for `b`. `cut_a[i]` is the cost
+    of running on without a gap into position i where only `a` is broken there.
     """
     n, m = len(a), len(b)
-    # Bits 0-1: the best move (0 pair, 1 skip in b, 2 skip in a). Bits 2 and 3: those skips extend a gap.
     moves = np.empty((n + 1, m + 1), np.uint8)
-    scores, skipping_a = np.zeros(m + 1, np.int64), np.empty(m + 1, np.int64)
+    scores, gapped, skipping_a = np.zeros(m + 1, np.int64), np.zeros(m + 1, np.int64), np.empty(m + 1, np.int64)
     for j in range(m + 1):
         skipping_a[j] = _IMPOSSIBLE
     best, end_i, end_j = 0, 0, 0
     for i in range(1, n + 1):
-        diagonal, left, skipping_b, kind = 0, 0, _IMPOSSIBLE, a[i - 1]
-        silent, opening = kind == PLACEHOLDER or kind == unknown, gap_in_a[i]
+        diagonal, diagonal_gapped, left, skipping_b, kind = 0, 0, 0, _IMPOSSIBLE, a[i - 1]
+        silent, opening, cut = kind == PLACEHOLDER or kind == unknown, gap_in_a[i], cut_a[i - 1]
         for j in range(1, m + 1):
             at, other = np.uint64(j), b[np.uint64(j - 1)]
             gain = 0 if silent or other == PLACEHOLDER or other == unknown else MATCH if kind == other else MISMATCH
+            straight = diagonal - abs(cut - cut_b[np.uint64(j - 1)])
             open_b, open_a = left - opening, scores[at] - gap_in_b[at]
-            extends = 4 * (skipping_b > open_b) + 8 * (skipping_a[at] > open_a)
+            move = _EXTENDS_B * (skipping_b > open_b) + _EXTENDS_A * (skipping_a[at] > open_a)
+            move += _AFTER_GAP * (diagonal_gapped > straight)
             skipping_b = max(skipping_b, open_b) - GAP_EXTENSION * (other != PLACEHOLDER)
             skipping_a[at] = max(skipping_a[at], open_a) - GAP_EXTENSION * (kind != PLACEHOLDER)
-            paired, diagonal = diagonal + gain, scores[at]
-            scores[at] = left = max(paired, max(skipping_b, skipping_a[at]))
-            moves[i, at] = extends + (left != paired) * (1 + (left != skipping_b))
+            paired, diagonal, diagonal_gapped = gain + max(straight, diagonal_gapped), scores[at], gapped[at]
+            gapped[at] = max(skipping_b, skipping_a[at])
+            scores[at] = left = max(paired, gapped[at])
+            moves[i, at] = move + _GAP_WINS * (left != paired) + _SKIPS_A * (gapped[at] != skipping_b)
         for j in range(1 if i == n else m, m + 1):
             if scores[j] > best:
                 best, end_i, end_j = scores[j], i, j
     partners = np.empty(n, np.int64)
     for i in range(n):
         partners[i] = -1
-    i, j, move = end_i, end_j, 0
+    i, j, forced = end_i, end_j, 0
     while i > 0 and j > 0:
-        code = moves[i, j]
-        move = move if move else code & 3
-        if move == 0:
-            partners[i - 1], i, j = j - 1, i - 1, j - 1
-        elif move == 1:
-            move, j = 1 if code & 4 else 0, j - 1
+        move = moves[i, j]
+        if not (forced or move & _GAP_WINS):
+            partners[i - 1], i, j, forced = j - 1, i - 1, j - 1, move & _AFTER_GAP
+        elif forced == _EXTENDS_A or (forced != _EXTENDS_B and move & _SKIPS_A):
+            i, forced = i - 1, move & _EXTENDS_A
         else:
-            move, i = 2 if code & 8 else 0, i - 1
+            j, forced = j - 1, move & _EXTENDS_B
     return partners

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.atoms import in_target_order
 from ..kernels.jit import Floats2, Floats3, Ints
-from ..kernels.superpose import subset_rmsds
+from ..kernels.superpose import fit, squared_gaps
 from ..structure.others import describe_others
 from ..structure.residues import ATOM_NAMES, CA, NAMES, UNKNOWN
 from ..structure.structure import Structure, chain_label
@@ -24,6 +24,7 @@ Protocol = Literal["current", "casp"]
 _MATCHES = (ATOM_NAMES[:, None, :, None] == ATOM_NAMES[None, :, None, :]) & (ATOM_NAMES != "")[:, None, :, None]
 _SAME_NAME = np.where(_MATCHES.any(axis=3), _MATCHES.argmax(axis=3), -1)
 _LISTED_MUTATIONS = 10
+_CLOSE = 3.0  # Å
 
 
 @dataclass(frozen=True)
@@ -80,17 +81,20 @@ def pair(target: Target, model: Structure, options: Options | None = None) -> Co
             f"{model.name}: not the target's protein (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of "
             "the paired residues identical); `foldgauge align` compares different proteins"
         )
-    most = max(pairing.identical for *_, pairing in candidates)
-    best = [candidate for candidate in candidates if candidate[3].identical == most]
-    # Copies of a chain tie. The target's first is taken, and the model's closest, whatever their names.
-    best = [candidate for candidate in best if candidate[0] is best[0][0]]
-    unit, index, chain, pairing = best[0] if len(best) == 1 else min(best, key=lambda c: _rmsd(c[0].whole, c[2], c[3]))
+    unit, _, _, best = max(candidates, key=lambda candidate: candidate[3].identical - candidate[3].different)
+    # Among the model's copies of that chain the closest counts, whatever their names.
+    copies = [
+        (index, chain, pairing)
+        for other, index, chain, pairing in candidates
+        if other is unit and pairing.different <= best.different and 2 * pairing.identical >= best.identical
+    ]
+    index, chain, pairing = copies[0] if len(copies) == 1 else max(copies, key=lambda copy: _closeness(unit, *copy[1:]))
 
     partners = pairing.partners[unit.kept]
     if partners.max() < 0:
         raise InputError(f"{model.name}: the model has none of the target's residues {unit.residues}")
     notes = _pairing_notes(unit.unit, chain, partners, pairing)
-    if len(target.chains()) > 1:
+    if len(target.unit.chain_names) > 1:
         notes.append(_chain_note("target", target.unit, unit.unit))
     if len(model.chain_names) > 1:
         notes.append(_chain_note("model", model, chain))
@@ -100,9 +104,12 @@ def pair(target: Target, model: Structure, options: Options | None = None) -> Co
     return Comparison(unit, model, partners, options or Options(), tuple(notes))
 
 
-def _rmsd(target: Structure, model: Structure, pairing: Pairing) -> float:
-    members = np.flatnonzero(pairing.partners >= 0)
-    return float(subset_rmsds(model.ca[pairing.partners], target.ca, np.array([0, len(members)]), members)[0][0])
+def _closeness(target: Target, model: Structure, pairing: Pairing) -> float:
+    """A soft count of the unit's residues that one plain fit brings close."""
+    partners = pairing.partners[target.kept]
+    ours, theirs = model.ca[partners[partners >= 0]], target.unit.ca[partners >= 0]
+    gaps = squared_gaps(ours, theirs, fit(ours, theirs, np.ones(len(ours)))[None])
+    return float((1 / (1 + gaps / _CLOSE**2)).sum())
 
 
 def _pairing_notes(unit: Structure, model: Structure, partners: Ints, pairing: Pairing) -> list[str]:

@@ -14,6 +14,9 @@ from ..structure.structure import Structure
 LEAST_IDENTITY = 0.8  # among the paired residues; below it, two chains are different proteins
 LEAST_OVERLAP = 20  # identical residues in an alignment, or half of the shorter chain if that is less
 MAX_ALIGNMENT_CELLS = 200_000_000
+_LEAST_BY_NUMBER, _LEAST_EXCESS = 4, 7  # identical residues; for an alignment, less the different ones
+_REPEAT_MARGIN = 1.1
+_ACROSS_BREAK = 30  # for pairing across a break as if there were none, in a chain with few breaks
 _LONGEST_GAP = 300  # a longer jump in the numbering is taken for a new series, not for missing residues
 _GAP_AT_BREAK, _GAP_IN_CHAIN = 20, 48  # against 16 for an identical pair, so one chance match never pays for a gap
 
@@ -40,11 +43,33 @@ def pair_residues(target: Structure, model: Structure) -> Pairing | None:
     if numbered.identical == shorter:
         return numbered
     aligned = _counted(target, model, _by_sequence(target, model), by_sequence=True)
-    # The ends of any two sequences overlap by a few residues, and a His tag is no evidence either.
-    convincing = aligned.is_same_protein and aligned.identical >= min(LEAST_OVERLAP, shorter / 2)
-    if numbered.is_same_protein and not (convincing and aligned.identical > numbered.identical):
-        return numbered
-    return aligned if convincing else None
+    by_number = numbered.is_same_protein and numbered.identical >= min(_LEAST_BY_NUMBER, shorter)
+    if not _is_convincing(aligned, len(model)):
+        return numbered if by_number else None
+    # Moving to another copy of a tandem repeat must gain more than the odd residue that one copy lacks.
+    kept = np.count_nonzero((aligned.partners == numbered.partners) & (numbered.partners >= 0))
+    margin = _REPEAT_MARGIN if not numbered.different and 2 * kept < numbered.paired else 1
+    return numbered if by_number and aligned.identical <= margin * numbered.identical else aligned
+
+
+def are_copies(a: Structure, b: Structure) -> bool:
+    """Whether two chains have one sequence, though not the same residues need be resolved."""
+    pairing = pair_residues(a, b)
+    return bool(pairing and not pairing.different and 2 * pairing.identical >= min(len(a), len(b)))
+
+
+def _is_convincing(aligned: Pairing, model_length: int) -> bool:
+    """Any two sequences share a few residues somewhere, and different proteins can share a tag."""
+    length = len(aligned.partners)
+    shorter, paired = min(length, model_length), np.flatnonzero(aligned.partners >= 0)
+    if not aligned.is_same_protein or aligned.identical < min(LEAST_OVERLAP, shorter / 2):
+        return False
+    # Residues that both chains have to spare on the same side of the middle pair.
+    half = len(paired) // 2
+    ours, theirs = paired[half] - half, aligned.partners[paired[half]] - half
+    unexplained = min(ours, theirs) + min(length - len(paired) - ours, model_length - len(paired) - theirs)
+    beyond_chance = aligned.identical - aligned.different >= max(min(shorter, _LEAST_EXCESS), _LEAST_BY_NUMBER)
+    return bool(beyond_chance and unexplained <= aligned.paired)
 
 
 def _counted(target: Structure, model: Structure, partners: Ints, *, by_sequence: bool) -> Pairing:
@@ -56,7 +81,7 @@ def _by_number(target: Structure, model: Structure) -> Ints:
 
 
 def _by_sequence(target: Structure, model: Structure) -> Ints:
-    (a, gap_in_a, places_a), (b, gap_in_b, places_b) = _with_placeholders(target), _with_placeholders(model)
+    (a, gap_in_a, cut_a, places_a), (b, gap_in_b, cut_b, places_b) = map(_with_placeholders, (target, model))
     if len(a) * len(b) > MAX_ALIGNMENT_CELLS:
         raise InputError(
             f"{model.name}: chains of {len(target):,} and {len(model):,} residues are too long to align "
@@ -64,13 +89,14 @@ def _by_sequence(target: Structure, model: Structure) -> Ints:
         )
     residue_at = np.full(len(b) + 1, -1)
     residue_at[places_b] = np.arange(len(model))
-    return residue_at[align_sequences(a, b, gap_in_a, gap_in_b, UNKNOWN)[places_a]]
+    return residue_at[align_sequences(a, b, gap_in_a, gap_in_b, cut_a, cut_b, UNKNOWN)[places_a]]
 
 
-def _with_placeholders(chain: Structure) -> tuple[Ints, Ints, Ints]:
-    """The sequence with its numbering gaps filled, the cost of a gap before each position, and the residues' places."""
+def _with_placeholders(chain: Structure) -> tuple[Ints, Ints, Ints, Ints]:
+    """The sequence with its numbering gaps filled, the costs of a gap and of no gap, and the residues' places."""
     steps = np.diff(chain.number)
-    broken = (steps != 1) | (np.square(np.diff(chain.ca, axis=0)).sum(axis=1) > LINKED_CA**2)
+    apart = np.square(np.diff(chain.ca, axis=0)).sum(axis=1) > LINKED_CA**2
+    broken = (steps != 1) | apart
     steps = np.where((steps > 1) & (steps <= _LONGEST_GAP), steps, 1)
     if steps.sum() > 2 * len(chain) + 4 * _LONGEST_GAP:
         steps[:] = 1
@@ -78,4 +104,6 @@ def _with_placeholders(chain: Structure) -> tuple[Ints, Ints, Ints]:
     sequence, costs = np.full(places[-1] + 1, PLACEHOLDER), np.full(places[-1] + 2, _GAP_AT_BREAK)
     sequence[places] = chain.kind
     costs[places[1:][~broken]] = _GAP_IN_CHAIN
-    return sequence, costs, places
+    cuts = np.zeros_like(sequence)
+    cuts[places[1:][apart & (steps == 1)]] = _ACROSS_BREAK * (apart.sum() < 0.1 * len(chain))
+    return sequence, costs, cuts, places

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..kernels.jit import Flags
 from ..structure.reading import read_structures
 from ..structure.structure import Structure, chain_label
 from .memo import Memo
+from .residues import are_copies
 
 _RANGE = re.compile(r"(-?[0-9]{1,9})(?:-(-?[0-9]{1,9}))?")
 
@@ -32,7 +34,13 @@ class Target(Memo):
         super().__init__()
         if isinstance(source, str | os.PathLike):
             source = read_structures(source)
-        first, *others = [source] if isinstance(source, Structure) else source
+        conformers: list[Structure] = [*source] if isinstance(source, list | tuple) else [cast(Structure, source)]
+        if not conformers or not all(isinstance(conformer, Structure) for conformer in conformers):
+            raise InputError("a target is a path or one or more Structures; foldgauge.arrays takes coordinates")
+        if not all(isinstance(option, str | None) for option in (residues, chain)):
+            raise InputError('residues and chain are text, such as "12-45,60-99" and "A"')
+        first, *others = conformers
+        self.all_chain_names = first.chain_names
         self.whole = first if chain is None else _chain(first, chain)
         """The chosen chains uncut. Models are paired with these, so that a cut cannot mislead an alignment."""
         self.kept = np.flatnonzero(_within(self.whole, residues))
@@ -48,13 +56,19 @@ class Target(Memo):
         return f"<Target {self.unit.name!r}: {len(self)} residues, chains {self.unit.chain_names}>"
 
     def chains(self) -> list["Target"]:
-        """One target for each chain that has residues in the unit."""
+        """One target for each different chain of the unit. Of several copies, the most complete stands for all."""
         return [self] if len(self.whole.chain_names) == 1 else self.derived(_split)
 
 
 def _split(target: Target) -> list[Target]:
     chains = [chain for chain in target.whole.chains() if chain.chain_names[0] in target.unit.chain_names]
-    return [Target([chain, *target.other_conformers], residues=target.residues) for chain in chains]
+    distinct: list[Target] = []
+    for chain in sorted(
+        (Target([c, *target.other_conformers], residues=target.residues) for c in chains), key=len, reverse=True
+    ):
+        if not any(are_copies(other.whole, chain.whole) for other in distinct):
+            distinct.append(chain)
+    return distinct
 
 
 def _chain(structure: Structure, wanted: str) -> Structure:
@@ -68,17 +82,26 @@ def _chain(structure: Structure, wanted: str) -> Structure:
     return structure.take(structure.chain == labels.index(name))
 
 
+def empty_ranges(structure: Structure, residues: str | None) -> list[str]:
+    return [part for part, chosen in _ranges(structure, residues).items() if not chosen.any()] if residues else []
+
+
 def _within(structure: Structure, residues: str | None) -> Flags:
     if residues is None:
         return np.ones(len(structure), bool)
-    chosen = np.zeros(len(structure), bool)
+    chosen: Flags = np.logical_or.reduce(list(_ranges(structure, residues).values()))
+    if not chosen.any():
+        span = f"{structure.number.min()} to {structure.number.max()}"
+        raise InputError(f"{structure.name} has no residue in {residues}; its numbers run from {span}")
+    return chosen
+
+
+def _ranges(structure: Structure, residues: str) -> dict[str, Flags]:
+    chosen = {}
     text = re.sub(r"(?<=[0-9])\s*[-\N{EN DASH}]\s*", "-", residues.strip())
     for part in re.split(r"[\s,;]+", text.strip(",;")):
         found = _RANGE.fullmatch(part)
         if not found or int(found[1]) > int(found[2] or found[1]):
             raise InputError(f"residues {residues!r}: {part!r} is not a rising range; write them like 12-45,60-99")
-        chosen |= (structure.number >= int(found[1])) & (structure.number <= int(found[2] or found[1]))
-    if not chosen.any():
-        span = f"{structure.number.min()} to {structure.number.max()}"
-        raise InputError(f"{structure.name} has no residue in {residues}; its numbers run from {span}")
+        chosen[part] = (structure.number >= int(found[1])) & (structure.number <= int(found[2] or found[1]))
     return chosen

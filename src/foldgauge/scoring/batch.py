@@ -1,18 +1,19 @@
 """Score many models against one target."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..measures.catalogue import Measures, resolve
 from ..pairing.comparison import Options, Protocol, Search, pair
-from ..pairing.target import Target
+from ..pairing.target import Target, empty_ranges
 from ..structure.others import describe_others
+from ..structure.sources import Source
 from ..structure.structure import Structure, chain_label
 from ..table import frame
 from ..threads import thread_count
-from .models import Model, Models, as_iterable, map_models
+from .models import Model, Models, as_iterable, map_models, rereadable
 from .result import Result, evaluate, residue_columns, score_columns
 
 if TYPE_CHECKING:
@@ -96,9 +97,9 @@ def score_each(
     if isinstance(target, Target) and (residues or chain):
         raise InputError("give residues and chain to Target(...) when the target is prepared")
     unit = target if isinstance(target, Target) else _read_target(target, residues, chain)
-    given = as_iterable(models)
-    if len(unit.chains()) > 1:
-        given = list(given)
+    given: Iterable[Model | Source] = as_iterable(models)
+    if len(unit.unit.chain_names) > 1:
+        given = [rereadable(model) for model in as_iterable(models)]
         _require_single_chains(unit, given, threads)
     return map_models(lambda name, model: evaluate(name, pair(unit, model, options), chosen), Result, given, threads)
 
@@ -112,12 +113,16 @@ def _read_target(source: Model, residues: str | None, chain: str | None) -> Targ
         )
     if chain is None and (others := describe_others(target.whole)):
         _log.warning("Left out of the target: %s.", others)
-    if len(target.whole.chain_names) > 1 == len(target.chains()):
+    if len(target.whole.chain_names) > 1 == len(target.unit.chain_names):
         _log.warning("Only chain %s of the target has these residues.", chain_label(target.unit.chain_names[0]))
+    if chain and (namesakes := [name for name in target.all_chain_names if name.startswith(f"{chain}#")]):
+        _log.warning("Further chains of the target have the id %s and are left out: %s.", chain, ", ".join(namesakes))
+    if empty := empty_ranges(target.whole, residues):
+        _log.warning("The target has no residue in %s.", ", ".join(empty))
     return target
 
 
-def _require_single_chains(target: Target, models: Sequence[Model], threads: int) -> None:
+def _require_single_chains(target: Target, models: Sequence[Model | Source], threads: int) -> None:
     def is_single(name: str, model: Structure) -> int:
         return 1 if len(model.chain_names) == 1 else -1
 

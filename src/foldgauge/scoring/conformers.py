@@ -44,6 +44,6 @@ def superpose_ml(
     if len(members) < 2:
         raise InputError(f"a superposition needs two or more structures, not {len(members)}")
     target = Target(members[0], residues=residues, chain=chain)
-    if len(target.chains()) > 1:
+    if len(target.unit.chain_names) > 1:
         raise InputError(f"{members[0].name} has several chains; name one")
     return fit_likelihood(np.stack([target.unit.ca, *(pair(target, member).xyz[:, CA] for member in members[1:])]))

@@ -1,8 +1,10 @@
 """Apply a function to every model in some files, folders and archives, on threads and in order."""
 
+import contextlib
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TypeVar
 
 from ..errors import InputError
@@ -18,6 +20,14 @@ Outcome = TypeVar("Outcome")
 
 def as_iterable(models: Models) -> Iterable[Model]:
     return [models] if isinstance(models, str | os.PathLike | Structure) else models
+
+
+def rereadable(model: Model) -> Model | Source:
+    """A pipe's content, which could not be read twice; anything else as it is."""
+    if isinstance(model, str | os.PathLike) and Path(model).is_fifo():
+        with contextlib.suppress(InputError):
+            return Source(os.fspath(model), Source(os.fspath(model)).read())
+    return model
 
 
 def map_models(

@@ -66,7 +66,7 @@ class Validated:
                 rows.append(dict(zip(names, [self.model, "clash", clash.overlap, *a, *b], strict=False)))
         for kind, judge in _JUDGES.items():
             verdicts = self.validation.verdicts(judge)
-            for at in np.flatnonzero(verdicts.outlier):
+            for at in np.flatnonzero(verdicts.outlier).tolist():
                 cells = self.model, kind, float(verdicts.values[at]), *self.validation.model.identify(at)
                 labels = ("phi", "psi") if judge is ramachandran else ("chi1", "chi2", "chi3", "chi4")
                 angles = [

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels.jit import Ints, Ints2
-from ..kernels.records import PACKED_SITE
-from ..kernels.residues import CA_SITE, CHAIN, FIRST, KIND, TERMINAL, find_runs, place_atoms
+from ..kernels.records import CERTAIN_BOUNDARY, PACKED_SITE
+from ..kernels.residues import CA_SITE, CHAIN, DOUBTFUL, FIRST, KIND, TERMINAL, find_runs, place_atoms
 from .residues import PACKED_ATOMS, PACKED_KINDS, PACKED_NAMES, UNKNOWN
 from .structure import Structure
 
 MAX_ATOMS = 1_000_000  # records in one model
-LINKED_CA = 4.3  # Å between the CA atoms of neighbouring residues
+SAME_CA, LINKED_CA = 2.5, 4.3  # Å between the CA atoms of neighbouring residues
 _NO_PROTEIN = "no amino-acid residue with a CA atom"
 
 
@@ -50,7 +50,8 @@ class _Run:
     label: bytes
     key: tuple[int, bytes]
     hetero: bool
-    after_ter: bool
+    """In HETATM records or of a modified name, and so perhaps a ligand."""
+    boundary: int
     altloc: bytes
     occupancy: float
     xyz: list[float]
@@ -60,7 +61,7 @@ class _Run:
         return self.has_ca and other.has_ca and self.altloc == other.altloc
 
     def links(self, other: "_Run") -> bool:
-        return math.dist(self.xyz, other.xyz) <= LINKED_CA
+        return self.has_ca and other.has_ca and SAME_CA < math.dist(self.xyz, other.xyz) <= LINKED_CA
 
 
 @dataclass
@@ -71,13 +72,21 @@ class _Chain:
 
     def is_repeated_by(self, stretch: list[_Run]) -> bool:
         """Whether a stretch uses this chain's numbers again as another molecule would, not as a slip would."""
-        rivals = [(a, b) for a in stretch if not a.hetero for b in self.by_key.get(a.key, ()) if a.rivals(b)]
+        if self.is_continued_by(stretch[0]):
+            return False
+        rivals = [(a, b) for a in stretch if not a.hetero for b in self.by_key.get(a.key, ())[:8] if a.rivals(b)]
         shorter = min(len(stretch), len(self.residues))
         return len(rivals) > 1 and (2 * len(rivals) >= shorter or any(a.kind != b.kind for a, b in rivals))
 
+    def is_continued_by(self, run: _Run) -> bool:
+        return any(map(run.links, self.residues[-1][:8]))
+
     def add(self, run: _Run) -> None:
-        parts = self.by_key.get(run.key)
-        if parts is None or (run.has_ca and any(run.rivals(part) and run.kind != part.kind for part in parts[:8])):
+        """A run with a used number is a residue of its own if it has another name, or continues the chain elsewhere."""
+        parts = self.by_key.get(run.key, [])
+        rival = next((part for part in parts[:8] if run.rivals(part)), None)
+        elsewhere = rival and math.dist(run.xyz, rival.xyz) > SAME_CA and self.is_continued_by(run)
+        if not parts or elsewhere or (rival and rival.kind != run.kind):
             parts = self.by_key[run.key] = []
             self.residues.append(parts)
         parts.append(run)
@@ -87,7 +96,7 @@ def _untangle(sites: NDArray[np.void], runs: Ints2) -> tuple[list[bytes], Ints, 
     """Chain labels, each residue's chain and leading run, and each run's residue (with a last entry of -1)."""
     first, ca = sites[runs[:, FIRST]], sites[runs[:, CA_SITE]]
     columns = [runs[:, KIND], runs[:, CA_SITE] >= 0, runs[:, TERMINAL] > 0, first["chain"]]
-    columns += [first[["number", "insertion"]], first["hetero"], first["after_ter"]]
+    columns += [first[["number", "insertion"]], runs[:, DOUBTFUL] > 0, first["boundary"]]
     columns += [ca["altloc"], ca["occupancy"], ca["xyz"]]
     chains: list[_Chain] = []
     current: dict[bytes, _Chain] = {}
@@ -130,8 +139,8 @@ def _stretches(runs: list[_Run]) -> list[list[_Run]]:
 
 
 def _ends_chain(last: _Run, run: _Run) -> bool:
-    """Without chain labels, only OXT and TER together end a chain: TER alone also marks gaps and segments."""
-    return last.terminal and run.after_ter and not run.label and not last.label
+    """A hint of a boundary needs a terminal oxygen before it. Nothing parts two linked residues."""
+    return run.boundary + last.terminal >= CERTAIN_BOUNDARY and not run.hetero and not run.links(last)
 
 
 def _polymer(chain: _Chain) -> list[tuple[_Run, list[_Run]]]:
@@ -141,6 +150,9 @@ def _polymer(chain: _Chain) -> list[tuple[_Run, list[_Run]]]:
         for parts in chain.residues
         if (whole := [run for run in parts if run.has_ca])
     ]
+    numbered = sorted(residues, key=lambda residue: residue[0].key[0])
+    if len(chain.by_key) == len(chain.residues) and _count_links(numbered) > _count_links(residues):
+        residues = numbered  # pieces written out of order
     if not any(leader.hetero for leader, _ in residues):
         return residues
     standard = {leader.key[0]: at for at, (leader, _) in enumerate(residues) if not leader.hetero}
@@ -155,9 +167,17 @@ def _polymer(chain: _Chain) -> list[tuple[_Run, list[_Run]]]:
             places[at] = left + 0.5  # some programs write all HETATM records last
         elif right is not None and number not in standard and (right > at or leader.links(residues[right][0])):
             places[at] = right - 0.25
-        elif any(leader.links(other) for other in beside):
+        elif any(map(leader.links, beside)) or (number not in standard and _is_between(number, beside)):
             places[at] = at
     return [residues[at] for at in sorted(places, key=places.__getitem__)]
+
+
+def _count_links(residues: list[tuple[_Run, list[_Run]]]) -> int:
+    return sum(a.links(b) for (a, _), (b, _) in itertools.pairwise(residues))
+
+
+def _is_between(number: int, beside: list[_Run]) -> bool:
+    return len(beside) == 2 and beside[0].key[0] < number < beside[1].key[0] and not beside[1].hetero
 
 
 def _distinct(labels: list[bytes]) -> tuple[str, ...]:

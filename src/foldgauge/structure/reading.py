@@ -14,13 +14,14 @@ from ..kernels.jit import Bytes, Ints2
 from ..kernels.pdb import parse_pdb
 from .assemble import assemble
 from .residues import KINDS
-from .sources import Source
+from .sources import ARCHIVES, Source
 from .structure import Structure
 
 MAX_MODELS = 100_000  # in one file
 
 _LONG_NAMES = np.array([records.packed(name) for name in (*KINDS, "TIP3", "TIP4", "TP3M") if len(name) == 4])
 _MMCIF = re.compile(rb"(?:\s|#[^\r\n]*+)*+(?:data_|loop_)", re.IGNORECASE)
+_PACKED = re.compile(rb"PK\x03\x04|BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\x1f\x8b|.{257}ustar[ \0]", re.DOTALL)
 _TAG = re.compile(rb"(?:\s|#[^\r\n]*+)*+_atom_site\.(\S+)", re.IGNORECASE)
 _COLUMNS = {
     mmcif.X: ["cartn_x"],
@@ -37,6 +38,7 @@ _COLUMNS = {
     mmcif.B_FACTOR: ["b_iso_or_equiv"],
     mmcif.GROUP: ["group_pdb"],
     mmcif.MODEL: ["pdbx_pdb_model_num"],
+    mmcif.MOLECULE: ["label_asym_id"],
 }
 _REQUIRED = (mmcif.X, mmcif.Y, mmcif.Z, mmcif.NAME, mmcif.RESIDUE, mmcif.NUMBER)
 _FAULTS = {
@@ -75,9 +77,14 @@ def read_structure(path: str | os.PathLike[str]) -> Structure:
 def parse(source: Source) -> list[ParsedModel]:
     """The models of a file, of which there is at least one."""
     data = source.read().removeprefix(codecs.BOM_UTF8)
+    if _PACKED.match(data):
+        raise InputError(
+            f"{source.name}: an archive, or compressed other than by gzip, where one structure file is expected; "
+            f"the name of an archive of models must end in {', '.join(ARCHIVES)}"
+        )
     text = np.frombuffer(data, np.uint8)
     tables = _mmcif_tables(source.name, data, text) if _MMCIF.match(data) else [parse_pdb(text, _LONG_NAMES)]
-    count = sum(len(models) for _, models in tables)
+    count = sum(len(set(models[:, records.MODEL_NAME].tolist())) for _, models in tables)
     if not count:
         cause = (
             "no atom records, so it is not a PDB, CASP TS or mmCIF structure" if data.strip() else "the file is empty"
@@ -87,10 +94,16 @@ def parse(source: Source) -> list[ParsedModel]:
         raise InputError(f"{source.name}: {count:,} models, and the limit is {MAX_MODELS:,} in one file")
     parsed: list[ParsedModel] = []
     for sites, models in tables:
-        for start, stop, fault, line in models.tolist():
+        # mmCIF may list chain by chain, so that each model comes in several pieces.
+        pieces: dict[int, list[list[int]]] = {}
+        for *piece, model in models.tolist():
+            pieces.setdefault(model, []).append(piece)
+        for own in pieces.values():
             name = source.name if count == 1 else f"{source.name}#{len(parsed) + 1}"
-            message = f"{source.name}, line {line}: {_FAULTS[fault]}" if fault else ""
-            parsed.append(ParsedModel(name, sites[start:stop].view(records.SITE), message))
+            faults = (f"{source.name}, line {line}: {_FAULTS[fault]}" for *_, fault, line in own if fault)
+            parts = [sites[start:stop].view(records.SITE) for start, stop, *_ in own]
+            whole = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=records.SITE)
+            parsed.append(ParsedModel(name, whole, next(faults, "")))
     return parsed
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..kernels.jit import Ints, Ints3
 from ..kernels.records import packed
-from ..kernels.residues import SLOTS
+from ..kernels.residues import MODIFIED, SLOTS
 
 _SIDE_CHAINS = {
     "ALA": "CB",
@@ -85,10 +85,11 @@ def partner_slots(pairs: dict[str, list[str]]) -> Ints:
 
 
 def _kinds_by_name() -> dict[str, int]:
-    parents = {row[0]: row[1] for row in data_rows("parents.tsv")} | {"SEC": "CYS", "PYL": "LYS"}
-    parents |= {alias: parent for parent, aliases in _FORCE_FIELD_NAMES.items() for alias in aliases.split()}
-    parents |= {prefix + name: name for name in NAMES for prefix in ("", "N", "C")}
-    return {name: NAMES.index(parent) for name, parent in parents.items()}
+    modified = {row[0]: row[1] for row in data_rows("parents.tsv")} | {"SEC": "CYS", "PYL": "LYS"}
+    standard = {alias: parent for parent, aliases in _FORCE_FIELD_NAMES.items() for alias in aliases.split()}
+    standard |= {prefix + name: name for name in NAMES for prefix in ("", "N", "C")}
+    kinds = {name: NAMES.index(parent) + MODIFIED for name, parent in modified.items()}
+    return kinds | {name: NAMES.index(parent) for name, parent in standard.items()}
 
 
 def _atom_names() -> Ints3:

@@ -24,7 +24,7 @@ def _is_deep(table: Floats2, a: int, b: int, squared: float) -> bool:
     limit = table[a, RADIUS] + table[b, RADIUS] - OVERLAP + 1e-5
     if squared > limit * limit or table[a, RADIUS] * table[b, RADIUS] == 0:
         return False
-    return squared <= (limit - allowance(table, a, b)) ** 2
+    return bool(squared <= (limit - allowance(table, a, b)) ** 2)
 
 
 @helper
@@ -52,8 +52,8 @@ def find_dots(
             mask = entry & MASK
             while mask:
                 b, mask = first_atom(entry) + lowest_bit(mask), mask & mask - 1
-                deep = _is_deep(table, types[a], types[b], squared_distance(point(xyz, a), point(xyz, b)))
-                if deep and not _within_two_bonds(bonds, a, b):
+                overlaps = _is_deep(table, types[a], types[b], squared_distance(point(xyz, a), point(xyz, b)))
+                if overlaps and not _within_two_bonds(bonds, a, b):
                     suspect[a] = suspect[b] = True
 
     boxes, blocks, space = bounding_boxes(rows), np.empty(rows.shape[1] // WIDTH, np.int64), walk_space(len(xyz))
@@ -76,7 +76,7 @@ def find_dots(
             size = table[types[b], RADIUS]
             if b != a and size and squared_distance(centre, point(xyz, b)) <= (radius + size + 2 * PROBE) ** 2:
                 around[neighbours], space[0, b], neighbours = b, stamp - 1, neighbours + 1
-        walk_bonds(bonds, a, np.int64(4), stamp, stamp - 1, space)
+        walk_bonds(bonds, a, 4, stamp, stamp - 1, space)
 
         # Three runs: the deep overlaps, the other neighbours that can own a dot, and those excluded by their bonds.
         deep, owners, listed = 0, 0, 0

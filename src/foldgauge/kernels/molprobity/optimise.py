@@ -86,7 +86,7 @@ def _survey(scene: Any, atom: int, centre: Vector, arm: float) -> int:
     xyz, types, table, bonds, around, space, touched = scene
     touched[-1, 0] += 8
     stamp, radius, count = int(touched[-1, 0]), table[types[atom], RADIUS], 0
-    walk_bonds(bonds, atom, 3, stamp, np.int64(0), space)
+    walk_bonds(bonds, atom, 3, stamp, 0, space)
     for other in around:
         size = table[types[other], RADIUS]
         if (

@@ -13,7 +13,7 @@ from ...kernels.molprobity.clashes import BOND_DOT, OVERLAP, find_dots
 from ...kernels.molprobity.hydrogens import lay_out
 from ...kernels.molprobity.optimise import optimise
 from ...kernels.records import PACKED_SITE
-from ...kernels.residues import place_atoms
+from ...kernels.residues import TERMINAL_OXYGENS, place_atoms
 from ...pairing.comparison import Protocol
 from ...structure.others import WATERS, element
 from ...structure.residues import ATOM_NAMES, PACKED_ATOMS
@@ -23,7 +23,7 @@ from .atom_types import TYPE, atom_types
 from .hydrogens import GROUPS, HYDROGENS, LENGTHS, RECIPES
 
 MAX_CONFORMERS = 26
-_TERMINAL_OXYGENS = (b"OXT", b"OT2", b"OC2", b"O2")
+_TERMINAL_OXYGENS = [name.encode() for name in TERMINAL_OXYGENS]
 _CHALCOGENS = ATOM_NAMES.astype("U1") == "S"
 
 

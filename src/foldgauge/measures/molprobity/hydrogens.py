@@ -83,7 +83,7 @@ def _expand(residue: str, entry: str, when: int = ALWAYS) -> Iterator[Hydrogen]:
             stem, POLAR_H, TORSION, atoms, frame_offset(THIOL if residue == "CYS" else HYDROXYL, TETRAHEDRAL, 180)
         )
     elif shape == "NH2":
-        for digit, torsion in enumerate((0, 180) if residue == "ARG" else (180, 0), 1):
+        for digit, torsion in enumerate((180, 0) if residue == "GLN" else (0, 180), 1):
             yield Hydrogen(f"{stem}{digit}", polar, TORSION, atoms, frame_offset(PLANAR_N, 120, torsion))
     else:
         kind, length = (
