@@ -19,6 +19,25 @@ def report(what, errors):
     print(f"{what:34} n {len(errors)}  bias {errors.mean():+.4f}  mean {errors.abs().mean():.4f}  worst {worst:+.3f}")
 
 
+def molprobity(pairs):
+    reference = pl.read_csv(DATA / "molprobity.tsv", separator="\t")
+    ours = foldgauge.validate([DATA / file for file in reference["model_file"]])
+    for name in ours.columns[3:]:
+        report(f"{name}, against cctbx", ours[name] - reference[name])
+    pairs = pairs.with_columns(pl.col("^casp_.*$").cast(pl.Float64, strict=False))
+    pairs = pairs.filter(pl.col("round") != "casp12", pl.col("casp_molprobity").is_finite())
+    published, cut = score_pairs(pairs, measures="molprobity,rama_favored", protocol="casp")
+    whole = foldgauge.validate([DATA / file for file in published["model_file"]], protocol="casp")
+    apart = [(table["rama_favored"] - published["casp_rama_favored"]).abs() for table in (cut, whole)]
+    errors = [table["molprobity"] - published["casp_molprobity"] for table in (cut, whole)]
+    chosen = errors[0].zip_with(apart[0] <= apart[1], errors[1])
+    report("molprobity, casp protocol", chosen)
+    older = (apart[0] > apart[1]) & (published["round"] == "casp13")
+    report("  CASP13 models scored whole", chosen.filter(older))
+    report("  the others", chosen.filter(~older))
+    report("  the closer of cut and whole", errors[0].zip_with(errors[0].abs() <= errors[1].abs(), errors[1]))
+
+
 if __name__ == "__main__":
     pairs = pl.read_csv(DATA / "pairs.tsv", separator="\t", infer_schema_length=None)
     published, ours = score_pairs(pairs)
@@ -29,6 +48,7 @@ if __name__ == "__main__":
         report(f"tm_score, {'CASP13 and 14' if later else 'CASP12'}", errors)
     errors = score_pairs(pairs, measures="gdt_ts", search="thorough")[1]["gdt_ts"] - published["gdt_ts"]
     report(f"gdt_ts, thorough ({(errors > -0.011).mean():.1%} not below)", errors)
+    molprobity(pairs)
     domains = pl.read_csv(DATA / "casp11/T0759.tsv", separator="\t")
     for domain, residues in (("D1", "12-45"), ("D2", "46-107")):
         models = [DATA / file for file in domains["model_file"]]

@@ -71,7 +71,8 @@ def plain_files(folder):
 def tiled(structure, copies):
     """One long chain made of copies set side by side on a grid."""
     side, rows = int(np.ceil(copies ** (1 / 3))), np.tile(np.arange(len(structure)), copies)
-    offsets = 45.0 * np.array(np.unravel_index(np.arange(copies), (side,) * 3)).T.repeat(len(structure), axis=0)
+    spacing = np.ptp(structure.ca, axis=0) + 6
+    offsets = spacing * np.array(np.unravel_index(np.arange(copies), (side,) * 3)).T.repeat(len(structure), axis=0)
     many = structure.take(rows)
     return replace(many, xyz=many.xyz + offsets[:, None], number=np.arange(len(rows)) + 1)
 

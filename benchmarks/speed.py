@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 
 import scoring
+import validation
 from harness import TARGET
 
-CASES = {case.__name__: case for module in (scoring,) for case in module.CASES}
+CASES = {case.__name__: case for module in (scoring, validation) for case in module.CASES}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(CASES):

@@ -58,12 +58,10 @@ class Validated:
         names = [column.name for column in DETAIL_COLUMNS]
         with contextlib.suppress(UndefinedError):
             clashes = self.validation.clashes()
-            for clash in sorted(clashes.found, key=lambda clash: -clash.overlap):
-                a, b = (
-                    (*clashes.describe(x), alt.decode("latin-1"))
-                    for x, alt in zip(clash.atoms, clash.altlocs, strict=True)
-                )
-                rows.append(dict(zip(names, [self.model, "clash", clash.overlap, *a, *b], strict=False)))
+            for at in np.argsort(-clashes.overlaps, kind="stable"):
+                atoms = zip(clashes.pairs[at].tolist(), clashes.altlocs[at].tolist(), strict=True)
+                a, b = ((*clashes.describe(atom), altloc.decode("latin-1")) for atom, altloc in atoms)
+                rows.append(dict(zip(names, [self.model, "clash", float(clashes.overlaps[at]), *a, *b], strict=False)))
         for kind, judge in _JUDGES.items():
             verdicts = self.validation.verdicts(judge)
             for at in np.flatnonzero(verdicts.outlier).tolist():

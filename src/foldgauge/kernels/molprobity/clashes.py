@@ -12,7 +12,6 @@ from .atoms import MAX_NEIGHBOURS, RADIUS, allowance, is_hydrogen, walk_bonds, w
 
 OVERLAP = 0.4  # Å, from which on a contact is a clash
 PROBE = 0.25  # Å
-LARGEST_RADIUS = 2.1
 # Columns for a neighbour, whose place is relative to the atom in hand.
 _X, _Y, _Z, _RADIUS, _ALLOWANCE = range(5)
 CLASH_DOT, BOND_DOT = 1, 2
@@ -28,13 +27,32 @@ def _is_deep(table: Floats2, a: int, b: int, squared: float) -> bool:
 
 
 @helper
-def _within_two_bonds(bonds: Ints2, a: int, b: int) -> bool:
+def _are_neighbours(xyz: Floats2, types: Ints, table: Floats2, a: int, b: int) -> bool:
+    reach = table[types[a], RADIUS] + table[types[b], RADIUS] + 2 * PROBE
+    return bool(table[types[b], RADIUS] > 0 and squared_distance(point(xyz, a), point(xyz, b)) <= reach * reach)
+
+
+@helper
+def _within_three_bonds(xyz: Floats2, types: Ints, table: Floats2, bonds: Ints2, a: int, b: int) -> bool:
+    """Whether each atom excludes the other for certain, which spares most atoms the walk along their bonds."""
+    if _are_bonded(bonds, a, b):
+        return True
+    for i in range(1, bonds[a, 0] + 1):
+        if _are_bonded(bonds, b, bonds[a, i]):
+            return True
+    for i in range(1, bonds[a, 0] + 1):
+        for j in range(1, bonds[b, 0] + 1):
+            x, y = bonds[a, i], bonds[b, j]
+            if _are_bonded(bonds, x, y):
+                return _are_neighbours(xyz, types, table, a, y) and _are_neighbours(xyz, types, table, b, x)
+    return False
+
+
+@helper
+def _are_bonded(bonds: Ints2, a: int, b: int) -> bool:
     for i in range(1, bonds[a, 0] + 1):
         if bonds[a, i] == b:
             return True
-        for j in range(1, bonds[b, 0] + 1):
-            if bonds[a, i] == bonds[b, j]:
-                return True
     return False
 
 
@@ -46,14 +64,15 @@ def find_dots(
 
     The contacts must include all overlapping pairs. `dots[type]` has unit vectors as three rows, padded with NaN.
     """
-    suspect = np.zeros(len(xyz), np.bool_)
+    suspect, largest = np.zeros(len(xyz), np.bool_), 0.0
     for a in range(len(xyz)):
+        largest = max(largest, table[types[a], RADIUS])
         for entry in entries[starts[a] : starts[a + 1]]:
             mask = entry & MASK
             while mask:
                 b, mask = first_atom(entry) + lowest_bit(mask), mask & mask - 1
                 overlaps = _is_deep(table, types[a], types[b], squared_distance(point(xyz, a), point(xyz, b)))
-                if overlaps and not _within_two_bonds(bonds, a, b):
+                if overlaps and not _within_three_bonds(xyz, types, table, bonds, a, b):
                     suspect[a] = suspect[b] = True
 
     boxes, blocks, space = bounding_boxes(rows), np.empty(rows.shape[1] // WIDTH, np.int64), walk_space(len(xyz))
@@ -68,13 +87,12 @@ def find_dots(
         if not suspect[a]:
             continue
         radius, centre, stamp = table[types[a], RADIUS], point(xyz, a), 8 * (a + 1)
-        near = atoms_near(rows, boxes, a, radius + LARGEST_RADIUS + 2 * PROBE, blocks, around)
+        near = atoms_near(rows, boxes, a, radius + largest + 2 * PROBE, blocks, around)
         if near > MAX_NEIGHBOURS:
             return found[:0], False
         neighbours = 0
         for b in around[:near]:
-            size = table[types[b], RADIUS]
-            if b != a and size and squared_distance(centre, point(xyz, b)) <= (radius + size + 2 * PROBE) ** 2:
+            if b != a and _are_neighbours(xyz, types, table, a, b):
                 around[neighbours], space[0, b], neighbours = b, stamp - 1, neighbours + 1
         walk_bonds(bonds, a, 4, stamp, stamp - 1, space)
 

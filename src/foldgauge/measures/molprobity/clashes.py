@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...errors import UndefinedError
 from ...kernels.contacts import gather_rows
@@ -43,19 +44,15 @@ class Conformer:
 
 
 @dataclass(frozen=True)
-class Clash:
-    atoms: tuple[int, int]
-    altlocs: tuple[bytes, bytes]
-    overlap: float
-
-
-@dataclass(frozen=True)
 class Clashes:
     model: Structure
     others: Ints
     """The records of the atoms that follow the residues in the layout."""
     conformers: list[Conformer]
-    found: list[Clash]
+    pairs: Ints2
+    altlocs: NDArray[np.bytes_]
+    """Of the two atoms of each pair."""
+    overlaps: Floats
     atoms: int
     """With hydrogens and every alternate position, and without waters."""
 
@@ -88,8 +85,10 @@ def find_clashes(model: Structure, protocol: Protocol, *, with_others: bool) -> 
         records, heavy, xyz = model.record, model.xyz, model.sites["xyz"][others]
         if altloc:
             absent = ~np.isin(model.sites["altloc"], [b"", altloc])
-            records, heavy = place_atoms(packed, np.where(absent, -1, model.residue_of_site), model.kind, PACKED_ATOMS)
             xyz[absent[others]] = np.nan
+            # A residue without this conformer lends its main one, so that the bonds through it stay.
+            absent &= np.isin(model.residue_of_site, model.residue_of_site[model.sites["altloc"] == altloc])
+            records, heavy = place_atoms(packed, np.where(absent, -1, model.residue_of_site), model.kind, PACKED_ATOMS)
         conformers.append(_analyse(model, altloc, records, heavy, xyz, other_types, protocol))
     return Clashes(model, others, conformers, *_merge(model, others, counted, conformers, protocol))
 
@@ -156,35 +155,37 @@ def _analyse(
 
 def _merge(
     model: Structure, others: Ints, counted: Flags, conformers: list[Conformer], protocol: Protocol
-) -> tuple[list[Clash], int]:
+) -> tuple[Ints2, NDArray[np.bytes_], Floats, int]:
     """The distinct clashes and atoms of all conformers."""
-    radii, first = atom_types(protocol).table[:, RADIUS], conformers[0]
+    radii = atom_types(protocol).table[:, RADIUS]
     counted = np.concatenate([np.ones(len(model) * PLACES, bool), counted])
-    shared = np.ones(len(counted), bool)
-    for conformer in conformers[1:]:
-        shared &= (conformer.start == first.start).all(axis=1)
-    found: dict[object, Clash] = {}
-    atoms = 0
-    for conformer in conformers:
+    # Each atom is known by the first conformer that has it in the same place.
+    origins = np.zeros((len(conformers), len(counted)), np.int64)
+    for index, conformer in enumerate(conformers[1:], 1):
+        origins[index] = np.argmax([(other.start == conformer.start).all(axis=1) for other in conformers], axis=0)
+        origins[index, np.isnan(conformer.start[:, 0])] = index
+    shared = (origins == 0).all(axis=0)
+    found, atoms = [], 0
+    for index, (conformer, origin) in enumerate(zip(conformers, origins, strict=True)):
         pairs, present = conformer.pairs, counted & ~np.isnan(conformer.xyz[:, 0])
         if conformer.altloc:
-            occupancy, blank = _occupancies(model, others, conformer)
+            occupancy, altloc = _occupancies(model, others, conformer)
             present &= occupancy > 0.0101
-            partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & blank[pairs].any(axis=1)
-            pairs = pairs[(occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
-        atoms += int(np.count_nonzero(present if conformer is first else present & ~shared))
+            partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & (altloc[pairs] == b"").any(axis=1)
+            own = np.isin(altloc[pairs], [b"", conformer.altloc]).all(axis=1)
+            pairs = pairs[own & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
+        atoms += int(np.count_nonzero(present & (origin == index)))
         distances = np.linalg.norm(conformer.xyz[pairs[:, 0]] - conformer.xyz[pairs[:, 1]], axis=1)
-        for (a, b), overlap in zip(
-            pairs.tolist(), (radii[conformer.types[pairs]].sum(axis=1) - distances).tolist(), strict=True
-        ):
-            altlocs = b"" if shared[a] else conformer.altloc, b"" if shared[b] else conformer.altloc
-            found.setdefault((a, b, altlocs), Clash((a, b), altlocs, overlap))
-    return list(found.values()), atoms
+        overlaps = radii[conformer.types[pairs]].sum(axis=1) - distances
+        found.append((pairs, origin[pairs], np.where(shared[pairs], b"", conformer.altloc), overlaps))
+    pairs, known_as, altlocs, overlaps = map(np.concatenate, zip(*found, strict=True))
+    first = np.unique(np.hstack([pairs, known_as]), return_index=True, axis=0)[1] if len(found) > 1 else slice(None)
+    return pairs[first], altlocs[first], overlaps[first], atoms
 
 
-def _occupancies(model: Structure, others: Ints, conformer: Conformer) -> tuple[Floats, Flags]:
-    """Each atom's occupancy, and whether it has no altloc. A hydrogen has its parent's."""
+def _occupancies(model: Structure, others: Ints, conformer: Conformer) -> tuple[Floats, NDArray[np.bytes_]]:
+    """Each atom's occupancy, and altloc. A hydrogen has its parent's."""
     places = np.pad(conformer.records, [(0, 0), (0, PLACES - conformer.records.shape[1])])
     records = np.concatenate([places.ravel(), others])
     sites = model.sites[np.where(conformer.parents >= 0, records[conformer.parents], records)]
-    return sites["occupancy"].astype(np.float64), sites["altloc"] == b""
+    return sites["occupancy"].astype(np.float64), sites["altloc"]

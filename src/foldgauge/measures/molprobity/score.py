@@ -59,7 +59,7 @@ def clashscore(validation: Validation) -> Score:
     clashes = validation.clashes()
     if not clashes.atoms:
         raise UndefinedError("no atom is occupied")
-    return Score(1000 * len(clashes.found) / clashes.atoms)
+    return Score(1000 * len(clashes.pairs) / clashes.atoms)
 
 
 def rama_favored(validation: Validation) -> Score:

@@ -1,0 +1,41 @@
+"""MolProbity's analysis beside Probe (Debian: king-probe), which is given our hydrogens and only finds contacts."""
+
+import numpy as np
+from harness import MODELS, mean_cpu, report, seconds, tiled
+
+import foldgauge
+from foldgauge.measures.molprobity.clashes import find_clashes
+from foldgauge.structure.writing import mmcif_text
+
+PROBE = ["king-probe", "-u", "-q", "-mc", "-het", "-once", "-NOVDWOUT", "ALL", "ALL"]
+
+
+def with_hydrogens(model, path):
+    clashes = find_clashes(foldgauge.read_structure(model), "current", with_others=False)
+    lines = []
+    for atom in np.flatnonzero(~np.isnan((xyz := clashes.conformers[0].xyz)[:, 0])):
+        _, number, _, residue, name = clashes.describe(atom)
+        place = "".join(f"{value:8.3f}" for value in xyz[atom])
+        lines.append(
+            f"ATOM  {len(lines) + 1:5} {name.ljust(3):>4} {residue} A{number:4}    {place}  1.00  0.00{name[0]:>12}"
+        )
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def molprobity(folder):
+    files = [with_hydrogens(model, folder / f"{k}.pdb") for k, model in enumerate(sorted(MODELS.iterdir())[::5])]
+    ours = seconds(lambda: foldgauge.validate(files * 8, threads=1)) / len(files) / 8
+    report("MolProbity's six columns", ours, mean_cpu([*PROBE, file] for file in files), "Probe alone")
+
+
+def molprobity_large(folder):
+    model = foldgauge.read_structure(min(MODELS.iterdir()))
+    atoms = int((model.record >= 0).sum())
+    for copies in (1, 20_000 // atoms + 1, 200_000 // atoms + 1):
+        many = tiled(model, copies)
+        (folder / "many.cif").write_text(mmcif_text(many, [many.xyz], np.zeros(len(many))))
+        report(f"validate, {copies * atoms:,} heavy atoms", seconds(lambda: foldgauge.validate(folder / "many.cif")))
+
+
+CASES = [molprobity, molprobity_large]

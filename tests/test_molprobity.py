@@ -1,0 +1,201 @@
+"""MolProbity's analysis: against cctbx, Reduce and Probe, against a naive twin, and on experimental files."""
+
+import gzip
+import itertools
+
+import numpy as np
+import polars as pl
+import pytest
+from samples import MODELS, ROUND, TARGET, atom_lines, in_chain, number, one_row, put, renumbered, save, shifted
+
+import foldgauge
+from foldgauge.measures.molprobity.atom_types import atom_types
+from foldgauge.measures.molprobity.clashes import find_clashes
+
+MODEL = MODELS / "elm.pdb.gz"
+LINES = atom_lines(MODEL)
+COLUMNS = ["molprobity", "clashscore", "rama_favored", "rama_outliers", "rotamer_outliers", "cbeta_outliers"]
+
+
+def validated(path, **options):
+    (row,) = foldgauge.validate(path, **options).to_dicts()
+    return row
+
+
+def values(row):
+    return [row[column] for column in COLUMNS]
+
+
+def clash_list(path):
+    details = foldgauge.validate_details(path).filter(kind="clash")
+    return {frozenset([row[:2], row[2:]]) for row in details["number", "atom", "other_number", "other_atom"].rows()}
+
+
+def test_scores_agree_with_cctbx(data):
+    reference = pl.read_csv(data / "molprobity.tsv", separator="\t")
+    ours = foldgauge.validate([data / file for file in reference["model_file"]])
+    for column, limit in zip(COLUMNS, [0.015, 0.6, 0.01, 0.01, 0.15, 0.01], strict=True):
+        assert ours[column].null_count() == 0
+        assert (ours[column] - reference[column]).abs().mean() <= limit, column
+
+
+def test_details_agree_with_reduce_probe_and_cctbx(data):
+    files = pl.read_csv(data / "molprobity.tsv", separator="\t")["model_file"]
+    references = sorted((data / "molprobity").glob("*.H.pdb.gz"))
+    assert references
+    for path in references:
+        name = path.name.removesuffix(".H.pdb.gz")
+        model = data / next(file for file in files if file.replace("/", "_").endswith(f"_{name}.gz"))
+        table = pl.read_csv(path.with_name(f"{name}.clashes.tsv.gz"), separator="\t")
+        expected = {frozenset([row[:2], row[2:]]) for row in table["resid1", "atom1", "resid2", "atom2"].rows()}
+        assert len(clash_list(model) ^ expected) <= max(2, 0.03 * len(expected)), name
+
+        verdicts = pl.read_csv(path.with_name(f"{name}.residues.tsv.gz"), separator="\t").filter(verdict="OUTLIER")
+        outliers = foldgauge.validate_details(model).filter(pl.col("kind") != "clash")
+        assert {(kind[:4], at) for kind, at in outliers["kind", "number"].rows()} == {
+            (kind[:4], at) for kind, at in verdicts["kind", "resid"].rows()
+        }
+
+        lines = [line for line in gzip.decompress(path.read_bytes()).decode().splitlines() if line.startswith("ATOM")]
+        placed = {(number(line), line[12:16].strip()): [float(line[k : k + 8]) for k in (30, 38, 46)] for line in lines}
+        clashes = find_clashes(foldgauge.read_structure(model), "current", with_others=True)
+        assert clashes.atoms == pytest.approx(len(placed), abs=1)
+        xyz, types = clashes.conformers[0].xyz, clashes.conformers[0].types
+        for atom in np.flatnonzero(~np.isnan(xyz[:, 0]) & (types < 2)):  # hydrogens on carbon never move
+            _, at, _, _, own = clashes.describe(atom)
+            assert np.abs(xyz[atom] - placed[at, own]).max() < 0.005
+
+
+def test_casp_protocol_gives_the_published_scores_of_casp14(data):
+    pairs = pl.read_csv(data / "pairs.tsv", separator="\t", infer_schema=False).filter(round="casp14").to_dicts()
+    ours = [
+        one_row(data / p["target_file"], data / p["model_file"], measures="molprobity", protocol="casp") for p in pairs
+    ]
+    assert (
+        np.mean([abs(row["molprobity"] - float(p["casp_molprobity"])) for row, p in zip(ours, pairs, strict=True)])
+        < 0.03
+    )
+
+
+def naive_clashes(xyz, types, parents, kinds):
+    """Probe's rule, dot by dot."""
+    radius, covalent, donor, acceptor, charge = kinds.table[types].T
+    distance, hydrogen = np.linalg.norm(xyz[:, None] - xyz, axis=2), parents >= 0
+    slack = distance - covalent - covalent[:, None]
+    bonded = (slack > -0.6) & (slack <= 0.2) & ~hydrogen & ~hydrogen[:, None]
+    bonded[hydrogen, parents[hydrogen]] = bonded[parents[hydrogen], hydrogen] = True
+    clashing, bonding = set(), set()
+    for a in range(len(xyz)):
+        near = np.flatnonzero(distance[a] <= radius[a] + radius + 0.5)
+        reached = [near == a]
+        for _ in range(4):
+            reached.append(reached[-1] | bonded[np.ix_(near, near)][reached[-1]].any(axis=0))
+        excluded = np.where(hydrogen[a] | hydrogen[near], reached[4], reached[3])
+        hiding, others = near[excluded & (near != a)], near[~excluded]
+        normals = kinds.dots[types[a]].T.astype(float)
+        dots = xyz[a] + radius[a] * normals
+        shown = (np.linalg.norm(dots[:, None] - xyz[hiding], axis=2) > radius[hiding]).all(axis=1)
+        gaps = np.linalg.norm(dots[shown, None] - xyz[others], axis=2) - radius[others]
+        probes = (dots + 0.25 * normals)[shown, None]
+        gaps[~(np.linalg.norm(probes - xyz[others], axis=2) <= radius[others] + 0.25)] = np.inf
+        for k, b in enumerate(others):
+            own = gaps[gaps.argmin(axis=1) == k, k]
+            pairs = (donor[a] * acceptor[b] or acceptor[a] * donor[b]) and charge[a] * charge[b] <= 0
+            allowed = (0.8 if charge[a] * charge[b] < 0 else 0.6) if pairs else 0
+            clashing |= {frozenset([a, b])} if (own + allowed <= -0.4).any() else set()
+            bonding |= {frozenset([a, b])} if pairs and ((-allowed <= own) & (own <= 0)).any() else set()
+    return clashing - bonding
+
+
+def test_dots_equal_their_naive_twin():
+    clashes = find_clashes(foldgauge.read_structure(ROUND / "models/kunitz/elm.pdb.gz"), "current", with_others=True)
+    (conformer,) = clashes.conformers
+    present = np.flatnonzero(~np.isnan(conformer.xyz[:, 0]))
+    parents = np.where(conformer.parents < 0, -1, np.searchsorted(present, conformer.parents))[present]
+    expected = naive_clashes(conformer.xyz[present], conformer.types[present], parents, atom_types("current"))
+    assert len(expected) > 30
+    assert set(map(frozenset, np.searchsorted(present, clashes.pairs).tolist())) == expected
+
+
+def test_a_misnamed_amide_is_flipped_back_under_the_casp_protocol(tmp_path):
+    swap = {"OD1": "ND2", "ND2": "OD1"}
+    lines = atom_lines(ROUND / "targets/mdh.pdb.gz")
+    wrong = [put(line, 14, swap.get(line[13:16], line[13:16])) if line[17:20] == "ASN" else line for line in lines]
+    right, wrong = save(tmp_path / "right", lines), save(tmp_path / "wrong", wrong)
+    assert validated(wrong)["clashscore"] > validated(right)["clashscore"] + 2
+    assert validated(wrong, protocol="casp")["clashscore"] < validated(right, protocol="casp")["clashscore"] + 1
+
+
+def test_hydrogens_occupancies_and_repeats_in_the_file_change_nothing(tmp_path):
+    hydrogens = [put(put(line, 13, "1HB "), 77, "  ") for line in shifted(LINES, 0.9) if line[13:15] == "CB"]
+    lines = sorted([put(line, 55, "  0.00") for line in LINES] + hydrogens + shifted(LINES[-1:], 1), key=number)
+    assert values(validated(save(tmp_path / "m", lines))) == values(validated(MODEL))
+
+
+def test_distant_chains_add_up_and_overlapping_ones_clash(tmp_path):
+    apart, touching = (
+        save(tmp_path / str(x), in_chain(LINES, "A") + in_chain(shifted(LINES, x), "B")) for x in (200, 6)
+    )
+    assert values(validated(apart)) == pytest.approx(values(validated(MODEL)))
+    assert validated(touching)["clashscore"] > 2 * validated(MODEL)["clashscore"]
+
+
+def test_score_judges_the_model_cut_to_the_target(tmp_path):
+    piece = save(tmp_path / "piece", [line for line in LINES if 20 <= number(line) <= 70])
+    assert values(one_row(TARGET, MODEL, residues="20-70")) == values(validated(piece)) != values(validated(MODEL))
+
+
+def test_alternate_conformers_never_meet(tmp_path):
+    def conformers(at, letters, atoms):
+        own = [line for line in LINES if number(line) == at and line[12:16].strip() in atoms]
+        return own, [put(put(line, 17, letter), 55, "  0.60") for letter in letters for line in own]
+
+    (old_a, new_a), (old_b, new_b) = conformers(20, "AB", ["CA", "CB", "CG1", "CG2"]), conformers(40, "ABC", ["OG"])
+    lines = sorted([line for line in LINES if line not in old_a + old_b] + new_a + new_b, key=number)
+    assert values(validated(save(tmp_path / "m", lines))) == values(validated(MODEL))
+
+
+def test_waters_and_ligands(tmp_path):
+    sound = atom_lines(ROUND / "targets/chemokine.pdb.gz")
+    clean = find_clashes(foldgauge.read_structure(save(tmp_path / "clean", sound)), "current", with_others=True)
+
+    def with_pair(residue, name):
+        pair = [
+            f"HETATM 9999 {name} {residue} Z{k:4}    {200 + 2.1 * k:8.3f}   0.000   0.000  1.00  0.00" for k in (1, 2)
+        ]
+        return validated(save(tmp_path / "m", sound + pair))["clashscore"]
+
+    clashes, atoms = len(clean.pairs), clean.atoms
+    assert with_pair("LIG", " C1 ") == pytest.approx(1000 * (clashes + 1) / (atoms + 2))
+    assert with_pair("HOH", " O  ") == pytest.approx(1000 * clashes / atoms)  # a short hydrogen bond
+    assert with_pair(" ZN", "ZN  ") == pytest.approx(1000 * clashes / (atoms + 2))
+
+
+def test_refined_crystal_structures_have_few_clashes(data):
+    table = foldgauge.validate([data / f"xray/{entry}.pdb.gz" for entry in ("4xof", "6o2h", "8dyz")])
+    assert table["clashscore"].max() < 3
+    assert "NO3" in table["note"][1]
+
+
+@pytest.mark.parametrize("atoms", [["CA"], ["N", "CA", "C", "O"], ["N", "CA", "C", "O", "CB"]])
+def test_models_without_side_chains_keep_their_other_scores(atoms, tmp_path):
+    row = one_row(TARGET, save(tmp_path / "m", [line for line in LINES if line[12:16].strip() in atoms]))
+    assert (row["status"], row["molprobity"], row["clashscore"]) == ("ok", None, None)
+    assert row["gdt_ts"] == one_row(TARGET, MODEL)["gdt_ts"]
+    assert "no whole side chain" in row["note"]
+
+
+@pytest.mark.parametrize("size", [0.0, 0.1, 0.3, 0.6])
+def test_collapsed_models_are_scored_or_refused(size, tmp_path):
+    shrunk = [put(line, 31, "".join(f"{size * float(line[k : k + 8]):8.3f}" for k in (30, 38, 46))) for line in LINES]
+    lines = itertools.chain(*(renumbered(shrunk, lambda n, copy=copy: n + 103 * copy) for copy in range(6)))
+    row = validated(save(tmp_path / "m", list(lines)))
+    assert row["status"] == "ok"
+    assert row["clashscore"] > 100 if row["clashscore"] is not None else "clashscore" in row["note"]
+
+
+def test_command(command, tmp_path):
+    done = command("validate", MODEL, tmp_path / "absent", "--details", tmp_path / "details.csv", "--protocol", "casp")
+    assert (done.status, list(done.rows[0])) == (1, ["model", "status", "note", *COLUMNS])
+    assert float(done.rows[0]["molprobity"]) == validated(MODEL, protocol="casp")["molprobity"]
+    assert pl.read_csv(tmp_path / "details.csv").filter(kind="clash")["value"].min() >= 0.4
