@@ -5,7 +5,7 @@ BIN := .venv/bin
 .PHONY: demo test lint benchmark
 
 demo: .venv/.installed
-	$(BIN)/foldgauge score examples/round/targets/ldh.pdb.gz examples/round/models/ldh --format table
+	$(BIN)/foldgauge assess examples/round -o demo-output --format table
 
 test: .venv/.installed-dev
 	$(BIN)/pytest

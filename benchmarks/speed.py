@@ -4,11 +4,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import rounds
 import scoring
 import validation
 from harness import TARGET
 
-CASES = {case.__name__: case for module in (scoring, validation) for case in module.CASES}
+CASES = {case.__name__: case for module in (scoring, validation, rounds) for case in module.CASES}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(CASES):

@@ -137,7 +137,10 @@ def test_chance_and_tags_do_not_make_one_protein(tmp_path):
     tagged = [save(tmp_path / name, joined(shifted(tag, 50), lines)) for name, lines in (("t", NATIVE), ("m", OTHER))]
     assert one_row(*tagged)["status"] == "error"
     touching = renumbered([line for line in NATIVE if number(line) == 103], lambda _: 0) + OTHER
-    assert one_row(TARGET, save(tmp_path / "m", in_chain(renumbered(touching, lambda n: n + 103), "A")))["status"] == "error"
+    assert (
+        one_row(TARGET, save(tmp_path / "m", in_chain(renumbered(touching, lambda n: n + 103), "A")))["status"]
+        == "error"
+    )
 
 
 def test_a_lone_first_residue_is_paired_across_its_gap(tmp_path):

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import arrays as arrays
+    from .analysis.ranking import Ranking as Ranking
+    from .analysis.ranking import rank as rank
     from .errors import InputError as InputError
     from .errors import UndefinedError as UndefinedError
     from .measures.catalogue import CATALOGUE as CATALOGUE
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
     from .measures.measure import Score as Score
     from .pairing.comparison import Comparison as Comparison
     from .pairing.target import Target as Target
+    from .rounds.assess import Assessment as Assessment
+    from .rounds.assess import assess as assess
     from .scoring.batch import score as score
     from .scoring.batch import score_each as score_each
     from .scoring.batch import score_residues as score_residues
@@ -27,11 +31,13 @@ if TYPE_CHECKING:
     from .structure.structure import Structure as Structure
 
 _MODULES = {
+    "analysis.ranking": ["Ranking", "rank"],
     "errors": ["InputError", "UndefinedError"],
     "measures.catalogue": ["CATALOGUE"],
     "measures.measure": ["Measure", "Score"],
     "pairing.comparison": ["Comparison"],
     "pairing.target": ["Target"],
+    "rounds.assess": ["Assessment", "assess"],
     "scoring.batch": ["score", "score_each", "score_residues"],
     "scoring.conformers": ["superpose_ml"],
     "scoring.result": ["Result"],

@@ -5,6 +5,7 @@ import csv
 import itertools
 import json
 import os
+import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,6 +23,8 @@ Format = Literal["table", "tsv", "csv", "json"]
 Row = Mapping[str, Any]
 AddRow = Callable[[Row], object]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_SEPARATORS = {"tsv": "\t", "csv": ","}
+_ROWS_AT_A_TIME = 100_000
 _ENDINGS = ("tsv", "csv", "json", "parquet")
 
 
@@ -40,25 +43,52 @@ def frame(columns: Sequence[Column], rows: Iterable[Row]) -> "pl.DataFrame":
     return pl.DataFrame(values, schema={column.name: column.kind for column in columns}, orient="row")
 
 
+def write_frame(table: "pl.DataFrame", path: str | os.PathLike[str] | None = None, form: Format | None = None) -> None:
+    """As `open_table`, for a whole data frame."""
+    import polars as pl
+
+    chosen = _format(path, form)
+    if chosen not in _SEPARATORS:
+        columns = [Column(name, kind.to_python()) for name, kind in table.schema.items()]
+        with open_table(columns, path, form) as add:
+            list(map(add, table.iter_rows(named=True)))
+        return
+    formula = f"^([{re.escape(''.join(FORMULA_STARTS))}])"
+    guarded = table.with_columns(pl.col(pl.String).str.replace(formula, "'$1").replace("", None))
+    if path is None:
+        sys.stdout.write(guarded.write_csv(separator=_SEPARATORS[chosen]))
+        return
+    with replacing(Path(path)) as scratch, scratch.open("wb") as file:
+        for at in range(0, max(len(table), 1), _ROWS_AT_A_TIME):
+            part = guarded.slice(at, _ROWS_AT_A_TIME)
+            file.write(part.write_csv(separator=_SEPARATORS[chosen], include_header=not at).encode())
+
+
+def _format(path: str | os.PathLike[str] | None, form: Format | None) -> str:
+    if path is None:
+        return form or ("table" if sys.stdout.isatty() else "tsv")
+    ending = Path(path).suffix.lower().removeprefix(".")
+    if ending not in _ENDINGS and not form:
+        raise InputError(f"{path}: a table's name must end in {', '.join('.' + ending for ending in _ENDINGS)}")
+    return ending if ending in _ENDINGS else str(form)
+
+
 @contextlib.contextmanager
 def open_table(
     columns: Sequence[Column], path: str | os.PathLike[str] | None = None, form: Format | None = None
 ) -> Iterator[AddRow]:
     """Write rows to a file, in the format of its ending, or to standard output. None is an empty cell."""
+    chosen = _format(path, form)
     if path is None:
-        with _writer(columns, sys.stdout, form or ("table" if sys.stdout.isatty() else "tsv")) as add:
+        with _writer(columns, sys.stdout, chosen) as add:
             yield add
         return
-    ending = Path(path).suffix.lower().removeprefix(".")
-    if ending not in _ENDINGS and not form:
-        raise InputError(f"{path}: a table's name must end in {', '.join('.' + ending for ending in _ENDINGS)}")
     with replacing(Path(path)) as scratch:
-        if ending == "parquet":
+        if chosen == "parquet":
             rows: list[Row] = []
             yield rows.append
             frame(columns, rows).write_parquet(scratch)
         else:
-            chosen = ending if ending in _ENDINGS or not form else form
             with scratch.open("w", encoding="utf-8", newline="") as file, _writer(columns, file, chosen) as add:
                 yield add
 
@@ -82,7 +112,7 @@ def _writer(columns: Sequence[Column], file: TextIO, form: str) -> Iterator[AddR
         yield add
         file.write("\n]\n")
     else:
-        writer = csv.writer(file, delimiter="," if form == "csv" else "\t", lineterminator="\n")
+        writer = csv.writer(file, delimiter=_SEPARATORS[form], lineterminator="\n")
         writer.writerow(map(_cell, names))
         yield lambda row: writer.writerow([_cell(row.get(name)) for name in names])
 

@@ -1,5 +1,6 @@
 """Options that several subcommands take."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -7,6 +8,7 @@ from cyclopts import Parameter
 
 from ..errors import InputError
 from ..table import Format
+from ..threads import thread_count
 
 FormatOption = Annotated[Format | None, Parameter(help="Default: `table` on a terminal, `tsv` in a pipe.")]
 OutputOption = Annotated[
@@ -36,3 +38,9 @@ def require_different(*outputs: Path | None) -> None:
     paths = [path.resolve() for path in outputs if path]
     if len(set(paths)) < len(paths):
         raise InputError("two of the output options name the same file")
+
+
+def limit_threads(threads: int | None) -> None:
+    """Polars sizes its pool when it is imported, so call this before."""
+    if threads is not None:
+        os.environ["POLARS_MAX_THREADS"] = str(thread_count(threads))

@@ -17,6 +17,7 @@ from .memo import Memo
 from .residues import LEAST_IDENTITY, Pairing, pair_residues
 from .target import Target
 
+REVISION = 1  # raised whenever reading or pairing changes a score, so that stored results are computed anew
 Search = Literal["casp", "thorough"]
 Protocol = Literal["current", "casp"]
 

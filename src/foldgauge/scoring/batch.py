@@ -1,7 +1,7 @@
 """Score many models against one target."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -100,7 +100,9 @@ def score_each(
     given: Iterable[Model | Source] = as_iterable(models)
     if len(unit.unit.chain_names) > 1:
         given = [rereadable(model) for model in as_iterable(models)]
-        _require_single_chains(unit, given, threads)
+        require_single_chains(unit, given, threads)
+        chains = ", ".join(map(chain_label, unit.unit.chain_names))
+        _log.warning("The target has chains %s. Each model is scored on the one that it matches best.", chains)
     return map_models(lambda name, model: evaluate(name, pair(unit, model, options), chosen), Result, given, threads)
 
 
@@ -122,7 +124,7 @@ def _read_target(source: Model, residues: str | None, chain: str | None) -> Targ
     return target
 
 
-def _require_single_chains(target: Target, models: Sequence[Model | Source], threads: int) -> None:
+def require_single_chains(target: Target, models: Iterable[Model | Source], threads: int | None) -> None:
     def is_single(name: str, model: Structure) -> int:
         return 1 if len(model.chain_names) == 1 else -1
 
@@ -131,6 +133,5 @@ def _require_single_chains(target: Target, models: Sequence[Model | Source], thr
     if votes and sum(votes) <= 0:
         raise InputError(
             f"the target (chains {chains}) and the models both have several chains, and complexes are not scored; "
-            "name one of the target's chains with --chain"
+            "name one of the target's chains with --chain, or in a round's column `chain`"
         )
-    _log.warning("The target has chains %s. Each model is scored on the one that it matches best.", chains)

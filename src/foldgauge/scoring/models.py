@@ -42,9 +42,9 @@ def map_models(
 
     def run(model: Structure | ParsedModel) -> Outcome:
         try:
-            return function(_text(model.name), model if isinstance(model, Structure) else model.structure())
+            return function(as_text(model.name), model if isinstance(model, Structure) else model.structure())
         except Exception as error:
-            return failed(_text(model.name), _cause(model.name, error))
+            return failed(as_text(model.name), cause_of(model.name, error))
 
     def start(item: Source | Structure) -> tuple[list[Outcome], list[ParsedModel]]:
         """Finish a single model now. The models of a larger file are handed back, to be spread over the threads."""
@@ -53,7 +53,7 @@ def map_models(
         try:
             parsed = parse(item)
         except Exception as error:
-            return [failed(_text(item.name), _cause(item.name, error))], []
+            return [failed(as_text(item.name), cause_of(item.name, error))], []
         return ([run(parsed[0])], []) if len(parsed) == 1 else ([], parsed)
 
     items = (item for model in models for item in _expand(model, quiet))
@@ -71,13 +71,13 @@ def _expand(model: Model | Source, quiet: bool) -> Iterable[Source | Structure]:
     return find_sources(model, quiet=quiet)
 
 
-def _text(name: str) -> str:
+def as_text(name: str) -> str:
     """A file name that any table can hold, even if its bytes are no valid text."""
     return name.encode(errors="backslashreplace").decode()
 
 
-def _cause(name: str, error: Exception) -> str:
+def cause_of(name: str, error: Exception) -> str:
     if isinstance(error, InputError):
-        return _text(str(error))
+        return as_text(str(error))
     logging.getLogger("foldgauge").debug("Unexpected failure on %s", name, exc_info=error)
-    return _text(f"{name}: unexpected failure ({type(error).__name__}: {error})")
+    return as_text(f"{name}: unexpected failure ({type(error).__name__}: {error})")

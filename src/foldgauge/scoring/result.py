@@ -136,17 +136,26 @@ def profile_measure(name: str) -> Measure | None:
 
 def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure]) -> Result:
     scores, reasons = compute_all(comparison, {measure.name: measure.compute for measure in measures})
-    return Result(name, "; ".join([*comparison.notes, *reasons]), comparison, scores)
+    return Result(name, "; ".join([*comparison.notes, *undefined_notes(reasons)]), comparison, scores)
 
 
 def compute_all(
     subject: Subject, functions: Mapping[str, Callable[[Subject], Score]]
-) -> tuple[dict[str, Score], list[str]]:
-    """The scores that are defined, and notes on why the others are not."""
-    scores, undefined = {}, dict[str, list[str]]()
+) -> tuple[dict[str, Score], dict[str, str]]:
+    """The scores that are defined, and the reasons why the others are not."""
+    scores, reasons = {}, {}
     for name, compute in functions.items():
         try:
-            scores[name] = compute(subject)
+            score = compute(subject)
+            if not math.isfinite(score.value):
+                raise UndefinedError("the value is not finite")
+            scores[name] = score
         except UndefinedError as error:
-            undefined.setdefault(str(error), []).append(name)
-    return scores, [f"no {', '.join(names)}: {reason}" for reason, names in undefined.items()]
+            reasons[name] = str(error)
+    return scores, reasons
+
+
+def undefined_notes(reasons: Mapping[str, str]) -> list[str]:
+    """One note for each reason."""
+    distinct = dict.fromkeys(reasons.values())
+    return [f"no {', '.join(name for name in reasons if reasons[name] == why)}: {why}" for why in distinct]

@@ -19,7 +19,7 @@ from ..structure.structure import Structure
 from ..table import Column, Row, frame
 from ..threads import thread_count
 from .models import Models, as_iterable, map_models
-from .result import STATUS_COLUMNS, compute_all, measure_columns
+from .result import STATUS_COLUMNS, compute_all, measure_columns, undefined_notes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -96,7 +96,8 @@ def validate_each(models: Models, *, protocol: Protocol = "current", threads: in
 
     def run(name: str, model: Structure) -> Validated:
         validation = Validation(model, options.protocol, with_others=True)
-        scores, notes = compute_all(validation, {measure.name: part for measure, part in PARTS.items()})
+        scores, reasons = compute_all(validation, {measure.name: part for measure, part in PARTS.items()})
+        notes = undefined_notes(reasons)
         if others := describe_others(model):
             notes.insert(0, f"no hydrogens added to {others}")
         return Validated(name, "; ".join(notes), validation, scores)

@@ -28,7 +28,6 @@ _OTHER_ENDINGS = """
 """
 OTHER_ENDINGS = frozenset(_OTHER_ENDINGS.split())
 _DAMAGED = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
-_TOO_LARGE = f"larger than the limit of {MAX_BYTES >> 20} MiB, stored or decompressed"
 
 
 @dataclass(frozen=True)
@@ -39,23 +38,38 @@ class Source:
     content: bytes | None = None
     fault: str = ""
 
-    def read(self) -> bytes:
-        """The decompressed content."""
+    def stored(self, limit: int | None = None) -> bytes:
+        """The content, still gzipped if it is."""
+        limit = limit or MAX_BYTES
         if self.fault:
             raise InputError(f"{self.name}: {self.fault}")
+        if self.content is not None:
+            return self.content
         try:
-            data = self.content
-            if data is None:
-                with open(self.name, "rb") as file:  # noqa: PTH123
-                    size = os.fstat(file.fileno()).st_size
-                    data = None if size > MAX_BYTES else file.read(size or MAX_BYTES + 1)
-            if data and data.startswith(b"\x1f\x8b"):
-                data = igzip.GzipFile(fileobj=io.BytesIO(data)).read(min(MAX_BYTES, 1100 * len(data)) + 1)
-        except _DAMAGED as error:
+            with open(self.name, "rb") as file:  # noqa: PTH123
+                size = os.fstat(file.fileno()).st_size
+                data = None if size > limit else file.read(size or limit + 1)
+        except (OSError, ValueError) as error:
             raise InputError(f"{self.name}: {_cause(error)}") from None
-        if data is None or len(data) > MAX_BYTES:
-            raise InputError(f"{self.name}: {_TOO_LARGE}")
+        if data is None or len(data) > limit:
+            raise InputError(f"{self.name}: {_too_large(limit)}")
         return data
+
+    def read(self, limit: int | None = None) -> bytes:
+        """The decompressed content."""
+        data, limit = self.stored(limit), limit or MAX_BYTES
+        if data.startswith(b"\x1f\x8b"):
+            try:
+                data = igzip.GzipFile(fileobj=io.BytesIO(data)).read(min(limit, 1100 * len(data)) + 1)
+            except _DAMAGED as error:
+                raise InputError(f"{self.name}: {_cause(error)}") from None
+        if len(data) > limit:
+            raise InputError(f"{self.name}: {_too_large(limit)}")
+        return data
+
+
+def _too_large(limit: int) -> str:
+    return f"larger than the limit of {limit >> 20} MiB, stored or decompressed"
 
 
 def find_sources(path: str | os.PathLike[str], *, quiet: bool = False) -> Iterator[Source]:
@@ -125,7 +139,7 @@ def _member(archive: str, member: str, size: int) -> Source | None:
     if is_other_file(member):
         return None
     fault = "an archive inside an archive is not opened" if member.lower().endswith(ARCHIVES) else ""
-    return Source(f"{archive}/{member.removeprefix('./')}", fault=_TOO_LARGE if size > MAX_BYTES else fault)
+    return Source(f"{archive}/{member.removeprefix('./')}", fault=_too_large(MAX_BYTES) if size > MAX_BYTES else fault)
 
 
 def _tar(name: str) -> Iterator[Source | None]:

@@ -1,0 +1,1 @@
+"""Statistics on a table of scores, whether foldgauge computed it or the Prediction Center did."""

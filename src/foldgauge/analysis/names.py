@@ -1,0 +1,86 @@
+"""CASP's names for models, units and groups."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import polars as pl
+
+# Both patterns suit Python and Polars. A `u` marks the unrefined twin of a model.
+_TAIL = r"(?P<unrefined>(?:_[0-9]+)?u)?(?:_[0-9]+)?(?:-(?P<domain>D[0-9]+))?(?:_[0-9]+)?$"
+CASP_MODEL = (
+    r"(?i)^(?P<target>[A-Z]{1,2}[0-9]{3,4}(?:s[0-9]+)?(?:v[0-9]+)?)TS(?P<group>[0-9]{1,4})_(?P<number>[0-9]{1,2})"
+    + _TAIL
+)
+_SERVER_MODEL = re.compile(r"(?i)^(?P<group>.+)_TS(?P<number>[0-9]{1,2})" + _TAIL)
+_DOMAIN = re.compile(r"(?i)^(.+)-(D[0-9]+)$")
+_ENDINGS = re.compile(r"(?i)(\.(pdb|ent|cif|mmcif|ts))?(\.gz)?$")
+_REFINEMENT = re.compile(r"(?i)^(TR[0-9]{3}|R[0-9]{4})")
+LAST_RANKED_MODEL = 5  # CASP16 added a sixth, which its rankings leave out
+
+
+class ModelName(NamedTuple):
+    group: str
+    number: int | None = None
+    target: str | None = None
+    domain: str | None = None
+    is_server: bool = False
+
+
+def stem(path: str) -> str:
+    """A file's name without its folder and its structure ending."""
+    return _ENDINGS.sub("", path.replace("\\", "/").rpartition("/")[2])
+
+
+def parse_model_name(path: str) -> ModelName:
+    """`T0759TS044_1-D1` in its variants, a server's `Zhang-Server_TS1`, or else just a group's name."""
+    name = stem(path)
+    if found := re.match(CASP_MODEL, name):
+        return ModelName(found["group"], int(found["number"]), found["target"], found["domain"])
+    if found := _SERVER_MODEL.match(name):
+        return ModelName(found["group"], int(found["number"]), None, found["domain"], is_server=True)
+    group, domain = split_unit(name)
+    return ModelName(group, domain=domain)
+
+
+def split_unit(unit: str) -> tuple[str, str | None]:
+    """The target and the domain, such as `D1`."""
+    found = _DOMAIN.match(unit)
+    return (found[1], found[2].upper()) if found else (unit, None)
+
+
+def is_refinement(unit: str) -> bool:
+    return bool(_REFINEMENT.match(unit))
+
+
+def overlapping_units(units: Collection[str]) -> list[str]:
+    """The whole targets and unions of domains (`-D12`, `-D0`) whose domains are among the units too."""
+    domains: dict[str, set[str]] = {}
+    for target, domain in map(split_unit, units):
+        if domain and domain != "D0":
+            domains.setdefault(target.lower(), set()).add(domain[1:])
+
+    def overlaps(unit: str) -> bool:
+        target, domain = split_unit(unit)
+        own = domains.get(target.lower(), set())
+        if domain in (None, "D0"):
+            return bool(own)
+        # Beside a tenth domain, D12 is the twelfth.
+        digits = str(domain)[1:]
+        return len(digits) > 1 and "10" not in own and bool(own & set(digits))
+
+    return [unit for unit in units if overlaps(unit)]
+
+
+def one_spelling(names: pl.Series) -> pl.Series:
+    """Names that differ only in letter case, all as the first of them is spelled."""
+    distinct = names.drop_nulls().unique(maintain_order=True)
+    first = distinct.to_frame("name").select(pl.col("name").first().over(pl.col("name").str.to_lowercase()))
+    return names if first.to_series().equals(distinct) else names.replace(distinct, first.to_series())
+
+
+def group_ids(groups: pl.Series) -> pl.Series:
+    """Numbers with three digits, as CASP writes them: `43`, `43.0`, `043` and `043s` are all `043`."""
+    distinct = groups.drop_nulls().unique(maintain_order=True)
+    digits = distinct.str.extract(r"^0*([0-9]{1,4})(?:[sS]|[.,]0+)?$").str.zfill(3)
+    return one_spelling(groups.replace(distinct, digits.fill_null(distinct)))

@@ -1,0 +1,65 @@
+"""`foldgauge assess`"""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from .options import FormatOption, MeasuresOption, ProtocolOption, SearchOption, ThreadsOption, limit_threads
+from .progress import progress
+from .ranking import RankingFlags, print_ranking
+
+
+def assess(
+    round: Path,
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    measures: MeasuresOption = "casp",
+    search: SearchOption = "casp",
+    protocol: ProtocolOption = "current",
+    flags: RankingFlags | None = None,
+    cluster: str | None = None,
+    shard: str | None = None,
+    format: FormatOption = None,
+    threads: ThreadsOption = None,
+) -> int:
+    """Score and rank a whole round, and write its report.
+
+    Parameters
+    ----------
+    round
+        A folder with targets/ and models/, or a table with the columns target, model and group.
+    output
+        The folder for the tables, the report and the store. A second run computes only what changed.
+    cluster
+        Run on the Dask scheduler at this address.
+    shard
+        I/N: only score and store the I-th of N shares. A last run without it gathers them.
+    """
+    limit_threads(threads)
+    from ..rounds.assess import assess as assess_round
+
+    with progress("Scoring") as advance:
+        done = assess_round(
+            round,
+            output,
+            measures=measures,
+            search=search,
+            protocol=protocol,
+            threads=threads,
+            cluster=cluster,
+            shard=shard,
+            progress=advance if sys.stderr.isatty() else None,
+            **(flags or RankingFlags()).options(),
+        )
+    log, errors = logging.getLogger("foldgauge"), done.scores.filter(status="error")
+    log.warning("Files against units: %d scored now, %d from the store.", done.computed, done.reused)
+    if len(errors):
+        log.warning("%d of %d rows are errors, such as %s", len(errors), len(done.scores), errors["note"][0])
+    if done.ranking is not None:
+        print_ranking(done.ranking, None, format)
+        log.warning("The report is %s", output / "report.html")
+    return int(len(errors) > 0)

@@ -1,0 +1,46 @@
+"""`foldgauge rank`"""
+
+from pathlib import Path
+
+from ..errors import InputError
+from ..table import write_frame
+from .options import FormatOption, OutputOption, ThreadsOption, limit_threads, require_different
+from .ranking import RankingFlags, print_ranking
+
+
+def rank(
+    *tables: Path,
+    flags: RankingFlags | None = None,
+    head_to_head: Path | None = None,
+    report: Path | None = None,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Rank groups from tables of scores, with intervals and tiers.
+
+    Parameters
+    ----------
+    tables
+        The scores.tsv of `assess`, or the Prediction Center's tables, as files or folders.
+    head_to_head
+        Also write each pair of groups' bootstrap, differences and t-tests to this table.
+    report
+        Also write an HTML page.
+    """
+    limit_threads(threads)
+    from ..analysis.ranking import rank as rank_tables
+
+    flags = flags or RankingFlags()
+    require_different(output, head_to_head, report)
+    inputs = {path.resolve() for path in (*tables, flags.units, flags.groups) if path}
+    if any(path and path.resolve() in inputs for path in (output, head_to_head, report)):
+        raise InputError("an output would replace one of the input tables")
+    ranking = rank_tables(tables, **flags.options())
+    if head_to_head:
+        write_frame(ranking.head_to_head, head_to_head)
+    if report:
+        from ..report.round import write_round_report
+
+        write_round_report(ranking, report)
+    print_ranking(ranking, output, format)

@@ -1,0 +1,47 @@
+"""The ranking options that `rank` and `assess` share, and how both print a ranking."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, cast
+
+from cyclopts import Parameter
+
+from ..table import Format, write_frame
+
+if TYPE_CHECKING:
+    from ..analysis.ranking import Ranking, RankingOptions
+
+
+@Parameter(name="*", group="Ranking")
+@dataclass(frozen=True)
+class RankingFlags:
+    formula: str = "casp11"
+    """A preset (casp10 to casp16), a measure, or a weighted sum such as "gdt_ha + 0.2*molprobity"."""
+    models: Literal["first", "best"] = "first"
+    """Count each group's first model, or its best."""
+    servers: bool = False
+    """Rank only the servers, among themselves and on all units."""
+    floor: float | None = None
+    """The least Z-score, which a missing model gets too. Default: -2, or the preset's."""
+    units: Path | None = None
+    """A table of the units to rank."""
+    groups: Path | None = None
+    """A table of the groups' numbers, names and kinds (human or server)."""
+    classes: Annotated[str, Parameter(name="--class", show_default=False)] = ""
+    """Rank only the units of these classes, with commas."""
+    seed: int = 0
+    """For the bootstraps."""
+
+    def options(self) -> "RankingOptions":
+        return cast("RankingOptions", vars(self))
+
+
+def print_ranking(ranking: "Ranking", output: Path | None, form: Format | None) -> None:
+    """The readable table leaves out the sums of single measures and the intervals of means."""
+    table = ranking.table
+    if output is None and (form == "table" or (form is None and sys.stdout.isatty())):
+        means = [f"{measure.name}_mean" for measure in ranking.measures]
+        shown = ["rank", "group", "name", "units", "sum_z", "mean_z", "rank_low", "rank_high", "tier", *means]
+        table = table.select(name for name in shown if table[name].count())
+    write_frame(table, output, form)

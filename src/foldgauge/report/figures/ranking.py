@@ -1,0 +1,110 @@
+"""Figures of a ranking."""
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from ...analysis.bootstrap import CONFIDENCE
+from ...analysis.ranking import Ranking
+from .style import BLUE, ORANGE, short, svg
+
+TOP = 20
+
+
+def labels(groups: pl.DataFrame) -> list[str]:
+    return [
+        short(f"{name} ({group})" if name and name != group else group)
+        for group, name in groups["group", "name"].rows()
+    ]
+
+
+def group_axis(axes: Axes, groups: pl.DataFrame) -> None:
+    axes.set_yticks(range(len(groups)), labels(groups))
+    axes.set_ylim(len(groups) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+
+
+def z_bars(axes: Axes, top: pl.DataFrame, sums: pl.Series) -> None:
+    axes.barh(range(len(top)), sums, color=[ORANGE if kind == "server" else BLUE for kind in top["kind"]])
+    axes.axvline(0, color="black", linewidth=0.6)
+    axes.set_xlabel("Sum of Z-scores")
+    group_axis(axes, top)
+
+
+def kind_legend(figure: Figure, top: pl.DataFrame) -> None:
+    if 0 < (top["kind"] == "server").sum() < len(top):
+        handles = [Patch(color=BLUE, label="Human groups"), Patch(color=ORANGE, label="Servers")]
+        figure.legend(handles=handles, loc="outside upper right", ncols=2)
+
+
+@svg
+def ranking_chart(ranking: Ranking) -> Figure:
+    top = ranking.table.head(TOP)
+    figure = Figure((8, 1.1 + 0.24 * len(top)), layout="constrained")
+    sure = not top["tier"].has_nulls()
+    axes = figure.subplots(1, 1 + sure, sharey=True, squeeze=False, width_ratios=[2, 1][: 1 + sure])[0]
+    z_bars(axes[0], top, top["sum_z"])
+    kind_legend(figure, top)
+    if sure:
+        axes[1].hlines(range(len(top)), top["rank_low"], top["rank_high"], color="black", linewidth=1)
+        axes[1].plot(top["rank"], range(len(top)), "o", color="black", markersize=3.5)
+        axes[1].set_xlabel("Rank, with its 95% interval")
+        axes[1].xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes[1].tick_params(axis="y", length=0)
+        for border in np.flatnonzero(np.diff(top["tier"])):
+            for own in axes:
+                own.axhline(border + 0.5, color="grey", linewidth=0.6, linestyle=":")
+    return figure
+
+
+@svg
+def head_to_head_matrix(ranking: Ranking) -> Figure:
+    top = ranking.table.head(TOP)
+    places = {group: at for at, group in enumerate(top["group"])}
+    wins = np.full((len(top), len(top)), np.nan)
+    shown = pl.all_horizontal(pl.col("group", "other").is_in(list(places)))
+    for group, other, share in ranking.head_to_head.filter(shown)["group", "other", "wins"].rows():
+        wins[places[group], places[other]] = np.nan if share is None else share
+    figure = Figure((3.6 + 0.27 * len(top), 1.9 + 0.27 * len(top)), layout="constrained")
+    axes = figure.subplots()
+    cells = axes.pcolormesh(*[np.arange(len(top) + 1) - 0.5] * 2, wins, cmap="PuOr", vmin=0, vmax=1)
+    for row, column in zip(*np.nonzero(~np.isnan(wins)), strict=True):
+        share = wins[row, column]
+        colour, weight = "white" if abs(share - 0.5) > 0.3 else "black", "bold" if share >= CONFIDENCE else "normal"
+        text = axes.text(
+            column,
+            row,
+            f"{np.floor(100 * share + 1e-9):.0f}",
+            ha="center",
+            va="center",
+            size=7,
+            color=colour,
+            weight=weight,
+        )
+        text.set_in_layout(False)
+    group_axis(axes, top)
+    axes.set_xticks(range(len(top)), labels(top), rotation=60, ha="right", rotation_mode="anchor")
+    axes.spines[:].set_visible(False)
+    figure.colorbar(cells, label="Share of bootstraps that the row's group wins", shrink=0.8)
+    return figure
+
+
+@svg
+def raw_means(ranking: Ranking) -> Figure:
+    top, measures = ranking.table.head(TOP), ranking.measures
+    across = min(len(measures), 4)
+    down = -(-len(measures) // across)
+    figure = Figure((2 + 1.8 * across, down * (0.7 + 0.19 * len(top))), layout="constrained")
+    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for axes, measure in zip(panels, measures, strict=False):
+        mean, low, high = (top[f"{measure.name}_{part}"].to_numpy() for part in ("mean", "low", "high"))
+        axes.hlines(range(len(top)), low, high, color=BLUE, linewidth=1)
+        axes.plot(mean, range(len(top)), "o", color=BLUE, markersize=3.5)
+        axes.set_xlabel(measure.label)
+        group_axis(axes, top)
+    for axes in panels[len(measures) :]:
+        axes.remove()
+    return figure

@@ -1,0 +1,189 @@
+"""Find a round's units, groups and model files, in a folder or a manifest."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from ..analysis.lists import ALIASES, POOLS, kinds_of, read_groups, read_units
+from ..analysis.names import parse_model_name, split_unit, stem
+from ..analysis.sheets import FILE, LINE, SheetSource, read_sheet
+from ..errors import InputError
+from ..structure.sources import ARCHIVES, Source, find_sources, is_other_file, natural_order
+
+_TABLE_ENDINGS = (".tsv", ".csv", ".txt")
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    target: str
+    """The path of the target's file."""
+    chain: str | None = None
+    residues: str | None = None
+    category: str | None = None
+    pool: str | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A file, folder or archive of models for some units. Without a `group`, the files' names say whose they are."""
+
+    path: str
+    units: tuple[Unit, ...]
+    group: str | None = None
+    number: int | None = None
+    kind: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One file of models."""
+
+    source: Source
+    units: tuple[Unit, ...]
+    group: str
+    number: int | None
+    kind: str | None
+
+
+@dataclass
+class Round:
+    units: list[Unit]
+    origins: list[Origin]
+    """Those of one target follow each other."""
+    groups: pl.DataFrame | None = None
+    strays: dict[str, str] = field(default_factory=dict)
+    """What is not assessed, and why."""
+    folder: Path | None = None
+
+    def entries(self, origins: list[Origin] | None = None) -> Iterator[Entry]:
+        """The files of the origins, by default of all. Files that belong to no unit are added to `strays`."""
+        targets = {split_unit(unit.name)[0].lower() for unit in self.units}
+        for origin in self.origins if origins is None else origins:
+            own = {split_unit(unit.name)[0].lower() for unit in origin.units}
+            for source in find_sources(origin.path, quiet=True):
+                if origin.group is not None:
+                    yield Entry(source, origin.units, origin.group, origin.number, origin.kind)
+                    continue
+                name = parse_model_name(source.name)
+                domain = (name.domain or "").upper()
+                units = tuple(unit for unit in origin.units if not domain or split_unit(unit.name)[1] == domain)
+                if source.fault and source.name == origin.path:
+                    self.strays[source.name] = source.fault
+                elif name.target and name.target.lower() in targets - own:
+                    self.strays[source.name] = "named for another target than its folder"
+                elif not units:
+                    self.strays[source.name] = f"its target has no unit {domain}"
+                else:
+                    yield Entry(source, units, name.group, name.number or 1, "server" if name.is_server else None)
+
+
+def read_round(source: SheetSource) -> Round:
+    """A folder with `targets/` and `models/`, or a manifest with the columns target, model and group."""
+    return (
+        _folder(Path(source)) if not isinstance(source, pl.DataFrame) and Path(source).is_dir() else _manifest(source)
+    )
+
+
+def child(folder: Path, *names: str) -> Path | None:
+    """The entry with one of these names, in any letter case."""
+    found = [path for path in folder.iterdir() if path.name.lower() in names]
+    if len(found) > 1:
+        raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one")
+    return found[0] if found else None
+
+
+def visible(folder: Path) -> list[Path]:
+    names = [path.name for path in folder.iterdir() if not is_other_file(path.name + "/" * path.is_dir())]
+    return [folder / name for name in natural_order(names)]
+
+
+def _folder(folder: Path) -> Round:
+    targets, models = child(folder, "targets"), child(folder, "models")
+    if targets is None or models is None:
+        raise InputError(
+            f"{folder}: a round has the folders targets/ and models/, or is a table of target, model and group"
+        )
+    listed, groups = (child(folder, *(name + ending for ending in _TABLE_ENDINGS)) for name in ("units", "groups"))
+    strays: dict[str, str] = {}
+    units, owners = _units(targets, listed, strays)
+    origins = []
+    for path in visible(models):
+        if own := units_for(path, owners):
+            origins.append(Origin(os.fspath(path), own))
+        else:
+            strays[os.fspath(path)] = "belongs to no target"
+    order = {unit.name: index for index, unit in enumerate(units)}
+    origins.sort(key=lambda origin: order[origin.units[0].name])
+    return Round(units, origins, read_groups(groups) if groups else None, strays, folder)
+
+
+def units_for(path: Path, owners: dict[str, list[Unit]]) -> tuple[Unit, ...]:
+    """The units that a folder, archive (`T0949.3D.srv.tar.gz`) or lone model is named for."""
+    name = path.name.lower()
+    bare = next((name.removesuffix(ending) for ending in ARCHIVES if name.endswith(ending)), name)
+    names = [bare, name.partition(".")[0]] if path.is_dir() or bare != name else [parse_model_name(name).target]
+    return tuple(next((owners[name] for name in names if name in owners), ()))
+
+
+def _units(folder: Path, listed: Path | None, strays: dict[str, str]) -> tuple[list[Unit], dict[str, list[Unit]]]:
+    """The units, and which of them each target's or unit's name stands for."""
+    files: dict[str, Path] = {}
+    for path in visible(folder):
+        if (other := files.setdefault(stem(path.name).lower(), path)) != path:
+            raise InputError(f"{folder} has both {other.name} and {path.name} for one target; keep one")
+    units: list[tuple[Unit, str]] = []
+    for row in read_units(listed).to_dicts() if listed else []:
+        name, target = row["unit"], stem(row["target"] or split_unit(row["unit"])[0])
+        own = files.get(name.lower())
+        file = own or files.get(target.lower())
+        if file is None:
+            strays[f"unit {name}"] = f"{folder} has no file for it"
+        elif not (own or row["residues"] or row["chain"]) and split_unit(name)[1] not in (None, "D0"):
+            raise InputError(f"{listed}: unit {name} is cut from {file.name}, so it needs residues or a chain")
+        else:
+            units.append(
+                (Unit(name, os.fspath(file), row["chain"], row["residues"], row["class"], row["pool"]), target)
+            )
+    used = {unit.target for unit, _ in units}
+    for path in files.values():
+        if os.fspath(path) not in used:
+            units.append((Unit(stem(path.name), os.fspath(path)), split_unit(stem(path.name))[0]))
+    if not units:
+        raise InputError(f"{folder} holds no target")
+    owners: dict[str, list[Unit]] = {}
+    for unit, target in units:
+        for name in {unit.name.lower(), target.lower()}:
+            owners.setdefault(name, []).append(unit)
+    return [unit for unit, _ in units], owners
+
+
+def _manifest(source: SheetSource) -> Round:
+    sheet = read_sheet(source, ["target", "model", "group"], aliases=ALIASES | {"method": "group"})
+    base = Path() if isinstance(source, pl.DataFrame) else Path(source).parent
+    groups = sheet.required("group")
+    columns = [sheet.required("target"), sheet.required("model"), groups, sheet.whole_numbers("number")]
+    columns += [kinds_of(sheet, groups), sheet.choice("pool", POOLS), sheet.cells[FILE], sheet.cells[LINE]]
+    table = pl.DataFrame([*columns, *map(sheet.text, ("unit", "chain", "residues", "class"))])
+    if table.is_empty():
+        raise InputError("the manifest has no rows")
+    paths = {text: os.path.normpath(base / Path(text).expanduser()) for text in table["target"].unique()}
+    # A unit without a name takes its target's, or the whole path where two targets share a file name.
+    stems_differ = len({stem(path).lower() for path in paths.values()}) == len(set(paths.values()))
+    units: dict[str, Unit] = {}
+    origins: dict[str, list[Origin]] = {}
+    for row in table.iter_rows(named=True):
+        path = paths[row["target"]]
+        parts = stem(path) if stems_differ else os.path.normpath(row["target"]), row["chain"], row["residues"]
+        name = row["unit"] or ":".join(filter(None, parts))
+        unit = units.setdefault(
+            name.lower(), Unit(name, path, row["chain"], row["residues"], row["class"], row["pool"])
+        )
+        if (unit.target, unit.chain, unit.residues) != (path, row["chain"], row["residues"]):
+            raise InputError(f"{row[FILE]}, line {row[LINE]}: unit {name} has another target, chain or residues above")
+        model = os.fspath(base / Path(row["model"]).expanduser())
+        origins.setdefault(unit.name, []).append(Origin(model, (unit,), row["group"], row["number"], row["kind"]))
+    return Round(list(units.values()), [origin for own in origins.values() for origin in own])

@@ -1,0 +1,190 @@
+"""Score what a round's store still lacks, and gather the table of all its scores."""
+
+import functools
+import itertools
+import logging
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..analysis.lists import with_groups
+from ..analysis.names import group_ids
+from ..errors import InputError
+from ..measures.measure import Measure
+from ..pairing.comparison import REVISION, Options
+from ..scoring.batch import require_single_chains
+from ..scoring.models import as_text
+from ..scoring.result import undefined_notes
+from ..structure.sources import Source, find_sources
+from .cluster import Workers
+from .layout import Entry, Round, Unit
+from .store import Store, digest
+from .tasks import Job, Record, TargetSpec, Task, reason_column, run_task, value_column
+
+Progress = Callable[[int, int | None], None]
+_FILE = "\0"  # stands for a file's name in a task, since files with one content share their results
+_TASK_JOBS, _TASK_BYTES = 24, 8 * 2**20
+_LISTING = {"unit": str, "group": str, "number": int, "model": str, "kind": str, "key": str, "error": str}
+_RECORD = {"key": str, "index": int, "count": int, "error": str, "note": str, "target_length": int, "matched": int}
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The I-th of N shares of the files, counted from 1."""
+
+    index: int = 1
+    count: int = 1
+
+    def has(self, entry: Entry) -> bool:
+        # By name and not by path, since the jobs of an array may reach the round by different paths.
+        name = f"{entry.units[0].name}/{entry.group}/{entry.source.name.rpartition('/')[2]}"
+        return zlib.crc32(as_text(name).encode()) % self.count == self.index - 1
+
+
+class Scorer:
+    """One run over a round. Results are stored by content; errors are not stored, so that a later run tries again."""
+
+    def __init__(self, round_: Round, store: Store, measures: Sequence[Measure], options: Options) -> None:
+        self.round, self.store, self.measures, self.options = round_, store, tuple(measures), options
+        self.schema = _RECORD | {value_column(m): float for m in measures} | {reason_column(m): str for m in measures}
+        self.results = [frame.select(self._known(frame)) for frame in store.parts()]
+        self.listing: list[tuple[object, ...]] = []
+        self.computed = self.reused = self.files_done = 0
+        self.spec = functools.lru_cache(maxsize=64)(self._spec)
+
+    def _known(self, frame: pl.DataFrame) -> list[str]:
+        return [column for column in frame.columns if column in self.schema]
+
+    def run(self, workers: Workers, shard: Shard, progress: Progress | None) -> None:
+        total = sum(map(shard.has, self.round.entries())) if progress else None
+
+        def advance() -> None:
+            if progress:
+                progress(self.files_done, total)
+
+        tasks = self._tasks(filter(shard.has, self.round.entries()), advance)
+        function = functools.partial(run_task, options=self.options)
+        try:
+            for task, records in workers.run(function, tasks, lambda: self.store.flush(1.0)):
+                self._keep(records)
+                self.files_done += len(task)
+                advance()
+        finally:
+            self.store.flush()
+
+    def _keep(self, records: list[Record]) -> None:
+        frame = pl.DataFrame(records, schema=self.schema)
+        self.results.append(frame)
+        if len(finished := frame.filter(pl.col("error").is_null()).drop("error")):
+            self.store.add(finished)
+
+    def _merged(self) -> pl.DataFrame:
+        """One row for each model, with all that any part knows of it."""
+        rows = pl.concat([pl.DataFrame(schema=self.schema), *self.results], how="diagonal", rechunk=True)
+        return rows.group_by("key", "index").agg(pl.all().drop_nulls().first())
+
+    def _missing(self) -> dict[str, tuple[Measure, ...]]:
+        """For each file that the store has whole, the measures that it lacks."""
+        known = [
+            (pl.col(value_column(m)).is_not_null() | pl.col(reason_column(m)).is_not_null()).all()
+            for m in self.measures
+        ]
+        files = (
+            self._merged()
+            .group_by("key")
+            .agg(*known, whole=pl.len() == pl.first("count"))
+            .filter("whole")
+            .drop("whole")
+        )
+        lacking = functools.cache(
+            lambda *has: tuple(m for m, present in zip(self.measures, has, strict=True) if not present)
+        )
+        return {key: lacking(*has) for key, *has in files.iter_rows()}
+
+    def _spec(self, unit: Unit) -> TargetSpec | str:
+        """The unit's target, or what is wrong with it."""
+        try:
+            sources = tuple(Source(source.name, source.stored()) for source in find_sources(unit.target, quiet=True))
+            key = digest(*(source.content for source in sources), unit.chain, unit.residues)
+            spec = TargetSpec(key, sources, unit.chain, unit.residues)
+            if len((target := spec.prepared()).unit.chain_names) > 1:
+                origins = [origin for origin in self.round.origins if unit in origin.units]
+                require_single_chains(target, (e.source for e in self.round.entries(origins) if unit in e.units), None)
+            return spec
+        except InputError as error:
+            logging.getLogger("foldgauge").warning("Unit %s cannot be scored: %s", unit.name, error)
+            return as_text(f"target: {error}")
+
+    def _tasks(self, entries: Iterable[Entry], advance: Callable[[], None]) -> Iterator[Task]:
+        missing, settings = self._missing(), f"{REVISION} {self.options.search} {self.options.protocol}"
+        task: list[tuple[Source, list[Job]]] = []
+        size = 0
+        for entry in entries:
+            jobs, name = [], entry.source.name
+            try:
+                source, fault = Source(_FILE, entry.source.stored()), None
+            except InputError as error:
+                source, fault = Source(_FILE, b""), as_text(str(error))
+            content = digest(source.content)
+            for unit in entry.units:
+                spec, key = self.spec(unit), None
+                if isinstance(spec, TargetSpec) and not fault:
+                    key = digest(spec.key, content, settings)
+                    if needed := missing.get(key, self.measures):
+                        jobs.append(Job(key, spec, needed))
+                    self.computed, self.reused = self.computed + bool(needed), self.reused + (not needed)
+                cause = spec if isinstance(spec, str) else fault
+                self.listing.append(
+                    (as_text(unit.name), as_text(entry.group), entry.number, as_text(name), entry.kind, key, cause)
+                )
+            if jobs:
+                task.append((source, jobs))
+                size += len(source.content or b"")
+            else:
+                self.files_done += 1
+                advance()
+            if sum(len(jobs) for _, jobs in task) >= _TASK_JOBS or size > _TASK_BYTES:
+                yield task
+                task, size = [], 0
+        if task:
+            yield task
+
+    def table(self) -> pl.DataFrame:
+        """unit, group, number, the columns of `score`, and then name, kind, class and pool."""
+        listing = pl.DataFrame(self.listing, schema=_LISTING, orient="row")
+        rows = listing.with_row_index("row").join(self._merged(), on="key", how="left", suffix="_scored")
+        rows = rows.sort("row", "index")
+        several, pieces = pl.col("count") > 1, pl.col("error_scored").str.splitn(_FILE, 2).struct
+        error = pl.coalesce("error", pl.concat_str(pieces[0], "model", pieces[1]), "error_scored")
+        rows = rows.with_columns(group=group_ids(rows["group"]), name=pl.lit(None, pl.String), error=error)
+        rows = rows if self.round.groups is None else with_groups(rows, self.round.groups)
+        in_order = pl.int_range(1, pl.len() + 1).over("unit", "group")
+        number = pl.when(several).then(pl.col("number") + pl.col("index") - 1).otherwise("number").fill_null(in_order)
+        units = [(as_text(unit.name), unit.category, unit.pool) for unit in self.round.units]
+        described = pl.DataFrame(units, schema={"unit": str, "class": str, "pool": str}, orient="row")
+        ok = pl.col("error").is_null()
+        return described.join(rows.with_columns(self._notes(rows)), on="unit", maintain_order="left_right").select(
+            "unit",
+            "group",
+            number.alias("number"),
+            pl.when(several).then(pl.format("{}#{}", "model", "index")).otherwise("model").alias("model"),
+            pl.when(ok).then(pl.lit("ok")).otherwise(pl.lit("error")).alias("status"),
+            pl.coalesce("error", "note").alias("note"),
+            *(pl.when(ok).then(column).alias(column) for column in ("target_length", "matched")),
+            *(pl.when(ok).then(value_column(m)).alias(m.name) for m in self.measures),
+            "name",
+            pl.col("kind").drop_nulls().first().over("group"),
+            "class",
+            "pool",
+        )
+
+    def _notes(self, rows: pl.DataFrame) -> pl.Series:
+        @functools.cache
+        def note(pairing: str | None, *reasons: str | None) -> str:
+            undefined = {m.name: reason for m, reason in zip(self.measures, reasons, strict=True) if reason}
+            return "; ".join(filter(None, [pairing, *undefined_notes(undefined)]))
+
+        cells = rows.select("note", *map(reason_column, self.measures)).iter_rows()
+        return pl.Series("note", itertools.starmap(note, cells), pl.String)

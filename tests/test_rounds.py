@@ -1,0 +1,226 @@
+"""Whole rounds: their layouts, their store, and the ways to run them."""
+
+import contextlib
+import errno
+import gzip
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import polars as pl
+import pytest
+from samples import MODEL, MODELS, ROOT, ROUND, TARGET, one_row
+
+import foldgauge
+from foldgauge import InputError
+
+TABLES = ("scores.tsv", "ranking.tsv", "head_to_head.tsv")
+
+
+def tables(folder):
+    return [(folder / name).read_bytes() for name in TABLES]
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    """A round that takes long enough to be interrupted, and its tables from one thread."""
+    folder = tmp_path_factory.mktemp("large")
+    shutil.copytree(ROUND / "targets", folder / "round/targets")
+    for model in (ROUND / "models").glob("*/*"):
+        (folder / "round/models" / model.parent.name).mkdir(parents=True, exist_ok=True)
+        for number in range(1, 41):
+            name = model.name.replace(".pdb", f"_TS{number}")
+            content = gzip.compress(f"REMARK {number}\n".encode()) + model.read_bytes()
+            (folder / "round/models" / model.parent.name / name).write_bytes(content)
+    foldgauge.assess(folder / "round", folder / "out", threads=1)
+    return folder / "round", tables(folder / "out")
+
+
+@contextlib.contextmanager
+def started(*arguments):
+    with subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_scores_are_those_of_score_and_rank_reads_them_back(command, tmp_path):
+    done = command("assess", ROUND, "-o", tmp_path)
+    scores, expected = pl.read_csv(tmp_path / "scores.tsv", separator="\t"), foldgauge.score(TARGET, MODELS)
+    assert scores.columns[: 3 + expected.width] == ["unit", "group", "number", *expected.columns]
+    assert scores.filter(unit="cytochrome")[expected.columns].drop("note").equals(expected.drop("note"))
+    assert done.status == 0
+    assert done.out == (tmp_path / "ranking.tsv").read_text() == command("rank", tmp_path / "scores.tsv").out
+    assert list(done.rows[0])[:6] == ["rank", "group", "name", "units", "sum_z", "mean_z"]
+
+
+def test_a_second_run_computes_only_what_is_new(tmp_path):
+    folder, out = shutil.copytree(ROUND, tmp_path / "round"), tmp_path / "out"
+
+    def counts(**options):
+        done = foldgauge.assess(folder, out, formula="gdt_ts", **{"measures": "gdt_ts"} | options)
+        return done.computed, done.reused
+
+    assert counts() == (30, 0)
+    (folder / "models/ldh/elm.pdb.gz").rename(folder / "models/ldh/oak.pdb.gz")
+    shutil.copy(folder / "targets/mdh.pdb.gz", folder / "models/mdh/aster.pdb.gz")
+    assert counts() == (1, 29)
+    assert counts(search="thorough") == (30, 0)
+    calls = []
+    mine = foldgauge.Measure(name="mine", label="Mine", compute=lambda c: calls.append(c) or foldgauge.Score(1.0))
+    assert counts(measures=mine) == (30, 0)
+    assert counts(measures=[mine, "lddt"]) == (30, 0)
+    assert (counts(measures=[mine, "lddt"]), len(calls)) == ((0, 30), 30)
+
+
+def test_a_store_of_format_1_is_read(tmp_path):
+    """The stored part was written for the examples, with the measure `rmsd_ca`."""
+    shutil.copytree(ROOT / "tests/data/store_v1", tmp_path / "store")
+    done = foldgauge.assess(ROUND, tmp_path, measures="rmsd_ca", formula="rmsd_ca")
+    assert (done.computed, done.reused) == (0, 30)
+    assert done.scores.filter(model=str(MODEL))["rmsd_ca"][0] == pytest.approx(one_row(TARGET, MODEL)["rmsd_ca"])
+    (tmp_path / "store/scores.v2.0.parquet").touch()
+    with pytest.raises(InputError, match="later foldgauge"):
+        foldgauge.assess(ROUND, tmp_path)
+
+
+def test_casps_layout(tmp_path):
+    folder = tmp_path / "round"
+    files = ["T0001/T0001TS043_1", "T0001/T0001TS043_2-D2", "T0001/T0001TS043_3-D7", "T0009/x", "T0001TS005_1.gz"]
+    for name in [*(f"models/{file}" for file in files), "servers/Best-Server_TS1", "servers/mine.pdb"]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(MODEL, folder / name)
+    shutil.make_archive(folder / "models/T0001.3D.srv", "gztar", folder / "servers")
+    (folder / "models/T0001/T0001TS006_1").write_text("nothing")
+    (folder / "models/T0001/T0001TS007_1").write_bytes(MODEL.read_bytes() * 2)
+    (folder / "targets").mkdir()
+    for name in ("T0001.pdb.gz", "T0002.pdb.gz"):
+        shutil.copy(TARGET, folder / "targets" / name)
+    (folder / "Units.csv").write_text('Unit,Residues\nT0001-D1,"1-20,30-50"\nT0001-D2,51-103\nT0003-D1,1-9\n')
+    (folder / "groups.csv").write_text("group;name;kind\n43;A7D;Human\n12;best-server;server\n")
+    done = foldgauge.assess(folder, tmp_path / "out")
+
+    both = {("043", 1), ("005", 1), ("006", 1), ("007", 1), ("007", 2), ("012", 1), ("mine", 1)}
+    assert set(done.scores.filter(unit="T0001-D1")["group", "number"].rows()) == both
+    assert set(done.scores.filter(unit="T0001-D2")["group", "number"].rows()) == both | {("043", 2)}
+    first = done.scores.filter(group="043").row(0, named=True)
+    assert (first["name"], first["lddt"]) == ("A7D", one_row(TARGET, MODEL, residues="1-20,30-50")["lddt"])
+    assert done.scores.filter(status="error")["note"][0].startswith(f"{folder}/models/T0001/T0001TS006_1: no atom")
+    assert {Path(name).name for name in done.not_assessed} == {
+        "T0001TS043_3-D7",
+        "T0009",
+        "unit T0002",
+        "unit T0003-D1",
+    }
+    assert done.ranking.table.filter(group="043")["name", "kind"].row(0) == ("A7D", "human")
+
+
+def test_a_manifest_with_a_broken_target(command, tmp_path):
+    shutil.copytree(ROUND, tmp_path / "data")
+    rows = [f"data/targets/{u}.pdb.gz;data/models/{u}/{g}.pdb.gz;{g}" for u in ("ldh", "mdh") for g in ("aster", "elm")]
+    rows += ["data/targets/ldh.pdb.gz;data/models/ldh;ASTER", "absent.pdb;data/models/ldh/elm.pdb.gz;elm"]
+    (tmp_path / "m.csv").write_text("\n".join(["My benchmark", "Target;Model;Group", *rows]))
+    done = command("assess", tmp_path / "m.csv", "-o", tmp_path / "out")
+    scores = pl.read_csv(tmp_path / "out/scores.tsv", separator="\t")
+    assert (done.status, [row["group"] for row in done.rows]) == (1, ["aster", "elm"])
+    assert scores.filter(unit="ldh", group="aster")["number"].to_list() == [1, 2, 3, 4, 5, 6]
+    assert "no such file" in scores.filter(unit="absent")["note"][0]
+    assert [row["sum_z"] for row in done.rows] == [row["sum_z"] for row in command("rank", tmp_path / "out").rows]
+    assert float(done.rows[0]["sum_z"]) > 0
+
+
+def test_threads_and_shards_give_the_same_tables(large, tmp_path):
+    folder, expected = large
+    shards = [foldgauge.assess(folder, tmp_path, shard=f"{index}/3", threads=3) for index in (1, 2, 3)]
+    assert (sum(shard.computed for shard in shards), (tmp_path / "scores.tsv").exists()) == (1200, False)
+    assert foldgauge.assess(folder, tmp_path).computed == 0
+    assert tables(tmp_path) == expected
+
+
+def test_a_killed_driver_resumes(large, tmp_path):
+    folder, expected = large
+    with started("foldgauge", "assess", folder, "-o", tmp_path, "--threads", 1) as driver:
+        wait_for(lambda: any(tmp_path.glob("store/*.parquet")))
+        driver.send_signal(signal.SIGKILL)
+    assert foldgauge.assess(folder, tmp_path).reused > 0
+    assert tables(tmp_path) == expected
+
+
+def test_two_runs_on_one_folder(large, tmp_path):
+    folder, expected = large
+    arguments = "foldgauge", "assess", folder, "-o", tmp_path, "--threads", 1
+    with started(*arguments) as one, started(*arguments) as two:
+        assert (one.wait(), two.wait()) == (0, 0)
+    assert tables(tmp_path) == expected
+    assert foldgauge.assess(folder, tmp_path).computed == 0
+
+
+def test_a_cluster_that_loses_a_worker(large, tmp_path):
+    import distributed
+
+    folder, expected = large
+    with contextlib.ExitStack() as stack:
+        local = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"
+        scheduler_file = "--scheduler-file", tmp_path / "scheduler.json"
+        stack.enter_context(started("dask", "scheduler", *local, "--port", 0, *scheduler_file))
+        worker = "dask", "worker", *local, *scheduler_file, "--nthreads", 1, "--no-nanny"
+        doomed, _ = (stack.enter_context(started(*worker)) for _ in range(2))
+        client = stack.enter_context(distributed.Client(scheduler_file=str(scheduler_file[1]), set_as_default=False))
+        client.wait_for_workers(2, 120)
+        with ThreadPoolExecutor(1) as pool:
+            run = pool.submit(foldgauge.assess, folder, tmp_path, cluster=client.scheduler.address)
+            wait_for(lambda: run.done() or any(tmp_path.glob("store/*.parquet")))
+            assert not run.done(), run.result()
+            doomed.kill()
+            assert run.result(120).computed == 1200
+    assert tables(tmp_path) == expected
+
+
+def test_a_damaged_part_is_computed_again(tmp_path, caplog):
+    for shard in ("1/2", "2/2", None):
+        foldgauge.assess(ROUND, tmp_path, shard=shard)
+    expected, part = tables(tmp_path), min(tmp_path.glob("store/*.parquet"))
+    lost, damaged = len(pl.read_parquet(part)), bytearray(part.read_bytes())
+    damaged[len(damaged) // 3] ^= 1
+    part.write_bytes(damaged)
+    assert foldgauge.assess(ROUND, tmp_path).computed == lost < 30
+    assert "is damaged" in caplog.text
+    assert tables(tmp_path) == expected
+
+
+def test_a_full_disk_loses_nothing_that_is_stored(command, tmp_path, monkeypatch):
+    stored = foldgauge.assess(ROUND, tmp_path, shard="1/2").computed
+
+    def write_half(path, data):
+        with path.open("wb") as file:
+            file.write(data[: len(data) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full:
+        full.setattr(Path, "write_bytes", write_half)
+        done = command("assess", ROUND, "-o", tmp_path)
+    assert (done.status, "No space left" in done.err, len(list((tmp_path / "store").iterdir()))) == (2, True, 1)
+    assert foldgauge.assess(ROUND, tmp_path).reused == stored
+
+
+def test_casp13_ranks_as_its_published_scores_do(data, tmp_path):
+    ours = foldgauge.assess(data / "casp13", tmp_path).ranking
+    assert (len(ours.units), len(ours.groups), "T0951-D1" in ours.units) == (22, 10, False)
+    published = foldgauge.rank(data / "casp13/tables").scores.join(
+        ours.counted, on=["unit", "group", "number"], how="semi"
+    )
+    tiers = dict(ours.table["group", "tier"].rows())
+    order = [tiers[group] for group in foldgauge.rank(published).table["group"]]
+    assert order == sorted(order)
