@@ -143,9 +143,7 @@ class Ranking:
         )
 
         def combined(floor: float) -> pl.Expr:
-            return pl.sum_horizontal(
-                w * pl.col(f"z_{name}").fill_null(floor).clip(floor) for name, w in weights.items()
-            )
+            return sum((w * pl.col(f"z_{name}").fill_null(floor).clip(floor) for name, w in weights.items()), pl.lit(0))
 
         pool = pool.with_columns(
             pl.col(f"z_{name}").fill_null(rules.floor).clip(rules.floor) for name in weights
