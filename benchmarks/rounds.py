@@ -35,9 +35,11 @@ def generate_round(folder, units=81, models=321, residues=200):
 
 def casp11_round(folder):
     command = [FOLDGAUGE, "assess", generate_round(folder / "round"), "-o", folder / "out", "--threads", 2]
-    for what in ("81 units and 26,001 models", "The same again, from the store"):
-        wall, _, peak = process(*command)
+    steps = {"81 units and 26,001 models": ["--no-landscapes"], "Then their landscapes": [], "Then only the report": []}
+    for what, options in steps.items():
+        wall, _, peak = process(*command, *options)
         print(f"{what}: {wall:.0f} s, {peak:.0f} MB", flush=True)
+    print(f"The report has {(folder / 'out/report.html').stat().st_size / 1e6:.1f} MB")
 
 
 def rank(folder):

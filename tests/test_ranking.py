@@ -209,6 +209,9 @@ def test_tables_as_people_save_them(form, tmp_path):
         (CLEAN.replace("group", "team"), "header with the columns unit, group"),
         (CLEAN.replace("gdt_ts", "lddt"), "needs gdt_ts"),
         (CLEAN.replace("50.5", '"50.5'), "quotation mark"),
+        (CLEAN.replace("\t007", '\t"007').replace('"007\t\n', '007"\t9\n'), "quotation mark"),
+        (CLEAN + "unit\tgdt_ts\tgroup\nC\t50\t7\n", "line 6: a second header"),
+        (CLEAN.replace("\t", " "), "line 5: the row has fewer cells"),
     ],
 )
 def test_ambiguous_tables_name_the_cause(text, message, tmp_path):
@@ -241,3 +244,31 @@ def test_casp12s_segments_and_refinement_targets(data):
     ranking = foldgauge.rank(data / "casp12/tables", formula="casp12")
     assert not any(unit.startswith("TR") for unit in ranking.units)
     assert ranking.counted.filter(unit="T0892-D2", group="064")["model"].to_list() == ["T0892TS064_1_2-D2"]
+
+
+def winner(rows, columns, **options):
+    return foldgauge.rank(pl.DataFrame(rows, columns.split(), orient="row"), formula="gdt_ts", **options).table[
+        "group"
+    ][0]
+
+
+def test_the_first_model_is_never_guessed():
+    named = [("u", "a", "T0001TS001_2", 90.0), ("u", "a", "T0001TS001_1", 10.0), ("u", "b", "B_TS1", 50.0)]
+    assert winner(named, "unit group model gdt_ts") == "b"
+    assert winner([*named, ("u", "b", "B_TS6", 99.0)], "unit group model gdt_ts", models="best") == "a"
+    assert winner([("u", "a", 0, 90.0), ("u", "a", 1, 10.0), ("u", "b", 1, 50.0)], "unit group number gdt_ts") == "a"
+    bare = [row[:2] + row[3:] for row in named]
+    assert winner(bare, "unit group gdt_ts", models="best") == "a"
+    with pytest.raises(InputError, match="several different models 1 for unit u"):
+        winner(bare, "unit group gdt_ts")
+
+
+def test_a_units_own_model_goes_before_the_whole_targets():
+    rows = [("u", "a", "T0001TS001_1", 10.0), ("u", "a", "T0001TS001_1-D1", 90.0), ("u", "b", "b", 50.0)]
+    assert winner(rows, "unit group model gdt_ts") == "a"
+
+
+def test_measures_from_separate_tables_are_joined(scores):
+    parts = [scores.drop("gdt_ts"), scores.drop("molprobity")]
+    joined, whole = (foldgauge.rank(tables, formula="gdt_ts + molprobity").table for tables in (parts, scores))
+    assert joined.equals(whole)

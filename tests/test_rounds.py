@@ -2,11 +2,13 @@
 
 import contextlib
 import errno
+import functools
 import gzip
 import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,9 +22,17 @@ from foldgauge import InputError
 
 TABLES = ("scores.tsv", "ranking.tsv", "head_to_head.tsv")
 
+assess = functools.partial(foldgauge.assess, landscapes=False)
+
 
 def tables(folder):
     return [(folder / name).read_bytes() for name in TABLES]
+
+
+@pytest.fixture(autouse=True)
+def no_page(monkeypatch):
+    """Drawing the page takes most of a small round's time, and test_report.py covers it."""
+    monkeypatch.setattr("foldgauge.rounds.assess.write_round_report", lambda *arguments: None)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +46,7 @@ def large(tmp_path_factory):
             name = model.name.replace(".pdb", f"_TS{number}")
             content = gzip.compress(f"REMARK {number}\n".encode()) + model.read_bytes()
             (folder / "round/models" / model.parent.name / name).write_bytes(content)
-    foldgauge.assess(folder / "round", folder / "out", threads=1)
+    assess(folder / "round", folder / "out", threads=1)
     return folder / "round", tables(folder / "out")
 
 
@@ -70,7 +80,7 @@ def test_a_second_run_computes_only_what_is_new(tmp_path):
     folder, out = shutil.copytree(ROUND, tmp_path / "round"), tmp_path / "out"
 
     def counts(**options):
-        done = foldgauge.assess(folder, out, formula="gdt_ts", **{"measures": "gdt_ts"} | options)
+        done = assess(folder, out, formula="gdt_ts", **{"measures": "gdt_ts"} | options)
         return done.computed, done.reused
 
     assert counts() == (30, 0)
@@ -88,17 +98,24 @@ def test_a_second_run_computes_only_what_is_new(tmp_path):
 def test_a_store_of_format_1_is_read(tmp_path):
     """The stored part was written for the examples, with the measure `rmsd_ca`."""
     shutil.copytree(ROOT / "tests/data/store_v1", tmp_path / "store")
-    done = foldgauge.assess(ROUND, tmp_path, measures="rmsd_ca", formula="rmsd_ca")
+    done = assess(ROUND, tmp_path, measures="rmsd_ca", formula="rmsd_ca")
     assert (done.computed, done.reused) == (0, 30)
     assert done.scores.filter(model=str(MODEL))["rmsd_ca"][0] == pytest.approx(one_row(TARGET, MODEL)["rmsd_ca"])
     (tmp_path / "store/scores.v2.0.parquet").touch()
     with pytest.raises(InputError, match="later foldgauge"):
-        foldgauge.assess(ROUND, tmp_path)
+        assess(ROUND, tmp_path)
 
 
 def test_casps_layout(tmp_path):
     folder = tmp_path / "round"
-    files = ["T0001/T0001TS043_1", "T0001/T0001TS043_2-D2", "T0001/T0001TS043_3-D7", "T0009/x", "T0001TS005_1.gz"]
+    files = [
+        "T0001/T0001TS043_1",
+        "T0001/T0001TS043_2-D2",
+        "T0001/T0001TS043_3-D7",
+        "T0009/x",
+        "T0001/TR001TS043_1",
+        "T0001TS005_1.gz",
+    ]
     for name in [*(f"models/{file}" for file in files), "servers/Best-Server_TS1", "servers/mine.pdb"]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(MODEL, folder / name)
@@ -110,7 +127,7 @@ def test_casps_layout(tmp_path):
         shutil.copy(TARGET, folder / "targets" / name)
     (folder / "Units.csv").write_text('Unit,Residues\nT0001-D1,"1-20,30-50"\nT0001-D2,51-103\nT0003-D1,1-9\n')
     (folder / "groups.csv").write_text("group;name;kind\n43;A7D;Human\n12;best-server;server\n")
-    done = foldgauge.assess(folder, tmp_path / "out")
+    done = assess(folder, tmp_path / "out")
 
     both = {("043", 1), ("005", 1), ("006", 1), ("007", 1), ("007", 2), ("012", 1), ("mine", 1)}
     assert set(done.scores.filter(unit="T0001-D1")["group", "number"].rows()) == both
@@ -119,6 +136,7 @@ def test_casps_layout(tmp_path):
     assert (first["name"], first["lddt"]) == ("A7D", one_row(TARGET, MODEL, residues="1-20,30-50")["lddt"])
     assert done.scores.filter(status="error")["note"][0].startswith(f"{folder}/models/T0001/T0001TS006_1: no atom")
     assert {Path(name).name for name in done.not_assessed} == {
+        "TR001TS043_1",
         "T0001TS043_3-D7",
         "T0009",
         "unit T0002",
@@ -141,30 +159,39 @@ def test_a_manifest_with_a_broken_target(command, tmp_path):
     assert float(done.rows[0]["sum_z"]) > 0
 
 
+def test_a_manifests_archive_is_numbered_by_name(tmp_path):
+    with tarfile.open(tmp_path / "models.tar", "w") as archive:
+        for file, name in ((MODEL, "ranked_10.pdb"), (ROOT / "LICENSE", "LICENSE"), (TARGET, "ranked_2.pdb")):
+            archive.add(file, name)
+    manifest = pl.DataFrame({"target": [TARGET], "model": [tmp_path / "models.tar"], "method": "mine"})
+    scores = assess(manifest, tmp_path / "out").scores
+    assert [Path(name).name for name in scores.sort("number")["model"]] == ["ranked_2.pdb", "ranked_10.pdb", "LICENSE"]
+
+
 def test_threads_and_shards_give_the_same_tables(large, tmp_path):
     folder, expected = large
-    shards = [foldgauge.assess(folder, tmp_path, shard=f"{index}/3", threads=3) for index in (1, 2, 3)]
+    shards = [assess(folder, tmp_path, shard=f"{index}/3", threads=3) for index in (1, 2, 3)]
     assert (sum(shard.computed for shard in shards), (tmp_path / "scores.tsv").exists()) == (1200, False)
-    assert foldgauge.assess(folder, tmp_path).computed == 0
+    assert assess(folder, tmp_path).computed == 0
     assert tables(tmp_path) == expected
 
 
 def test_a_killed_driver_resumes(large, tmp_path):
     folder, expected = large
-    with started("foldgauge", "assess", folder, "-o", tmp_path, "--threads", 1) as driver:
+    with started("foldgauge", "assess", folder, "-o", tmp_path, "--threads", 1, "--no-landscapes") as driver:
         wait_for(lambda: any(tmp_path.glob("store/*.parquet")))
         driver.send_signal(signal.SIGKILL)
-    assert foldgauge.assess(folder, tmp_path).reused > 0
+    assert assess(folder, tmp_path).reused > 0
     assert tables(tmp_path) == expected
 
 
 def test_two_runs_on_one_folder(large, tmp_path):
     folder, expected = large
-    arguments = "foldgauge", "assess", folder, "-o", tmp_path, "--threads", 1
+    arguments = "foldgauge", "assess", folder, "-o", tmp_path, "--threads", 1, "--no-landscapes"
     with started(*arguments) as one, started(*arguments) as two:
         assert (one.wait(), two.wait()) == (0, 0)
     assert tables(tmp_path) == expected
-    assert foldgauge.assess(folder, tmp_path).computed == 0
+    assert assess(folder, tmp_path).computed == 0
 
 
 def test_a_cluster_that_loses_a_worker(large, tmp_path):
@@ -180,7 +207,7 @@ def test_a_cluster_that_loses_a_worker(large, tmp_path):
         client = stack.enter_context(distributed.Client(scheduler_file=str(scheduler_file[1]), set_as_default=False))
         client.wait_for_workers(2, 120)
         with ThreadPoolExecutor(1) as pool:
-            run = pool.submit(foldgauge.assess, folder, tmp_path, cluster=client.scheduler.address)
+            run = pool.submit(assess, folder, tmp_path, cluster=client.scheduler.address)
             wait_for(lambda: run.done() or any(tmp_path.glob("store/*.parquet")))
             assert not run.done(), run.result()
             doomed.kill()
@@ -190,18 +217,18 @@ def test_a_cluster_that_loses_a_worker(large, tmp_path):
 
 def test_a_damaged_part_is_computed_again(tmp_path, caplog):
     for shard in ("1/2", "2/2", None):
-        foldgauge.assess(ROUND, tmp_path, shard=shard)
+        assess(ROUND, tmp_path, shard=shard)
     expected, part = tables(tmp_path), min(tmp_path.glob("store/*.parquet"))
     lost, damaged = len(pl.read_parquet(part)), bytearray(part.read_bytes())
     damaged[len(damaged) // 3] ^= 1
     part.write_bytes(damaged)
-    assert foldgauge.assess(ROUND, tmp_path).computed == lost < 30
+    assert assess(ROUND, tmp_path).computed == lost < 30
     assert "is damaged" in caplog.text
     assert tables(tmp_path) == expected
 
 
 def test_a_full_disk_loses_nothing_that_is_stored(command, tmp_path, monkeypatch):
-    stored = foldgauge.assess(ROUND, tmp_path, shard="1/2").computed
+    stored = assess(ROUND, tmp_path, shard="1/2").computed
 
     def write_half(path, data):
         with path.open("wb") as file:
@@ -212,11 +239,11 @@ def test_a_full_disk_loses_nothing_that_is_stored(command, tmp_path, monkeypatch
         full.setattr(Path, "write_bytes", write_half)
         done = command("assess", ROUND, "-o", tmp_path)
     assert (done.status, "No space left" in done.err, len(list((tmp_path / "store").iterdir()))) == (2, True, 1)
-    assert foldgauge.assess(ROUND, tmp_path).reused == stored
+    assert assess(ROUND, tmp_path).reused == stored
 
 
 def test_casp13_ranks_as_its_published_scores_do(data, tmp_path):
-    ours = foldgauge.assess(data / "casp13", tmp_path).ranking
+    ours = assess(data / "casp13", tmp_path).ranking
     assert (len(ours.units), len(ours.groups), "T0951-D1" in ours.units) == (22, 10, False)
     published = foldgauge.rank(data / "casp13/tables").scores.join(
         ours.counted, on=["unit", "group", "number"], how="semi"

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import arrays as arrays
+    from .analysis.density import density as density
+    from .analysis.landscape import rmsd_matrix as rmsd_matrix
     from .analysis.ranking import Ranking as Ranking
     from .analysis.ranking import rank as rank
     from .errors import InputError as InputError
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from .measures.measure import Score as Score
     from .pairing.comparison import Comparison as Comparison
     from .pairing.target import Target as Target
+    from .report.progress import progress as progress
+    from .report.target import landscape as landscape
     from .rounds.assess import Assessment as Assessment
     from .rounds.assess import assess as assess
     from .scoring.batch import score as score
@@ -31,12 +35,16 @@ if TYPE_CHECKING:
     from .structure.structure import Structure as Structure
 
 _MODULES = {
+    "analysis.density": ["density"],
+    "analysis.landscape": ["rmsd_matrix"],
     "analysis.ranking": ["Ranking", "rank"],
     "errors": ["InputError", "UndefinedError"],
     "measures.catalogue": ["CATALOGUE"],
     "measures.measure": ["Measure", "Score"],
     "pairing.comparison": ["Comparison"],
     "pairing.target": ["Target"],
+    "report.progress": ["progress"],
+    "report.target": ["landscape"],
     "rounds.assess": ["Assessment", "assess"],
     "scoring.batch": ["score", "score_each", "score_residues"],
     "scoring.conformers": ["superpose_ml"],

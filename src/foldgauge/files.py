@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,3 +27,12 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(final)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def unused_name(text: str, used: set[str]) -> str:
+    """A harmless file name like `text` that is not, in any letter case, among those `used`. It is added to them."""
+    name = base = re.sub(r"[^\w.+-]", "_", text)[-100:].lstrip(".")
+    while name.lower() in used:
+        name = f"{base}_{len(used) + 1}" if name == base else f"{name}_"
+    used.add(name.lower())
+    return name

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -11,13 +12,15 @@ from .sheets import Sheet, SheetSource, read_sheet, read_text
 
 POOLS = {"all": "all", "human": "all", "servers": "servers", "server": "servers"}
 KINDS = {"human": "human", "humans": "human", "server": "server", "servers": "server"}
-ALIASES = {"units": "unit", "domain": "unit", "groups": "group", "gr#": "group", "chains": "chain", "type": "kind"}
+ALIASES = {"units": "unit", "groups": "group", "gr#": "group", "chains": "chain", "method": "group"}
 
 
-def read_units(source: SheetSource) -> pl.DataFrame:
+def read_units(source: SheetSource | Sequence[str]) -> pl.DataFrame:
     """The columns unit, target, chain, residues, class and pool. A bare list of names needs no header."""
+    if not isinstance(source, str | os.PathLike | pl.DataFrame):
+        source = pl.DataFrame({"unit": list(source)})
     try:
-        sheet = read_sheet(source, ["unit"], aliases=ALIASES)
+        sheet = read_sheet(source, ["unit"], aliases=ALIASES | {"domain": "unit"})
     except InputError:
         names = [] if isinstance(source, pl.DataFrame) else read_text(os.fspath(source)).strip().splitlines()
         if not names or any(re.search(r"[\s,;]", name.strip()) for name in names):

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import polars as pl
 
 # Both patterns suit Python and Polars. A `u` marks the unrefined twin of a model.
-_TAIL = r"(?P<unrefined>(?:_[0-9]+)?u)?(?:_[0-9]+)?(?:-(?P<domain>D[0-9]+))?(?:_[0-9]+)?$"
+_TAIL = r"(?P<unrefined>(?:_[0-9]+)?u)?(?P<segment>_[0-9]+)?(?:-(?P<domain>D[0-9]+))?(?P<late_segment>_[0-9]+)?$"
 CASP_MODEL = (
     r"(?i)^(?P<target>[A-Z]{1,2}[0-9]{3,4}(?:s[0-9]+)?(?:v[0-9]+)?)TS(?P<group>[0-9]{1,4})_(?P<number>[0-9]{1,2})"
     + _TAIL
 )
-_SERVER_MODEL = re.compile(r"(?i)^(?P<group>.+)_TS(?P<number>[0-9]{1,2})" + _TAIL)
+SERVER_MODEL = r"(?i)^(?P<group>.+)_TS(?P<number>[0-9]{1,2})" + _TAIL
 _DOMAIN = re.compile(r"(?i)^(.+)-(D[0-9]+)$")
 _ENDINGS = re.compile(r"(?i)(\.(pdb|ent|cif|mmcif|ts))?(\.gz)?$")
 _REFINEMENT = re.compile(r"(?i)^(TR[0-9]{3}|R[0-9]{4})")
@@ -37,10 +37,33 @@ def parse_model_name(path: str) -> ModelName:
     name = stem(path)
     if found := re.match(CASP_MODEL, name):
         return ModelName(found["group"], int(found["number"]), found["target"], found["domain"])
-    if found := _SERVER_MODEL.match(name):
+    if found := re.match(SERVER_MODEL, name):
         return ModelName(found["group"], int(found["number"]), None, found["domain"], is_server=True)
     group, domain = split_unit(name)
     return ModelName(group, domain=domain)
+
+
+def parse_model_names(models: pl.Series) -> pl.DataFrame:
+    """For a column: target, number and domain, whether the name is a segment's, and whether it may be ranked."""
+    stems = models.str.extract(r"([^/\\]*?)(?:\.[a-zA-Z]+)*$")
+    casp, server = (stems.str.extract_groups(pattern).struct.unnest() for pattern in (CASP_MODEL, SERVER_MODEL))
+    part = {name: casp[name].fill_null(server[name]) for name in server.columns}
+    number = part["number"].cast(pl.Int64)
+    return pl.DataFrame(
+        {
+            "target": casp["target"],
+            "number": number.fill_null(stems.str.extract("^([0-9]{1,2})$").cast(pl.Int64)),
+            "domain": part["domain"].fill_null(stems.str.extract("(?i)-(D[0-9]+)$")),
+            "segment": part["segment"].is_not_null() | part["late_segment"].is_not_null(),
+            "ranked": (part["unrefined"].is_null() & (number <= LAST_RANKED_MODEL)).fill_null(True),
+        }
+    )
+
+
+def casp_target(name: str) -> str | None:
+    """A name such as `T1249v1` without its version; None if it is not CASP's."""
+    found = re.fullmatch(r"([a-z]{1,2}[0-9]{3,4}(?:s[0-9]+)?)(?:v[0-9]+)?", name.lower())
+    return found[1] if found else None
 
 
 def split_unit(unit: str) -> tuple[str, str | None]:

@@ -15,12 +15,14 @@ def listing(names: Sequence[str]) -> str:
 
 
 def choose_units(
-    scores: pl.DataFrame, listed: pl.DataFrame | None, classes: Sequence[str], servers: bool
+    scores: pl.DataFrame, measures: list[str], listed: pl.DataFrame | None, classes: Sequence[str], servers: bool
 ) -> tuple[pl.DataFrame, list[str]]:
     """The rows of the ranked units and groups, and notices of what is left out."""
     is_server, key = pl.col("kind").eq_missing("server"), pl.col("unit").str.to_lowercase().alias("key")
     units = scores.group_by("unit", maintain_order=True).agg(
-        pl.col("class", "pool").drop_nulls().first(), only_servers=is_server.all()
+        pl.col("class", "pool").drop_nulls().first(),
+        only_servers=is_server.all(),
+        scored=pl.any_horizontal(pl.col(measures).is_not_null()).any(),
     )
     notices: list[str] = []
 
@@ -30,6 +32,7 @@ def choose_units(
             units = units.filter(~pl.col("unit").is_in(names))
             notices.append(f"Not ranked, {what}: {listing(names)}.")
 
+    leave_out(units.filter(~pl.col("scored"))["unit"].to_list(), "since they have no scores")
     if listed is None:
         leave_out(overlapping_units(units["unit"].to_list()), "because their domains are")
         leave_out(list(filter(is_refinement, units["unit"])), "as refinement targets")
@@ -59,19 +62,44 @@ def choose_units(
     return chosen, notices
 
 
-def one_row_per_model(scores: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Of several segments of one model the longest stands for it. Models without numbers are numbered in order."""
-    scores = (
-        scores.with_columns(pl.col("number").fill_null(pl.int_range(1, pl.len() + 1).over("unit", "group")))
-        if scores["number"].has_nulls()
-        else scores
-    )
-    scores, model = scores.filter("ranked"), pl.struct("unit", "group", "number")
-    repeated = scores.select(model.is_duplicated()).to_series()
+def one_row_per_model(scores: pl.DataFrame, measures: list[str], first: bool) -> tuple[pl.DataFrame, list[str]]:
+    """Models numbered from 1, each once. Rows that could be different models under one number are refused."""
+    scores, notices = scores.filter("ranked"), []
+    if scores["number"].has_nulls():
+        # For the best model the numbers only keep rows apart; the first must be known.
+        fresh = pl.col("number").max().fill_null(0).over("unit", "group") + pl.int_range(1, pl.len() + 1).over(
+            "unit", "group"
+        )
+        scores = scores.with_columns(pl.col("number").fill_null(1 if first else fresh))
+    if from_zero := scores.filter(number=0)["group"].unique().sort().to_list():
+        scores = scores.with_columns(pl.col("number") + pl.col("group").is_in(from_zero).cast(pl.Int64))
+        notices.append(f"Model 0 is the first of {listing(from_zero)}.")
+    model = ["unit", "group", "number"]
+    repeated = scores.select(pl.struct(model).is_duplicated()).to_series()
     if not repeated.any():
-        return scores, []
-    longest = scores.filter(repeated).sort("matched", descending=True, nulls_last=True, maintain_order=True)
-    longest = longest.filter(model.is_first_distinct())
-    example = "unit {unit}, group {group}, model {number}".format_map(longest.row(0, named=True))
-    notice = f"{len(longest)} models have several rows or segments, and the longest counts (such as {example})."
-    return pl.concat([scores.filter(~repeated), longest]), [notice]
+        return scores, notices
+    rows = scores.filter(repeated)
+    # A model made for the unit alone goes before one of the whole target, and a longer segment before a shorter.
+    for_unit = pl.col("domain").is_not_null()
+    rows = rows.filter(for_unit | ~for_unit.any().over(model))
+    rows = rows.sort("matched", "model", descending=[True, False], nulls_last=True, maintain_order=True)
+    segmented = pl.col("segment").any().over(model)
+    if count := rows.filter(segmented).n_unique(model):
+        notices.append(f"{count} models have several segments, and the longest stands for each.")
+    merged = (
+        rows.filter(~segmented | pl.struct(model).is_first_distinct())
+        .group_by(model, maintain_order=True)
+        .agg(
+            pl.all().drop_nulls().first(),
+            rivals=pl.col("model").drop_nulls(),
+            conflict=pl.any_horizontal(pl.col(measures).drop_nulls().n_unique() > 1),
+        )
+    )
+    if len(conflicts := merged.filter("conflict")):
+        unit, group, number, rivals = conflicts.select(*model, "rivals").row(0)
+        raise InputError(
+            f"group {group} has several different models {number} for unit {unit}"
+            + (f" ({listing(rivals)})" if rivals else "")
+            + "; say which is which with the columns `group` and `number` of the table or of a manifest"
+        )
+    return pl.concat([scores.filter(~repeated), merged.select(scores.columns)]), notices

@@ -17,6 +17,7 @@ from ..kernels.jit import Floats2
 from ..measures.measure import Measure
 from . import bootstrap
 from .columns import Quantity, quantities
+from .density import mode_scores
 from .formula import Formula, parse_formula
 from .lists import read_groups, read_units, with_groups
 from .pool import choose_units, listing, one_row_per_model
@@ -24,6 +25,7 @@ from .sheets import SheetSource
 from .tables import Tables, read_scores
 from .zscores import z_scores
 
+_METHODS = {"z": z_scores, "density": mode_scores}
 MAX_CELLS = 50_000_000  # groups times units
 MAX_COMPARED_GROUPS = 500
 
@@ -33,9 +35,10 @@ class RankingOptions(TypedDict, total=False):
 
     formula: str
     models: Literal["first", "best"]
+    method: Literal["z", "density"]
     servers: bool
     floor: float | None
-    units: SheetSource | None
+    units: SheetSource | Sequence[str] | None
     groups: SheetSource | None
     classes: str | Sequence[str]
     seed: int
@@ -46,12 +49,17 @@ class Rules:
     formula: Formula
     floor: float
     models: str
+    method: str
     servers: bool
     units: pl.DataFrame | None
     groups: pl.DataFrame | None
     classes: tuple[str, ...]
     seed: int
     quantities: Mapping[str, Quantity] = field(repr=False)
+
+    @property
+    def score_label(self) -> str:
+        return "Z-scores" if self.method == "z" else "scores against the upper mode"
 
 
 def make_rules(options: RankingOptions, measures: Iterable[Measure] = ()) -> Rules:
@@ -61,6 +69,8 @@ def make_rules(options: RankingOptions, measures: Iterable[Measure] = ()) -> Rul
     models, seed, classes = options.get("models", "first"), options.get("seed", 0), options.get("classes", ())
     if models not in ("first", "best"):
         raise InputError(f"models must be first or best, not {models!r}")
+    if (method := options.get("method", "z")) not in _METHODS:
+        raise InputError(f"method must be z or density, not {method!r}")
     if floor is not None and not -100 <= floor <= 0:
         raise InputError(f"the floor must be from -100 to 0, not {floor}")
     if seed < 0:
@@ -70,6 +80,7 @@ def make_rules(options: RankingOptions, measures: Iterable[Measure] = ()) -> Rul
         formula=formula,
         floor=formula.floor if floor is None else float(floor),
         models=models,
+        method=method,
         servers=options.get("servers", False),
         units=None if units is None else read_units(units),
         groups=None if groups is None else read_groups(groups),
@@ -86,12 +97,21 @@ class Ranking:
         self.rules = rules
         self.scores = scores if rules.groups is None else with_groups(scores, rules.groups)
         self.scores = self.scores.with_columns(pl.col("name", "kind").drop_nulls().first().over("group"))
-        pool, self.notices = choose_units(self.scores, rules.units, rules.classes, rules.servers)
+        self.notices: list[str] = []
+        if rules.groups is not None and not self.scores["group"].is_in(rules.groups["group"].implode()).any():
+            self.notices.append("None of the listed groups is in the scores.")
+        weighted = [measure.name for measure in self._measures(self.scores)[: len(rules.formula.weights)]]
+        self.notices += [
+            f"The direction of {name} is unknown; higher is taken as better."
+            for name in weighted
+            if name not in rules.quantities
+        ]
+        pool, left_out = choose_units(self.scores, weighted, rules.units, rules.classes, rules.servers)
         self.groups = pool.select("group", "name", "kind").unique("group").sort("group")
         self.measures = self._measures(pool)
         """The formula's measures, and then those that only get raw means."""
-        pool, repeated = one_row_per_model(pool)
-        self.notices += repeated
+        pool, repeated = one_row_per_model(pool, weighted, rules.models == "first")
+        self.notices += left_out + repeated
         self.counted = self._count(pool)
         if empty := pool.join(self.counted, on="unit", how="anti")["unit"].unique().sort().to_list():
             self.notices.append(f"Not ranked, since no model of theirs counts: {listing(empty)}.")
@@ -122,9 +142,6 @@ class Ranking:
                 f"the formula {self.rules.formula.text!r} needs {', '.join(absent)}, for which the ranked units "
                 f"have no values; choose a --formula from {', '.join(usable) or 'a table that has measures'}"
             )
-        self.notices += [
-            f"The direction of {name} is unknown; higher is taken as better." for name in weights if name not in known
-        ]
         names = dict.fromkeys([*weights, *(name for name in ("gdt_ts", "lddt", "tm_score") if name in usable)])
         return [known.get(name, Quantity(name, name)) for name in names]
 
@@ -139,7 +156,7 @@ class Ranking:
         units = pool["unit"].rle_id().to_numpy().astype(np.int64)
         signed = {m.name: pool[m.name].to_numpy() * (1 if m.higher_is_better else -1) for m in self.measures}
         pool = pool.with_columns(
-            pl.Series(f"z_{name}", z_scores(signed[name], units), nan_to_null=True) for name in weights
+            pl.Series(f"z_{name}", _METHODS[rules.method](signed[name], units), nan_to_null=True) for name in weights
         )
 
         def combined(floor: float) -> pl.Expr:
@@ -222,7 +239,8 @@ def rank(tables: Tables, **options: Unpack[RankingOptions]) -> Ranking:
 
     `formula` is a preset (default `casp11`) or a weighted sum, `models` is `first` or `best`, and `servers` ranks only
     the servers, on all units. `floor` is the least Z-score (default -2, or the preset's). `units` and `groups` are
-    tables that list them, and `classes` keeps only units of those classes.
+    tables that list them, and `classes` keeps only units of those classes. `method="density"` measures each model
+    against the upper mode of its unit, and not against the mean.
     """
     return rank_by(tables, make_rules(options))
 

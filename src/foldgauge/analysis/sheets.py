@@ -3,7 +3,7 @@
 import csv
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -15,6 +15,7 @@ SheetSource = str | os.PathLike[str] | pl.DataFrame
 LINE, FILE = "_line", "_file"
 MAX_TABLE_BYTES = 2**30
 _HEADER_WITHIN = 50  # lines
+_SPARE = 4  # cells beyond the header's that are checked to be empty
 _LONGEST_HEADER = 20_000
 _SEPARATORS = ("\t", ",", ";", "|", " ")
 _MISSING = ["n/a", "na", "#n/a", "-", "nan", "null", "none", "inf", "-inf", "infinity"]
@@ -66,9 +67,12 @@ class Sheet:
             raise InputError(f"{row[FILE]}, line {row[LINE]}: {column}{value} {cause}")
 
 
-def column_name(heading: str, aliases: Mapping[str, str]) -> str:
-    name = re.sub(r"[\s_-]+", "_", heading.strip().lower()).lstrip("#_") or heading.strip()
-    return aliases.get(name, name)
+def column_names(headings: Iterable[str], aliases: Mapping[str, str]) -> list[str]:
+    """An alias stands for a column only where that column is absent."""
+    names = [re.sub(r"[\s_-]+", "_", heading.strip().lower()).lstrip("#_") or heading.strip() for heading in headings]
+    for at, name in enumerate(names):
+        names[at] = aliases[name] if name in aliases and aliases[name] not in names else name
+    return names
 
 
 def read_sheet(source: SheetSource, *needed: Collection[str], aliases: Mapping[str, str] | None = None) -> Sheet:
@@ -76,8 +80,8 @@ def read_sheet(source: SheetSource, *needed: Collection[str], aliases: Mapping[s
     aliases = aliases or {}
     expected = " or ".join(", ".join(columns) for columns in needed)
     if isinstance(source, pl.DataFrame):
-        name, first = "the data frame", 1
-        names, cells = [column_name(heading, aliases) for heading in source.columns], source.cast(pl.String)
+        cells = pl.DataFrame([_as_text(column) for column in source if not column.dtype.is_nested()])
+        name, first, separator, names = "the data frame", 1, "", column_names(cells.columns, aliases)
         if not any(set(columns) <= set(names) for columns in needed):
             raise InputError(f"{name} needs the columns {expected}")
     else:
@@ -89,23 +93,58 @@ def read_sheet(source: SheetSource, *needed: Collection[str], aliases: Mapping[s
                 f"{name}: none of its first {_HEADER_WITHIN} lines is a header with the columns {expected}"
             )
         at, separator, names = header
-        first, cells = at + 2, _cells(name, "\n".join(lines[at + 1 :]), separator, len(names) + 1)
+        first, cells = at + 2, _cells(name, "\n".join(lines[at + 1 :]), separator, len(names) + _SPARE)
     named = {column: heading for column, heading in zip(cells.columns, names, strict=False) if heading}
     if twice := [heading for heading in set(named.values()) if names.count(heading) > 1]:
         raise InputError(f"{name}: two columns are named {twice[0]}")
-    spare = cells[:, len(names) :]
-    cells = cells.select(*(pl.col(column).alias(heading) for column, heading in named.items()))
-    sheet = Sheet(cells.with_columns(pl.lit(name).alias(FILE)).with_row_index(LINE, first))
-    if spare.width:
-        cause = "has more cells than the header; put quotes around a cell that holds the separator"
-        sheet.refuse(spare.to_series().str.strip_chars() != "", "the row", cause)
-    key = next(column for columns in needed for column in columns if set(columns) <= set(names))
-    keys = sheet.text(key)
-    repeats_header = keys.str.to_lowercase().is_in([key, *(alias for alias in aliases if aliases[alias] == key)])
-    unwanted = repeats_header.fill_null(False) | keys.str.starts_with("# ").fill_null(False)
+    chosen = [pl.col(column).alias(heading) for column, heading in named.items()]
+    sheet = Sheet(cells.select(*chosen, pl.lit(name).alias(FILE)).with_row_index(LINE, first))
+    keys = sheet.text(next(column for columns in needed for column in columns if set(columns) <= set(names)))
+    unwanted = keys.str.starts_with("# ").fill_null(False) | _repeated_headers(sheet, cells, keys, names, aliases)
     if keys.null_count():
         unwanted |= cells.select(pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")).to_series()
+    if separator:
+        _check_rows(sheet, cells, len(names), separator, ~unwanted)
     return Sheet(sheet.cells.filter(~unwanted))
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype in (pl.Object, pl.Binary):
+        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column], pl.String)
+    return column.cast(pl.String)
+
+
+def _repeated_headers(
+    sheet: Sheet, cells: pl.DataFrame, keys: pl.Series, names: list[str], aliases: Mapping[str, str]
+) -> pl.Series:
+    """Files that were joined end to end repeat their header, which must then be the same."""
+    repeated, words = pl.repeat(False, len(keys), eager=True), [*names, *aliases]
+    for at in keys.str.to_lowercase().str.replace_all("[ -]", "_").is_in(words).arg_true().head(100_000):
+        own = column_names((cell or "" for cell in cells.row(at)[: len(names)]), aliases)
+        repeated[at] = own == names
+        if own != names and sum(bool(name) and name in names for name in own) > max(1, len(set(names)) // 2):
+            row = sheet.cells.row(at, named=True)
+            raise InputError(
+                f"{row[FILE]}, line {row[LINE]}: a second header with other columns; give the tables separately"
+            )
+    return repeated
+
+
+def _check_rows(sheet: Sheet, cells: pl.DataFrame, width: int, separator: str, wanted: pl.Series) -> None:
+    def any_cell(columns: list[str], test: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
+        return cells.select(pl.any_horizontal(test(pl.col(columns)))).to_series() & wanted
+
+    extra = any_cell(cells.columns[width:], lambda cell: cell.str.strip_chars() != "")
+    sheet.refuse(extra, "the row", "has more cells than the header; put quotes around a cell that holds the separator")
+    if separator == " ":
+        sheet.refuse(
+            cells[:, width - 1].is_null() & wanted,
+            "the row",
+            "has fewer cells than the header; write - for an empty one",
+        )
+    else:
+        swallowed = any_cell(cells.columns[:width], lambda cell: cell.str.contains(f"\n.*[{separator}]"))
+        sheet.refuse(swallowed, "the row", "has a quotation mark that is not closed")
 
 
 def read_text(name: str) -> str:
@@ -128,7 +167,7 @@ def _find_header(
                     if separator == " "
                     else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 )
-                names = [column_name(field, aliases) for field in fields]
+                names = column_names(fields, aliases)
                 if any(set(columns) <= set(names) for columns in needed):
                     return at, separator, names
     return None

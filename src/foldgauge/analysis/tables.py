@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..structure.sources import natural_order
 from . import columns, lists
 from .lists import POOLS, kinds_of
-from .names import CASP_MODEL, LAST_RANKED_MODEL, group_ids, one_spelling
+from .names import group_ids, one_spelling, parse_model_names
 from .sheets import Sheet, SheetSource, read_sheet
 
 Tables = SheetSource | Iterable[SheetSource]
@@ -19,9 +19,9 @@ _ENDINGS = (".tsv", ".csv", ".txt", ".parquet")
 
 
 def read_scores(tables: Tables, also: Collection[str] = ()) -> pl.DataFrame:
-    """The columns unit, group, number, model, matched, name, kind, class, pool and `ranked`, and the known measures.
+    """The columns unit, group, number, model, matched, name, kind, class and pool, and the known measures.
 
-    `ranked` is false for models that no ranking counts. `also` names further columns to read as measures.
+    `ranked`, `segment` and `domain` say what a model's name does. `also` names further columns to read as measures.
     """
     sources = [tables] if isinstance(tables, str | os.PathLike | pl.DataFrame) else tables
     sheets = [_read(file) for source in sources for file in _files(source)]
@@ -63,15 +63,17 @@ def _scores(sheet: Sheet, measures: list[str]) -> pl.DataFrame:
     if published:
         sheet = Sheet(sheet.cells.filter(~sheet.required("model").str.to_lowercase().str.starts_with("starting")))
     models, groups = sheet.text("model"), sheet.required("group")
-    names = models.str.extract(r"([^/\\]*?)(?:\.[a-zA-Z]+)*$").str.extract_groups(CASP_MODEL).struct.unnest()
+    names = parse_model_names(models)
     if published:
         sheet.refuse(names["target"].is_null(), "model", "is not named as CASP names models; add a column `unit`")
         units = names["target"] + ("-" + names["domain"]).fill_null("")
-        numbers, kinds = names["number"].cast(pl.Int64), kinds_of(sheet, groups).fill_null("human")
+        kinds = kinds_of(sheet, groups).fill_null("human")
     else:
-        units, numbers, kinds = sheet.required("unit"), sheet.whole_numbers("number"), kinds_of(sheet, groups)
-    ranked = (names["unrefined"].is_null() & (names["number"].cast(pl.Int64) <= LAST_RANKED_MODEL)).fill_null(True)
+        units, kinds = sheet.required("unit"), kinds_of(sheet, groups)
+    numbers = sheet.whole_numbers("number").fill_null(names["number"])
     values = [sheet.numbers(name) for name in dict.fromkeys(measures) if name in sheet]
     described = {"name": sheet.text("name"), "kind": kinds, "class": sheet.text("class")}
     table = pl.DataFrame({"unit": units, "group": groups, "number": numbers, "model": models} | described)
-    return table.with_columns(sheet.choice("pool", POOLS), sheet.numbers("matched"), *values, ranked=ranked)
+    return table.with_columns(
+        sheet.choice("pool", POOLS), sheet.numbers("matched"), *values, *names["ranked", "segment", "domain"]
+    )

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from .bar import progress
 from .options import FormatOption, MeasuresOption, ProtocolOption, SearchOption, ThreadsOption, limit_threads
-from .progress import progress
 from .ranking import RankingFlags, print_ranking
 
 
@@ -21,6 +21,7 @@ def assess(
     search: SearchOption = "casp",
     protocol: ProtocolOption = "current",
     flags: RankingFlags | None = None,
+    no_landscapes: bool = False,
     cluster: str | None = None,
     shard: str | None = None,
     format: FormatOption = None,
@@ -34,6 +35,8 @@ def assess(
         A folder with targets/ and models/, or a table with the columns target, model and group.
     output
         The folder for the tables, the report and the store. A second run computes only what changed.
+    no_landscapes
+        Leave out each unit's map, curves and 3D view.
     cluster
         Run on the Dask scheduler at this address.
     shard
@@ -42,7 +45,7 @@ def assess(
     limit_threads(threads)
     from ..rounds.assess import assess as assess_round
 
-    with progress("Scoring") as advance:
+    with progress("Assessing") as advance:
         done = assess_round(
             round,
             output,
@@ -50,6 +53,7 @@ def assess(
             search=search,
             protocol=protocol,
             threads=threads,
+            landscapes=not no_landscapes,
             cluster=cluster,
             shard=shard,
             progress=advance if sys.stderr.isatty() else None,

@@ -1,34 +1,30 @@
-"""A progress bar on standard error, if that is a terminal."""
+"""`foldgauge progress`"""
 
-import contextlib
-import sys
-from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated
 
-from ..table import Format
+from cyclopts import Parameter
 
-Item = TypeVar("Item")
-
-
-@contextlib.contextmanager
-def progress(what: str, *, shown: bool = True) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields a function that takes the amount done and the total, if known."""
-    if not (shown and sys.stderr.isatty()):
-        yield lambda done, total: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-
-    columns = what, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+from ..table import write_frame
+from .options import FormatOption, ThreadsOption, limit_threads
 
 
-def counted(items: Iterable[Item], what: str, output: Path | None, form: Format | None) -> Iterator[Item]:
-    """The items, counted on a bar unless their rows are going to the same terminal one by one."""
-    with progress(what, shown=bool(output) or form in (None, "table") or not sys.stdout.isatty()) as advance:
-        for done, item in enumerate(items, 1):
-            yield item
-            advance(done, None)
+def progress(
+    *rounds: Path,
+    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    format: FormatOption = None,
+    threads: ThreadsOption = None,
+) -> None:
+    """Compare rounds by how far their best models are ahead of their best templates.
+
+    Parameters
+    ----------
+    rounds
+        Output folders of `assess`, for rounds that have templates.
+    output
+        A page (.html), the figure (.svg), or the table of all units (.tsv, .csv, .json, .parquet).
+    """
+    limit_threads(threads)
+    from ..report.progress import progress as compare_rounds
+
+    write_frame(compare_rounds(rounds, output), None, format)

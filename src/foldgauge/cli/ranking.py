@@ -20,6 +20,8 @@ class RankingFlags:
     """A preset (casp10 to casp16), a measure, or a weighted sum such as "gdt_ha + 0.2*molprobity"."""
     models: Literal["first", "best"] = "first"
     """Count each group's first model, or its best."""
+    method: Literal["z", "density"] = "z"
+    """Measure each model against its unit's mean, as CASP does, or against the upper mode of the density."""
     servers: bool = False
     """Rank only the servers, among themselves and on all units."""
     floor: float | None = None

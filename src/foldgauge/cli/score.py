@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 
 from ..errors import InputError
+from ..files import unused_name
 from ..table import open_table
+from .bar import counted
 from .options import (
     ChainOption,
     FormatOption,
@@ -17,7 +19,6 @@ from .options import (
     ThreadsOption,
     require_different,
 )
-from .progress import counted
 
 
 def score(
@@ -33,6 +34,7 @@ def score(
     gdt_curve: Path | None = None,
     superposed: Path | None = None,
     b_factor: str = "ca_distance",
+    report: Path | None = None,
     format: FormatOption = None,
     output: OutputOption = None,
     threads: ThreadsOption = None,
@@ -53,6 +55,8 @@ def score(
         Also write the models, superposed on the target, into this folder.
     b_factor
         What their B-factor column holds: ca_distance, or a per-residue measure such as lddt.
+    report
+        Also write an HTML page with the scores, the models' landscape and a 3D view.
     """
     from ..measures.catalogue import resolve
     from ..scoring.batch import score_each
@@ -60,17 +64,23 @@ def score(
 
     if not models:
         raise InputError("give one or more models after the target")
-    require_different(output, per_residue, gdt_curve)
+    require_different(output, per_residue, gdt_curve, report)
     if superposed and any(superposed.resolve().is_relative_to(Path(model).resolve()) for model in models):
         raise InputError(
             f"{superposed} is inside a folder of models, whose next scoring would take its files for models"
         )
     chosen, stems, failed = resolve(measures), set[str](), False
     profile_measure(b_factor)
+    page, computed = None, chosen
+    if report:
+        from ..analysis.landscape import SKETCHED
+        from ..report.target import TargetReport
+
+        page, computed = TargetReport(score_columns(chosen), threads), (*chosen, SKETCHED)
     results = score_each(
         target,
         models,
-        measures=chosen,
+        measures=computed,
         residues=residues,
         chain=chain,
         search=search,
@@ -83,7 +93,7 @@ def score(
         add_residue = stack.enter_context(open_table(residue_columns(chosen), per_residue)) if per_residue else None
         add_point = stack.enter_context(open_table(CURVE_COLUMNS, gdt_curve)) if gdt_curve else None
         add = stack.enter_context(open_table(score_columns(chosen), output, format))
-        for result in counted(results, "Scoring", output, format):
+        for result in counted(page.watch(results) if page else results, "Scoring", output, format):
             add(result.row())
             failed |= result.comparison is None
             if add_residue:
@@ -92,14 +102,12 @@ def score(
                 list(map(add_point, result.curve_rows()))
             if superposed and result.comparison is not None:
                 result.write_superposed(superposed / _unused_stem(result.model, stems), b_factor)
+    if page and report:
+        page.write(report, page.landscape())
     return int(failed)
 
 
 def _unused_stem(model: str, used: set[str]) -> str:
     """A file name that is neither the model's own nor, in any letter case, one given before."""
     base = re.sub(r"(\.(pdb|ent|cif|mmcif))?(\.gz)?(?=(#[0-9]+)?$)", "", Path(model).name, flags=re.IGNORECASE)
-    stem = base = re.sub(r"[^\w.+-]", "_", base)[-100:].lstrip(".")
-    while stem.lower() in used:
-        stem = f"{base}_{len(used) + 1}" if stem == base else f"{stem}_"
-    used.add(stem.lower())
-    return f"{stem}_superposed"
+    return f"{unused_name(base, used)}_superposed"

@@ -1,19 +1,22 @@
 """Put a page together: one HTML file that needs no network."""
 
 import base64
+import gzip
 import hashlib
+import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import polars as pl
 
-from ..files import replacing
+from ..files import replacing, unused_name
 
 _HERE = Path(__file__).parent
+_VIEWER, _VIEWER_LICENCE = "3Dmol-min.js", "3Dmol-LICENSE.txt"
 MAX_TABLE_ROWS = 2000
 
 
@@ -24,7 +27,8 @@ class Table:
     headings: list[str]
     numeric: list[bool]
     rows: list[list[str]]
-    left_out: int
+    count: int
+    """Of all rows, shown or not."""
 
 
 def table(
@@ -39,13 +43,33 @@ def table(
         ["" if cell is None else format(cell, spec) for cell, spec in zip(row, formats, strict=True)]
         for row in frame.head(MAX_TABLE_ROWS).select(list(headings)).iter_rows()
     ]
-    return Table(
-        list(headings.values()), [frame[name].dtype.is_numeric() for name in headings], rows, len(frame) - len(rows)
-    )
+    return Table(list(headings.values()), [frame[name].dtype.is_numeric() for name in headings], rows, len(frame))
 
 
-def _image(svg: str) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+@dataclass(frozen=True)
+class Layer:
+    """One or more conformers in a 3D view. With `top`, they are coloured by B-factor from 0 to that value."""
+
+    label: str
+    colour: str
+    pdb: str
+    shown: bool = True
+    thin: bool = False
+    top: float | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    figure: str
+    caption: str
+    layers: list[Layer]
+
+
+@dataclass(frozen=True)
+class PackedView:
+    title: str
+    data: str
 
 
 _ENVIRONMENT = jinja2.Environment(
@@ -55,12 +79,49 @@ _ENVIRONMENT = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.filters["image"] = _image
 
 
-def write_page(template: str, path: str | os.PathLike[str], **content: Any) -> None:
-    style, script = ((_HERE / "static" / name).read_text("utf-8") for name in ("page.css", "page.js"))
-    checksum = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    text = _ENVIRONMENT.get_template(template).render(style=style, script=script, checksum=checksum, **content)
-    with replacing(Path(path)) as scratch:
+class Page:
+    """With a folder for `figures`, each figure on the page is also written there as SVG."""
+
+    def __init__(self, figures: Path | None = None) -> None:
+        self.figures, self._names, self._has_views = figures, set[str](), False
+
+    def pack(self, view: View) -> PackedView:
+        self._save(view.figure, f"view_{view.title}")
+        self._has_views = True
+        return PackedView(view.title, _base64(gzip.compress(json.dumps(asdict(view)).encode(), 6, mtime=0)))
+
+    def write(self, template: str, path: str | os.PathLike[str], **content: Any) -> None:
+        scripts = [_static("page.js")]
+        if self._has_views:
+            viewer = (
+                [f"/*\n{_static(_VIEWER_LICENCE)}*/\n{_static(_VIEWER)}"]
+                if (_HERE / "static" / _VIEWER).exists()
+                else []
+            )
+            scripts += [*viewer, _static("views.js")]
+        allowed = " ".join(f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'" for script in scripts)
+        given = {"style": _static("page.css"), "scripts": scripts, "allowed": allowed, "image": self._image}
+        _write(Path(path), _ENVIRONMENT.get_template(template).render(given | content))
+
+    def _image(self, svg: str, name: str) -> str:
+        self._save(svg, name)
+        return f"data:image/svg+xml;base64,{_base64(svg.encode())}"
+
+    def _save(self, svg: str, name: str) -> None:
+        if self.figures:
+            _write(self.figures / f"{unused_name(name, self._names)}.svg", svg)
+
+
+def _static(name: str) -> str:
+    return (_HERE / "static" / name).read_text("utf-8")
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
         scratch.write_text(text, "utf-8", errors="backslashreplace", newline="\n")

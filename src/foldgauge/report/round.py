@@ -1,27 +1,54 @@
 """The page of a ranked round."""
 
+import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ..analysis.ranking import Ranking
+from ..analysis.units import unit_summary
+from .comparisons import MAX_DENSITIES, Comparisons, rmsd_densities
 from .figures.ranking import TOP, head_to_head_matrix, ranking_chart, raw_means
-from .page import Table, table, write_page
+from .figures.templates import gains
+from .page import Page, Table, table
+from .views import Mapped, landscape_view
 
 _PAIRED_GROUPS = 10
 
 
-def write_round_report(
-    ranking: Ranking,
-    path: str | os.PathLike[str],
-    *,
-    scores: pl.DataFrame | None = None,
-    not_assessed: Mapping[str, str] | None = None,
-) -> None:
-    errors = None if scores is None else scores.filter(status="error")
-    strays = pl.DataFrame({"What": list(not_assessed or {}), "Why": list((not_assessed or {}).values())})
-    write_page(
+@dataclass(frozen=True)
+class Findings:
+    """What `assess` knows beyond the table of scores."""
+
+    errors: pl.DataFrame
+    not_assessed: Mapping[str, str]
+    units: pl.DataFrame
+    landscapes: Mapping[str, Mapped]
+    figures: Path
+
+
+def summarise_units(ranking: Ranking, templates: pl.DataFrame | None = None) -> pl.DataFrame:
+    """By GDT_TS if the scores have it, and else by the formula's first measure."""
+    measure = next((own for own in ranking.measures if own.name == "gdt_ts"), ranking.measures[0])
+    return unit_summary(ranking.scores, measure.name, measure.higher_is_better, templates)
+
+
+def write_round_report(ranking: Ranking, path: str | os.PathLike[str], findings: Findings | None = None) -> None:
+    page, compared = Page(findings.figures if findings else None), Comparisons(ranking)
+    units, landscapes = (findings.units, findings.landscapes) if findings else (summarise_units(ranking), {})
+    strays = pl.DataFrame(
+        list(findings.not_assessed.items()) if findings else [], {"What": str, "Why": str}, orient="row"
+    )
+    templated = units.drop_nulls("gain") if "gain" in units.columns else units.clear()
+    singles, combined, molprobity = compared.by_measure()
+    rmsds = {
+        unit: np.array(own.landscape.rmsd_ml) for unit, own in landscapes.items() if len(own.landscape.rmsd_ml) > 2
+    }
+    page.write(
         "round.html",
         path,
         ranking=ranking,
@@ -29,12 +56,47 @@ def write_round_report(
         leaders=ranking.table.filter(tier=1),
         ranking_table=ranking_table(ranking),
         chart=ranking_chart(ranking),
+        variants=list(_variants(compared)),
         matrix=head_to_head_matrix(ranking) if ranking.head_to_head["wins"].count() else None,
         means=raw_means(ranking),
         pairs=_paired_table(ranking),
-        errors=None if errors is None else table(errors, {"unit": "Unit", "group": "Group", "note": "Cause"}),
+        errors=findings and table(findings.errors, {"unit": "Unit", "group": "Group", "note": "Cause"}),
         strays=table(strays),
+        singles=singles,
+        combined=combined,
+        measure_pairs=compared.measure_pairs(),
+        molprobity=molprobity,
+        gains=gains(templated.with_columns(round=pl.lit(""))) if len(templated) else None,
+        identity=compared.against_identity(templated) if len(templated) else None,
+        units=_unit_table(ranking, units),
+        most_densities=MAX_DENSITIES,
+        gdt_densities=compared.densities("gdt_ts"),
+        rmsd_densities=rmsd_densities(rmsds) if rmsds else compared.densities("rmsd_ca"),
+        views=[page.pack(landscape_view(unit, own)) for unit, own in landscapes.items()],
     )
+
+
+def _variants(compared: Comparisons) -> Iterator[tuple[str, str, str | None, Table | None]]:
+    rules = compared.ranking.rules
+    for servers, models in itertools.product((False, True), ("first", "best")):
+        if (servers, models) != (rules.servers, rules.models):
+            other, who = compared.variant(servers=servers, models=models), "servers" if servers else "all groups"
+            names = f"{models.capitalize()} models of {who}", f"ranking_{models}_{who.replace(' ', '_')}"
+            yield *names, ranking_chart(other) if other else None, ranking_table(other) if other else None
+
+
+def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
+    label = next(own.label for own in ranking.measures if f"best_{own.name}" in units.columns)
+    headings = {name: name.replace("_", " ").capitalize() for name in units.columns}
+    headings |= {units.columns[3]: f"Median {label}", units.columns[4]: f"Best {label}"}
+    headings |= (
+        {"template_identity": "Identity (%)", "template_gdt_ts": "Template GDT_TS"} if "gain" in headings else {}
+    )
+    shown = units.with_columns(
+        pl.col("^(best_model|template)$").str.replace(".*/", ""),
+        ranked=pl.col("unit").is_in(ranking.units).replace_strict({True: "yes", False: "no"}),
+    )
+    return table(shown, headings | {"ranked": "Ranked"})
 
 
 def ranking_table(ranking: Ranking) -> Table:

@@ -13,18 +13,21 @@ from filelock import FileLock
 from ..analysis.pool import listing
 from ..analysis.ranking import Ranking, RankingOptions, make_rules, rank_by
 from ..analysis.sheets import SheetSource
+from ..analysis.units import SUMMARY_FILE
 from ..errors import InputError
 from ..measures.catalogue import BY_NAME, Measures, resolve
 from ..pairing.comparison import Options, Protocol, Search
-from ..report.round import write_round_report
+from ..report.round import Findings, summarise_units, write_round_report
+from ..report.views import Mapped
 from ..table import write_frame
 from .cluster import workers
+from .landscapes import map_table, unit_landscapes
 from .layout import read_round
 from .run import Progress, Scorer, Shard
 from .store import Store
 
 _log = logging.getLogger("foldgauge")
-_RANKED_FILES = ("ranking.tsv", "head_to_head.tsv", "report.html")
+_RANKED_FILES = ("ranking.tsv", "head_to_head.tsv", "report.html", SUMMARY_FILE, "landscapes.tsv", "templates.tsv")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ def assess(
     measures: Measures = "casp",
     search: Search = "casp",
     protocol: Protocol = "current",
+    landscapes: bool = True,
     threads: int | None = None,
     cluster: str | None = None,
     shard: str | None = None,
@@ -64,19 +68,33 @@ def assess(
         raise InputError(f"the formula needs {', '.join(foreign)}, which foldgauge does not compute")
     if lacking:
         _log.warning("Also scoring %s, which the formula needs.", ", ".join(lacking))
-    chosen, round_ = resolve([*chosen, *lacking]), read_round(round)
+    if not isinstance(round, pl.DataFrame) and Path(round).resolve() in [
+        (out / name).resolve() for name in ("scores.tsv", *_RANKED_FILES)
+    ]:
+        raise InputError(f"the results would replace the manifest {round}; choose another output folder")
+    round_ = read_round(round)
+    chosen = resolve([*chosen, *lacking, *["gdt_ts"] * bool(landscapes or round_.templates)])
     (out / "store").mkdir(parents=True, exist_ok=True)
     scorer = Scorer(round_, Store(out / "store", "scores"), chosen, settings)
     with workers(threads, cluster) as pool:
         scorer.run(pool, share, progress)
-    scores, strays = scorer.table(), round_.strays
-    if shard:
-        return Assessment(scores, None, strays, scorer.computed, scorer.reused)
+        keyed, strays = scorer.table(), round_.strays
+        scores = keyed.drop("key", "index")
+        if shard:
+            return Assessment(scores, None, strays, scorer.computed, scorer.reused)
+        maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
+        templates = None
 
     predicted = set(scores["unit"].unique())
     strays |= {f"unit {unit.name}": "it has no models" for unit in round_.units if unit.name not in predicted}
     for reason in dict.fromkeys(strays.values()):
         _log.warning("Not assessed (%s): %s.", reason, listing([name for name in strays if strays[name] == reason]))
+    for notice, names in scorer.notices.items():
+        _log.warning("%s: %s", listing(list(names)), notice)
+    if round_.passed_over:
+        _log.warning("Passed over %d hidden or non-structure files.", sum(round_.passed_over.values()))
+    if rules.units is not None and rules.units["residues"].count():
+        _log.warning("--units only chooses what is ranked. Targets are cut by the round's own units.tsv or manifest.")
     if not (scores["status"] == "ok").any():
         raise InputError(f"no model could be scored{'; the first: ' + scores['note'][0] if len(scores) else ''}")
     # Two runs may share the folder, and the tables should all come from one of them.
@@ -87,7 +105,13 @@ def assess(
         ranking = rank_by(scores, rules)
         write_frame(ranking.table, out / "ranking.tsv")
         write_frame(ranking.head_to_head, out / "head_to_head.tsv")
-        write_round_report(ranking, out / "report.html", scores=scores, not_assessed=strays)
+        units = summarise_units(ranking, templates)
+        write_frame(units, out / SUMMARY_FILE)
+        mapped = {unit: Mapped(own, rows["model"].to_list(), rows) for unit, (own, rows) in maps.items()}
+        if mapped:
+            write_frame(pl.concat(map_table(*own) for own in maps.values()), out / "landscapes.tsv")
+        findings = Findings(scores.filter(status="error"), strays, units, mapped, out / "figures")
+        write_round_report(ranking, out / "report.html", findings)
     return Assessment(scores, ranking, strays, scorer.computed, scorer.reused)
 
 

@@ -1,5 +1,6 @@
 """Find a round's units, groups and model files, in a folder or a manifest."""
 
+import functools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from ..analysis.lists import ALIASES, POOLS, kinds_of, read_groups, read_units
-from ..analysis.names import parse_model_name, split_unit, stem
+from ..analysis.names import casp_target, parse_model_name, split_unit, stem
 from ..analysis.sheets import FILE, LINE, SheetSource, read_sheet
 from ..errors import InputError
 from ..structure.sources import ARCHIVES, Source, find_sources, is_other_file, natural_order
@@ -43,6 +44,7 @@ class Entry:
     """One file of models."""
 
     source: Source
+    origin: Origin
     units: tuple[Unit, ...]
     group: str
     number: int | None
@@ -57,28 +59,47 @@ class Round:
     groups: pl.DataFrame | None = None
     strays: dict[str, str] = field(default_factory=dict)
     """What is not assessed, and why."""
-    folder: Path | None = None
+    templates: list[Origin] = field(default_factory=list)
+    passed_over: dict[str, int] = field(default_factory=dict)
+
+    def entries_of(self, unit: Unit) -> Iterator[Entry]:
+        return (entry for entry in self.entries(self._origins_by_unit[unit]) if unit in entry.units)
+
+    @functools.cached_property
+    def _origins_by_unit(self) -> dict[Unit, list[Origin]]:
+        found: dict[Unit, list[Origin]] = {unit: [] for unit in self.units}
+        for origin in self.origins:
+            for unit in origin.units:
+                found[unit].append(origin)
+        return found
 
     def entries(self, origins: list[Origin] | None = None) -> Iterator[Entry]:
         """The files of the origins, by default of all. Files that belong to no unit are added to `strays`."""
-        targets = {split_unit(unit.name)[0].lower() for unit in self.units}
         for origin in self.origins if origins is None else origins:
-            own = {split_unit(unit.name)[0].lower() for unit in origin.units}
-            for source in find_sources(origin.path, quiet=True):
-                if origin.group is not None:
-                    yield Entry(source, origin.units, origin.group, origin.number, origin.kind)
-                    continue
+            own = {casp_target(split_unit(unit.name)[0]) for unit in origin.units} - {None}
+            for source in find_sources(origin.path, tally=self.passed_over):
                 name = parse_model_name(source.name)
+                if origin.group is not None:
+                    number = name.number if origin.number is None else origin.number
+                    yield Entry(source, origin, origin.units, origin.group, number, origin.kind)
+                    continue
                 domain = (name.domain or "").upper()
                 units = tuple(unit for unit in origin.units if not domain or split_unit(unit.name)[1] == domain)
                 if source.fault and source.name == origin.path:
                     self.strays[source.name] = source.fault
-                elif name.target and name.target.lower() in targets - own:
+                elif name.target and own and casp_target(name.target) not in own:
                     self.strays[source.name] = "named for another target than its folder"
                 elif not units:
                     self.strays[source.name] = f"its target has no unit {domain}"
                 else:
-                    yield Entry(source, units, name.group, name.number or 1, "server" if name.is_server else None)
+                    yield Entry(
+                        source,
+                        origin,
+                        units,
+                        name.group,
+                        1 if name.number is None else name.number,
+                        "server" if name.is_server else None,
+                    )
 
 
 def read_round(source: SheetSource) -> Round:
@@ -110,22 +131,29 @@ def _folder(folder: Path) -> Round:
     listed, groups = (child(folder, *(name + ending for ending in _TABLE_ENDINGS)) for name in ("units", "groups"))
     strays: dict[str, str] = {}
     units, owners = _units(targets, listed, strays)
+    origins, templates = _origins(models, owners, strays), _origins(child(folder, "templates"), owners, strays)
+    order = {unit.name: index for index, unit in enumerate(units)}
+    origins.sort(key=lambda origin: order[origin.units[0].name])
+    return Round(units, origins, read_groups(groups) if groups else None, strays, templates)
+
+
+def _origins(folder: Path | None, owners: dict[str, list[Unit]], strays: dict[str, str]) -> list[Origin]:
     origins = []
-    for path in visible(models):
+    for path in visible(folder) if folder else []:
         if own := units_for(path, owners):
             origins.append(Origin(os.fspath(path), own))
         else:
             strays[os.fspath(path)] = "belongs to no target"
-    order = {unit.name: index for index, unit in enumerate(units)}
-    origins.sort(key=lambda origin: order[origin.units[0].name])
-    return Round(units, origins, read_groups(groups) if groups else None, strays, folder)
+    return origins
 
 
 def units_for(path: Path, owners: dict[str, list[Unit]]) -> tuple[Unit, ...]:
     """The units that a folder, archive (`T0949.3D.srv.tar.gz`) or lone model is named for."""
     name = path.name.lower()
     bare = next((name.removesuffix(ending) for ending in ARCHIVES if name.endswith(ending)), name)
-    names = [bare, name.partition(".")[0]] if path.is_dir() or bare != name else [parse_model_name(name).target]
+    names = (
+        [name] if path.is_dir() else [bare, name.partition(".")[0]] if bare != name else [parse_model_name(name).target]
+    )
     return tuple(next((owners[name] for name in names if name in owners), ()))
 
 
@@ -162,12 +190,13 @@ def _units(folder: Path, listed: Path | None, strays: dict[str, str]) -> tuple[l
 
 
 def _manifest(source: SheetSource) -> Round:
-    sheet = read_sheet(source, ["target", "model", "group"], aliases=ALIASES | {"method": "group"})
+    sheet = read_sheet(source, ["target", "model", "group"], aliases=ALIASES)
     base = Path() if isinstance(source, pl.DataFrame) else Path(source).parent
     groups = sheet.required("group")
     columns = [sheet.required("target"), sheet.required("model"), groups, sheet.whole_numbers("number")]
     columns += [kinds_of(sheet, groups), sheet.choice("pool", POOLS), sheet.cells[FILE], sheet.cells[LINE]]
     table = pl.DataFrame([*columns, *map(sheet.text, ("unit", "chain", "residues", "class"))])
+    table = table.with_columns(pl.col("class", "pool").drop_nulls().first().over("target", "unit", "chain", "residues"))
     if table.is_empty():
         raise InputError("the manifest has no rows")
     paths = {text: os.path.normpath(base / Path(text).expanduser()) for text in table["target"].unique()}

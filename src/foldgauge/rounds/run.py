@@ -1,5 +1,6 @@
 """Score what a round's store still lacks, and gather the table of all its scores."""
 
+import contextlib
 import functools
 import itertools
 import logging
@@ -14,10 +15,10 @@ from ..analysis.names import group_ids
 from ..errors import InputError
 from ..measures.measure import Measure
 from ..pairing.comparison import REVISION, Options
-from ..scoring.batch import require_single_chains
+from ..scoring.batch import require_single_chains, target_notices
 from ..scoring.models import as_text
 from ..scoring.result import undefined_notes
-from ..structure.sources import Source, find_sources
+from ..structure.sources import Source, find_sources, natural_order
 from .cluster import Workers
 from .layout import Entry, Round, Unit
 from .store import Store, digest
@@ -26,7 +27,16 @@ from .tasks import Job, Record, TargetSpec, Task, reason_column, run_task, value
 Progress = Callable[[int, int | None], None]
 _FILE = "\0"  # stands for a file's name in a task, since files with one content share their results
 _TASK_JOBS, _TASK_BYTES = 24, 8 * 2**20
-_LISTING = {"unit": str, "group": str, "number": int, "model": str, "kind": str, "key": str, "error": str}
+_LISTING = {
+    "unit": str,
+    "group": str,
+    "number": int,
+    "model": str,
+    "kind": str,
+    "key": str,
+    "error": str,
+    "origin": int,
+}
 _RECORD = {"key": str, "index": int, "count": int, "error": str, "note": str, "target_length": int, "matched": int}
 
 
@@ -51,6 +61,8 @@ class Scorer:
         self.schema = _RECORD | {value_column(m): float for m in measures} | {reason_column(m): str for m in measures}
         self.results = [frame.select(self._known(frame)) for frame in store.parts()]
         self.listing: list[tuple[object, ...]] = []
+        self.notices: dict[str, dict[str, None]] = {}
+        """The units that each notice about a target applies to."""
         self.computed = self.reused = self.files_done = 0
         self.spec = functools.lru_cache(maxsize=64)(self._spec)
 
@@ -66,13 +78,11 @@ class Scorer:
 
         tasks = self._tasks(filter(shard.has, self.round.entries()), advance)
         function = functools.partial(run_task, options=self.options)
-        try:
+        with contextlib.closing(self.store):
             for task, records in workers.run(function, tasks, lambda: self.store.flush(1.0)):
                 self._keep(records)
                 self.files_done += len(task)
                 advance()
-        finally:
-            self.store.flush()
 
     def _keep(self, records: list[Record]) -> None:
         frame = pl.DataFrame(records, schema=self.schema)
@@ -106,19 +116,23 @@ class Scorer:
     def _spec(self, unit: Unit) -> TargetSpec | str:
         """The unit's target, or what is wrong with it."""
         try:
-            sources = tuple(Source(source.name, source.stored()) for source in find_sources(unit.target, quiet=True))
+            sources = tuple(Source(source.name, source.stored()) for source in find_sources(unit.target, tally={}))
             key = digest(*(source.content for source in sources), unit.chain, unit.residues)
             spec = TargetSpec(key, sources, unit.chain, unit.residues)
-            if len((target := spec.prepared()).unit.chain_names) > 1:
-                origins = [origin for origin in self.round.origins if unit in origin.units]
-                require_single_chains(target, (e.source for e in self.round.entries(origins) if unit in e.units), None)
+            for notice in target_notices(target := spec.prepared(), unit.chain):
+                self.notices.setdefault(notice, {})[unit.name] = None
+            if len(target.unit.chain_names) > 1:
+                require_single_chains(target, (entry.source for entry in self.round.entries_of(unit)), None)
             return spec
         except InputError as error:
             logging.getLogger("foldgauge").warning("Unit %s cannot be scored: %s", unit.name, error)
             return as_text(f"target: {error}")
 
+    def key(self, spec: TargetSpec, content: str) -> str:
+        return digest(spec.key, content, f"{REVISION} {self.options.search} {self.options.protocol}")
+
     def _tasks(self, entries: Iterable[Entry], advance: Callable[[], None]) -> Iterator[Task]:
-        missing, settings = self._missing(), f"{REVISION} {self.options.search} {self.options.protocol}"
+        missing, places = self._missing(), {id(origin): at for at, origin in enumerate(self.round.origins)}
         task: list[tuple[Source, list[Job]]] = []
         size = 0
         for entry in entries:
@@ -131,14 +145,13 @@ class Scorer:
             for unit in entry.units:
                 spec, key = self.spec(unit), None
                 if isinstance(spec, TargetSpec) and not fault:
-                    key = digest(spec.key, content, settings)
+                    key = self.key(spec, content)
                     if needed := missing.get(key, self.measures):
                         jobs.append(Job(key, spec, needed))
                     self.computed, self.reused = self.computed + bool(needed), self.reused + (not needed)
                 cause = spec if isinstance(spec, str) else fault
-                self.listing.append(
-                    (as_text(unit.name), as_text(entry.group), entry.number, as_text(name), entry.kind, key, cause)
-                )
+                who = as_text(unit.name), as_text(entry.group), entry.number
+                self.listing.append((*who, as_text(name), entry.kind, key, cause, places[id(entry.origin)]))
             if jobs:
                 task.append((source, jobs))
                 size += len(source.content or b"")
@@ -152,7 +165,7 @@ class Scorer:
             yield task
 
     def table(self) -> pl.DataFrame:
-        """unit, group, number, the columns of `score`, and then name, kind, class and pool."""
+        """unit, group, number, the columns of `score`, name, kind, class, pool, and the stored key and index."""
         listing = pl.DataFrame(self.listing, schema=_LISTING, orient="row")
         rows = listing.with_row_index("row").join(self._merged(), on="key", how="left", suffix="_scored")
         rows = rows.sort("row", "index")
@@ -160,15 +173,15 @@ class Scorer:
         error = pl.coalesce("error", pl.concat_str(pieces[0], "model", pieces[1]), "error_scored")
         rows = rows.with_columns(group=group_ids(rows["group"]), name=pl.lit(None, pl.String), error=error)
         rows = rows if self.round.groups is None else with_groups(rows, self.round.groups)
-        in_order = pl.int_range(1, pl.len() + 1).over("unit", "group")
-        number = pl.when(several).then(pl.col("number") + pl.col("index") - 1).otherwise("number").fill_null(in_order)
+        number = pl.when(several).then(pl.col("number") + pl.col("index") - 1).otherwise("number")
+        rows = _numbered(rows.with_columns(number=number))
         units = [(as_text(unit.name), unit.category, unit.pool) for unit in self.round.units]
         described = pl.DataFrame(units, schema={"unit": str, "class": str, "pool": str}, orient="row")
         ok = pl.col("error").is_null()
         return described.join(rows.with_columns(self._notes(rows)), on="unit", maintain_order="left_right").select(
             "unit",
             "group",
-            number.alias("number"),
+            "number",
             pl.when(several).then(pl.format("{}#{}", "model", "index")).otherwise("model").alias("model"),
             pl.when(ok).then(pl.lit("ok")).otherwise(pl.lit("error")).alias("status"),
             pl.coalesce("error", "note").alias("note"),
@@ -178,6 +191,8 @@ class Scorer:
             pl.col("kind").drop_nulls().first().over("group"),
             "class",
             "pool",
+            "key",
+            "index",
         )
 
     def _notes(self, rows: pl.DataFrame) -> pl.Series:
@@ -188,3 +203,17 @@ class Scorer:
 
         cells = rows.select("note", *map(reason_column, self.measures)).iter_rows()
         return pl.Series("note", itertools.starmap(note, cells), pl.String)
+
+
+def _numbered(rows: pl.DataFrame) -> pl.DataFrame:
+    """A manifest's models without numbers follow a group's numbered ones, row by row and then in natural order."""
+    if not rows["number"].has_nulls():
+        return rows
+    names = natural_order(rows["model"].unique())
+    # A file such as LICENSE among a folder's models must not take the first place.
+    junk = pl.col("error").is_not_null() & ~pl.col("model").str.contains(r"(?i)\.(pdb|ent|cif|mmcif)(\.gz)?$")
+    order = [pl.col("origin"), junk, pl.col("model").cast(pl.Enum(names)).to_physical(), pl.col("index")]
+    place = pl.col("number").is_null().cum_sum().over("unit", "group", order_by=order)
+    return rows.with_columns(
+        pl.col("number").fill_null(pl.col("number").max().fill_null(0).over("unit", "group") + place)
+    )

@@ -72,5 +72,8 @@ class Store:
             ) from None
         self._flushed = time.monotonic()
 
+    def close(self) -> None:
+        self.flush()
+
     def _name(self, data: bytes) -> str:
         return f"{self.kind}.v{FORMAT}.{digest(data)}.parquet"

@@ -108,20 +108,23 @@ def score_each(
 
 def _read_target(source: Model, residues: str | None, chain: str | None) -> Target:
     target = Target(source, residues=residues, chain=chain)
-    if target.other_conformers:
-        _log.warning(
-            "The target has %d conformers and the first is used; `foldgauge uncertainty` scores against all of them.",
-            len(target.other_conformers) + 1,
-        )
-    if chain is None and (others := describe_others(target.whole)):
-        _log.warning("Left out of the target: %s.", others)
-    if len(target.whole.chain_names) > 1 == len(target.unit.chain_names):
-        _log.warning("Only chain %s of the target has these residues.", chain_label(target.unit.chain_names[0]))
-    if chain and (namesakes := [name for name in target.all_chain_names if name.startswith(f"{chain}#")]):
-        _log.warning("Further chains of the target have the id %s and are left out: %s.", chain, ", ".join(namesakes))
-    if empty := empty_ranges(target.whole, residues):
-        _log.warning("The target has no residue in %s.", ", ".join(empty))
+    for notice in target_notices(target, chain):
+        _log.warning("%s", notice)
     return target
+
+
+def target_notices(target: Target, chain: str | None) -> Iterator[str]:
+    """What a user should know of how the target was read."""
+    if count := len(target.other_conformers):
+        yield f"The target has {count + 1} conformers and the first is used; `foldgauge uncertainty` uses them all."
+    if chain is None and (others := describe_others(target.whole)):
+        yield f"Left out of the target: {others}."
+    if len(target.whole.chain_names) > 1 == len(target.unit.chain_names):
+        yield f"Only chain {chain_label(target.unit.chain_names[0])} of the target has these residues."
+    if chain and (namesakes := [name for name in target.all_chain_names if name.startswith(f"{chain}#")]):
+        yield f"Further chains of the target have the id {chain} and are left out: {', '.join(namesakes)}."
+    if empty := empty_ranges(target.whole, target.residues):
+        yield f"The target has no residue in {', '.join(empty)}."
 
 
 def require_single_chains(target: Target, models: Iterable[Model | Source], threads: int | None) -> None:

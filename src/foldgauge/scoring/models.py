@@ -68,7 +68,7 @@ def _expand(model: Model | Source, quiet: bool) -> Iterable[Source | Structure]:
         raise InputError(
             f"a model is a path or a Structure, not {type(model).__name__}; foldgauge.arrays takes coordinates"
         )
-    return find_sources(model, quiet=quiet)
+    return find_sources(model, tally={} if quiet else None)
 
 
 def as_text(name: str) -> str:

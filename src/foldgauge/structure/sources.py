@@ -72,8 +72,11 @@ def _too_large(limit: int) -> str:
     return f"larger than the limit of {limit >> 20} MiB, stored or decompressed"
 
 
-def find_sources(path: str | os.PathLike[str], *, quiet: bool = False) -> Iterator[Source]:
-    """The file itself, or the structure files of a folder (in natural order) or an archive (in its own)."""
+def find_sources(path: str | os.PathLike[str], *, tally: dict[str, int] | None = None) -> Iterator[Source]:
+    """The file itself, or the structure files of a folder (in natural order) or an archive (in its own).
+
+    The number of files passed over is logged, or else entered in `tally`.
+    """
     name = os.fspath(path)
     if not (os.path.isdir(name) or name.lower().endswith(ARCHIVES)):  # noqa: PTH112
         yield Source(name)
@@ -85,7 +88,9 @@ def find_sources(path: str | os.PathLike[str], *, quiet: bool = False) -> Iterat
         else:
             found += 1
             yield source
-    if passed_over and not quiet:
+    if passed_over and tally is not None:
+        tally[name] = passed_over
+    elif passed_over:
         logging.getLogger("foldgauge").warning("%s: passed over %d hidden or non-structure files", name, passed_over)
     if not found:
         yield Source(name, fault="holds no structure files")

@@ -2,11 +2,13 @@
 
 import string
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..kernels.jit import Floats, Floats3
-from .residues import ATOM_NAMES, NAMES
+from .residues import ATOM_NAMES, CB, NAMES
 from .structure import Structure
 
 _Atom = tuple[str, str, int, int, str, float, float, float, float, int]
@@ -42,6 +44,15 @@ def pdb_text(structure: Structure, conformers: Sequence[Floats3], b_factors: Flo
             )
         lines += ["TER", "ENDMDL"]
     return "\n".join([*lines, "END\n"])
+
+
+def backbone_text(structure: Structure, *conformers: NDArray[np.floating], values: Floats | None = None) -> str:
+    """N, CA, C and O as PDB text for a viewer: centred on the structure, and renamed where PDB's columns need it."""
+    placed = np.full((len(conformers), *structure.xyz.shape), np.nan)
+    placed[:, :, :CB] = np.clip([xyz[:, :CB] - structure.ca.mean(axis=0) for xyz in conformers], -999, 999)
+    letters = tuple(string.ascii_letters[chain % 52] for chain in range(len(structure.chain_names)))
+    plain = replace(structure, chain_names=letters, number=(structure.number + 999) % 10_999 - 999)
+    return pdb_text(plain, list(placed), np.zeros(len(structure)) if values is None else values)
 
 
 def mmcif_text(structure: Structure, conformers: Sequence[Floats3], b_factors: Floats) -> str:

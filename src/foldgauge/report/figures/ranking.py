@@ -27,10 +27,10 @@ def group_axis(axes: Axes, groups: pl.DataFrame) -> None:
     axes.tick_params(axis="y", length=0)
 
 
-def z_bars(axes: Axes, top: pl.DataFrame, sums: pl.Series) -> None:
+def z_bars(axes: Axes, top: pl.DataFrame, sums: pl.Series, label: str) -> None:
     axes.barh(range(len(top)), sums, color=[ORANGE if kind == "server" else BLUE for kind in top["kind"]])
     axes.axvline(0, color="black", linewidth=0.6)
-    axes.set_xlabel("Sum of Z-scores")
+    axes.set_xlabel(f"Sum of {label}")
     group_axis(axes, top)
 
 
@@ -46,7 +46,7 @@ def ranking_chart(ranking: Ranking) -> Figure:
     figure = Figure((8, 1.1 + 0.24 * len(top)), layout="constrained")
     sure = not top["tier"].has_nulls()
     axes = figure.subplots(1, 1 + sure, sharey=True, squeeze=False, width_ratios=[2, 1][: 1 + sure])[0]
-    z_bars(axes[0], top, top["sum_z"])
+    z_bars(axes[0], top, top["sum_z"], ranking.rules.score_label)
     kind_legend(figure, top)
     if sure:
         axes[1].hlines(range(len(top)), top["rank_low"], top["rank_high"], color="black", linewidth=1)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ParamSpec
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...table import printable
@@ -55,6 +56,14 @@ def svg(draw: Callable[P, Figure]) -> Callable[P, str]:
         return text.getvalue()[text.getvalue().index("<svg") :]
 
     return render
+
+
+def panels(count: int, across: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """A figure with so many axes, each of this size in inches."""
+    across = min(count, across)
+    down = -(-count // across)
+    figure = Figure((across * width, down * height), layout="constrained")
+    return figure, [figure.add_subplot(down, across, at + 1) for at in range(count)]
 
 
 def short(label: str) -> str:

@@ -4,6 +4,10 @@ function element(tag, properties) {
   return Object.assign(document.createElement(tag), properties);
 }
 
+function saveLink(href, name) {
+  return element("a", { href, download: `${name}.svg`, textContent: "Save as SVG" });
+}
+
 function sortBy(table, heading) {
   const direction = heading.ariaSort === "ascending" ? -1 : 1;
   const collator = new Intl.Collator("en", { numeric: true });
@@ -34,8 +38,7 @@ function enhance(root) {
     }
   }
   for (const image of root.querySelectorAll("img[data-name]")) {
-    const link = element("a", { href: image.src, download: `${image.dataset.name}.svg`, textContent: "Save as SVG" });
-    image.parentElement.querySelector("figcaption").append(" ", link);
+    image.parentElement.querySelector("figcaption").append(" ", saveLink(image.src, image.dataset.name));
   }
 }
 

@@ -1,0 +1,34 @@
+"""A progress bar on standard error, if that is a terminal."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from ..table import Format
+
+Item = TypeVar("Item")
+
+
+@contextlib.contextmanager
+def progress(what: str, *, shown: bool = True) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields a function that takes the amount done and the total, if known."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = what, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(what, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def counted(items: Iterable[Item], what: str, output: Path | None, form: Format | None) -> Iterator[Item]:
+    """The items, counted on a bar unless their rows are going to the same terminal one by one."""
+    with progress(what, shown=bool(output) or form in (None, "table") or not sys.stdout.isatty()) as advance:
+        for done, item in enumerate(items, 1):
+            yield item
+            advance(done, None)

@@ -1,0 +1,46 @@
+"""`foldgauge landscape`"""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ..errors import InputError
+from ..table import write_frame
+from .options import ChainOption, FormatOption, MeasuresOption, ResiduesOption, SearchOption, ThreadsOption
+
+
+def landscape(
+    target: str,
+    /,
+    *models: str,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    measures: MeasuresOption = "gdc_all,lddt,sphere_grinder",
+    residues: ResiduesOption = None,
+    chain: ChainOption = None,
+    search: SearchOption = "casp",
+    format: FormatOption = None,
+    threads: ThreadsOption = None,
+) -> int:
+    """Map one target's models, and find the modes of their scores.
+
+    Parameters
+    ----------
+    target
+        The experimental structure.
+    models
+        Files, folders or archives.
+    output
+        The folder for landscape.tsv, report.html and the figure.
+    """
+    from ..report.target import landscape as map_models
+
+    if not models:
+        raise InputError("give one or more models after the target")
+    found = map_models(
+        target, models, output, measures=measures, residues=residues, chain=chain, search=search, threads=threads
+    )
+    write_frame(found.table, None, format)
+    logging.getLogger("foldgauge").warning("The report is %s", output / "report.html")
+    return int((found.table["status"] == "error").any())

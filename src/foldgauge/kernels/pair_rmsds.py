@@ -1,0 +1,93 @@
+"""Maximum-likelihood RMSDs of many pairs of structures, sixteen pairs at a time.
+
+With two structures, the method of `likelihood` is a reweighted fit of one onto the other.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .jit import Floats2, Floats3, helper, kernel
+from .lanes import WIDTH, Lanes, load, spread, store, where
+from .likelihood import LEAST_SCALE, SHAPE
+from .superpose import solve, squared_gap
+
+_TOLERANCE, _ROUNDS = 1e-6, 10_000
+
+
+@kernel
+def pair_rmsds(xyz: Floats3, first: int) -> Floats2:
+    """Rows for all structures up to the block's end, and a column for each of the block of sixteen from `first` on.
+
+    Structures should be centred. NaN marks a missing atom, and is the result for under three common atoms.
+    """
+    atoms, stop = xyz.shape[1], min(first + WIDTH, len(xyz))
+    block, spreads, rmsds = np.empty((atoms, 3, WIDTH)), np.empty((atoms, WIDTH)), np.empty((stop, WIDTH))
+    for atom in range(atoms):
+        for axis in range(3):
+            for lane in range(WIDTH):
+                block[atom, axis, lane] = xyz[first + lane, atom, axis] if first + lane < stop else math.nan
+    for row in range(stop):
+        own, scale, rmsd = xyz[row], spread(LEAST_SCALE), spread(math.nan)
+        for atom in range(atoms):
+            store(spreads, (atom, 0), (load(block, (atom, 0, 0)) + own[atom, 0]) * 0.0)
+        moments = _moments(own, block, spreads, spread(1.0))
+        common, motion = moments[0], solve(moments)[0]
+        moving = common >= 3.0
+        for _ in range(_ROUNDS):
+            total = spread(0.0)
+            for atom in range(atoms):
+                x, y, z = load(block, (atom, 0, 0)), load(block, (atom, 1, 0)), load(block, (atom, 2, 0))
+                gap = squared_gap(motion, own[atom, 0], own[atom, 1], own[atom, 2], x, y, z)
+                store(spreads, (atom, 0), 0.5 * gap)
+                total += where(gap >= 0.0, gap, 0.0)
+            # A lane keeps the value at which it settled, so that it does not depend on its neighbours.
+            rmsd = where(moving, math.sqrt(total / common), rmsd)
+            scale = _prior_scale(spreads, common, scale, moving)
+            before, motion, changed = motion, solve(_moments(own, block, spreads, scale))[0], 0
+            for k in range(11):
+                changed |= (abs(motion[k] - before[k]) > _TOLERANCE) if k % 4 < 3 else 0
+            moving &= changed
+            if not moving:
+                break
+        store(rmsds, (row, 0), rmsd)
+    return rmsds
+
+
+@helper
+def _moments(own: Floats2, block: Floats3, spreads: Floats2, scale: Lanes) -> Any:
+    """With weights 1 / (spread + scale), times the scale to keep them near 1."""
+    n = x = y = z = u = v = w = xu = xv = xw = yu = yv = yw = zu = zv = zw = spread(0.0)
+    for atom in range(len(own)):
+        if math.isnan(own[atom, 0]):
+            continue
+        weight = scale / (load(spreads, (atom, 0)) + scale)
+        known, (ox, oy, oz) = weight > 0.0, (own[atom, 0], own[atom, 1], own[atom, 2])
+        a, b = (
+            where(known, weight * load(block, (atom, 0, 0)), 0.0),
+            where(known, weight * load(block, (atom, 1, 0)), 0.0),
+        )
+        c, weight = where(known, weight * load(block, (atom, 2, 0)), 0.0), where(known, weight, 0.0)
+        n, x, y, z, u, v, w = n + weight, x + weight * ox, y + weight * oy, z + weight * oz, u + a, v + b, w + c
+        xu, xv, xw, yu, yv, yw = xu + ox * a, xv + ox * b, xw + ox * c, yu + oy * a, yv + oy * b, yw + oy * c
+        zu, zv, zw = zu + oz * a, zv + oz * b, zw + oz * c
+    return n, x, y, z, u, v, w, xu, xv, xw, yu, yv, yw, zu, zv, zw
+
+
+@helper
+def _prior_scale(spreads: Floats2, common: Lanes, scale: Lanes, moving: int) -> Lanes:
+    """As in `likelihood`, for two structures in each lane."""
+    for _ in range(200):
+        near, slope = spread(0.0), spread(0.0)
+        for atom in range(len(spreads)):
+            inverse = 1.0 / (scale + load(spreads, (atom, 0)))
+            inverse = where(inverse > 0.0, inverse, 0.0)
+            near, slope = near + inverse, slope + inverse * (1.0 - scale * inverse)
+        height = common * (SHAPE / 2) - scale - (3 + SHAPE / 2) * scale * near
+        stepped = scale + height / (1.0 + (3 + SHAPE / 2) * slope)
+        before, scale = scale, where(moving, where(stepped > LEAST_SCALE, stepped, LEAST_SCALE), scale)
+        moving &= abs(scale - before) > 0.01 * scale
+        if not moving:
+            break
+    return scale

@@ -1,0 +1,104 @@
+"""The parts of a round's page that look at its scores in other ways than its own ranking does."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from ..analysis.columns import Quantity
+from ..analysis.formula import parse_formula
+from ..analysis.ranking import Ranking
+from ..analysis.units import best_scores
+from ..errors import InputError
+from ..kernels.jit import Floats
+from .figures.landscape import unit_densities
+from .figures.measures import best_against_best, molprobity_parts, summed_scores
+from .figures.ranking import TOP
+
+# The paper's Figures 2 and 7, 3, 4, 8 and 1.
+_SINGLE = ["gdt_ha", "gdc_all", "gdc_sc", "lddt", "sphere_grinder", "rpf", "gdt_ts", "tm_score", "molprobity"]
+_GLOBAL = ["gdt_ha", "gdc_all", "lddt"]
+_COMBINED = [["gdt_ha", "sphere_grinder"], ["gdt_ha", "lddt"], ["gdt_ha", "rpf"]]
+_COMBINED += [[*_GLOBAL, "sphere_grinder"], [*_GLOBAL, "rpf"], [*_GLOBAL, "rpf", "sphere_grinder"]]
+_PAIRS = [("gdt_ha", other) for other in ("gdt_ts", "gdc_all", "molprobity", "lddt", "rpf", "sphere_grinder")]
+_PAIRS += [("lddt", "rpf"), ("lddt", "sphere_grinder"), ("rpf", "sphere_grinder")]
+_PARTS = ["molprobity", "cbeta_outliers", "rama_outliers", "rotamer_outliers", "clashscore"]
+_AGAINST_IDENTITY = ["gdt_ha", "gdc_all", "lddt", "sphere_grinder"]
+MAX_DENSITIES = 180  # units
+_TOP_RMSD = 30  # Å
+_SHORT = {"sphere_grinder": "SG"}
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """Each figure is None if the scores lack what it needs."""
+
+    ranking: Ranking
+
+    def having(self, names: list[str]) -> list[Quantity]:
+        scores = self.ranking.scores
+        return [
+            self.ranking.rules.quantities[name] for name in names if name in scores.columns and scores[name].count()
+        ]
+
+    def variant(self, **changes: object) -> Ranking | None:
+        try:
+            return Ranking(self.ranking.scores, replace(self.ranking.rules, **changes))  # type: ignore[arg-type]
+        except InputError:
+            return None
+
+    def by_measure(self) -> tuple[str | None, str | None, str | None]:
+        """First models by single measures, by combinations, and by MolProbity's parts."""
+        single = self.having(_SINGLE)
+        ranking = single and self.variant(formula=parse_formula("+".join(m.name for m in single)), models="first")
+        if not ranking:
+            return None, None, None
+        labels, axis = {m.name: _SHORT.get(m.name, m.label) for m in single}, ranking.rules.score_label
+        combined = {
+            " + ".join(labels[name] for name in names): sum((pl.col(f"sum_z_{name}") for name in names), pl.lit(0))
+            for names in _COMBINED
+            if set(names) <= set(labels)
+        }
+        singles = summed_scores(ranking.table, {m.label: pl.col(f"sum_z_{m.name}") for m in single}, axis)
+        return singles, summed_scores(ranking.table, combined, axis) if combined else None, self._molprobity(ranking)
+
+    def _molprobity(self, first: Ranking) -> str | None:
+        """The leading groups, and the one with the best sum for MolProbity."""
+        if not self.having(["molprobity"]):
+            return None
+        parts, cleanest = self.having(_PARTS), first.table.sort("sum_z_molprobity", maintain_order=True)["group"][-1]
+        rows = first.scores.join(first.counted, on=["unit", "group", "number"], how="semi")
+        rows = rows.filter(pl.col("group").is_in([*self.ranking.table["group"].head(TOP), cleanest]))
+        means = rows.group_by("group").agg(pl.first("name"), pl.col(part.name for part in parts).mean())
+        return molprobity_parts(means.sort("molprobity", "group", nulls_last=True), parts)
+
+    def best(self) -> pl.DataFrame:
+        return best_scores(self.ranking.scores, {m.name: m.higher_is_better for m in self.having(_SINGLE)})
+
+    def measure_pairs(self) -> str | None:
+        pairs = [
+            (replace(own[0], label=f"Best {own[0].label}"), own[1])
+            for pair in _PAIRS
+            if len(own := self.having([*pair])) == 2
+        ]
+        return best_against_best(self.best(), pairs) if pairs else None
+
+    def against_identity(self, units: pl.DataFrame) -> str | None:
+        identity = Quantity("template_identity", "Identity of the best template (%)")
+        pairs = [(identity, measure) for measure in self.having(_AGAINST_IDENTITY) or self.having(["gdt_ts"])]
+        return best_against_best(self.best().join(units, on="unit", maintain_order="left"), pairs)
+
+    def densities(self, name: str) -> str | None:
+        if not (found := self.having([name])):
+            return None
+        rows = self.ranking.scores.drop_nulls(name).group_by("unit", maintain_order=True).agg(name)
+        values = {
+            unit: np.array(own) for unit, own in rows.filter(pl.col(name).list.len() > 2).head(MAX_DENSITIES).rows()
+        }
+        return (
+            unit_densities(values, found[0].label, 100 if found[0].higher_is_better else _TOP_RMSD) if values else None
+        )
+
+
+def rmsd_densities(values: dict[str, Floats]) -> str:
+    return unit_densities(dict(list(values.items())[:MAX_DENSITIES]), "Maximum-likelihood RMSD (Å)", _TOP_RMSD)

@@ -1,0 +1,60 @@
+"""Figures that compare measures: their rankings, their best values, and MolProbity's parts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...analysis.columns import Quantity
+from ...analysis.regression import robust_line
+from .ranking import TOP, group_axis, kind_legend, z_bars
+from .style import BLUE, ORANGE, panels, svg
+
+_DENSE = 2000  # points, from which on they are drawn as an image
+
+
+@svg
+def summed_scores(table: pl.DataFrame, sums: Mapping[str, pl.Expr], label: str) -> Figure:
+    """The leading groups by each of several sums."""
+    figure, axes = panels(len(sums), 3, 3.8, 0.8 + 0.17 * min(len(table), TOP))
+    for own, (title, total) in zip(axes, sums.items(), strict=True):
+        top = table.with_columns(total=total).sort("total", descending=True, maintain_order=True).head(TOP)
+        z_bars(own, top, top["total"], label)
+        own.set_title(title, size=8, x=1, ha="right")
+        own.tick_params(labelsize=7.5)
+    kind_legend(figure, table)
+    return figure
+
+
+def scatter_with_line(axes: Axes, points: pl.DataFrame, x: str, y: str) -> None:
+    points = points.drop_nulls([x, y])
+    for servers, colour, marker, label in ((False, BLUE, "o", "Open to all"), (True, ORANGE, "^", "Servers only")):
+        if len(own := points.filter(only_servers=servers)):
+            axes.plot(own[x], own[y], marker, color=colour, markersize=3.5, label=label, rasterized=len(own) > _DENSE)
+    if len(points) > 2 and points[x].n_unique() > 1:
+        intercept, slope = robust_line(points[x].to_numpy(), points[y].to_numpy())
+        ends = np.array([points[x].min(), points[x].max()])
+        axes.plot(ends, intercept + slope * ends, color="black", linewidth=1)
+
+
+@svg
+def best_against_best(best: pl.DataFrame, pairs: Sequence[tuple[Quantity, Quantity]]) -> Figure:
+    figure, axes = panels(len(pairs), 3, 2.9, 2.5)
+    for own, (x, y) in zip(axes, pairs, strict=True):
+        scatter_with_line(own, best, x.name, y.name)
+        own.set(xlabel=x.label, ylabel=f"Best {y.label}")
+    if best["only_servers"].n_unique() > 1:
+        figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    return figure
+
+
+@svg
+def molprobity_parts(means: pl.DataFrame, parts: Sequence[Quantity]) -> Figure:
+    figure = Figure((2 + 1.9 * len(parts), 0.9 + 0.2 * len(means)), layout="constrained")
+    for axes, part in zip(figure.subplots(1, len(parts), sharey=True, squeeze=False)[0], parts, strict=True):
+        axes.barh(range(len(means)), means[part.name].to_numpy(), color=BLUE)
+        axes.set_xlabel(part.label, size=8)
+        group_axis(axes, means)
+    return figure

@@ -1,0 +1,58 @@
+"""Several rounds against their templates (Modi et al. 2016, Figures 14 and 15)."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from ..analysis.units import read_gains
+from ..files import replacing
+from ..table import write_frame
+from .figures.templates import gains
+from .page import Page, table
+
+LARGE_GAIN = 15  # GDT_TS
+
+
+def summarise(units: pl.DataFrame) -> pl.DataFrame:
+    gain = pl.col("gain")
+    return units.group_by("round", maintain_order=True).agg(
+        units=pl.len(),
+        median_template_gdt_ts=pl.median("template_gdt_ts"),
+        median_gain=gain.median(),
+        improved=(gain > 0).sum(),
+        much_improved=(gain > LARGE_GAIN).sum(),
+        much_worse=(gain < -LARGE_GAIN).sum(),
+    )
+
+
+def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike[str] | None = None) -> pl.DataFrame:
+    """A row for each output folder of `assess`, on how far its best models are ahead of its best templates.
+
+    By its ending, `output` gets a page (.html), the figure (.svg), or the table of all units.
+    """
+    units = read_gains([rounds] if isinstance(rounds, str | os.PathLike) else rounds)
+    summary, ending = summarise(units), Path(output or "").suffix.lower()
+    if output and ending in (".html", ".htm"):
+        headings = [
+            "Round",
+            "Units",
+            "Median template GDT_TS",
+            "Median gain",
+            "Gain > 0",
+            f"Gain > {LARGE_GAIN}",
+            f"Gain < -{LARGE_GAIN}",
+        ]
+        rows = ["Round", "Unit", "Template identity (%)", "Template GDT_TS", "Best GDT_TS", "Gain"]
+        tables = [
+            table(own, dict(zip(own.columns, names, strict=True)))
+            for own, names in ((summary, headings), (units, rows))
+        ]
+        Page().write("progress.html", output, chart=gains(units), summary=tables[0], units=tables[1])
+    elif output and ending == ".svg":
+        with replacing(Path(output)) as scratch:
+            scratch.write_text(gains(units), "utf-8")
+    elif output:
+        write_frame(units, output)
+    return summary

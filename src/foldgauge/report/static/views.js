@@ -1,0 +1,66 @@
+"use strict";
+
+async function unpack(script) {
+  const bytes = Uint8Array.from(atob(script.textContent), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function openViewer(box) {
+  const canDraw = document.createElement("canvas").getContext("webgl2");
+  if (window.$3Dmol && canDraw) return $3Dmol.createViewer(box, { backgroundColor: "white" });
+  box.className = "missing";
+  box.textContent = canDraw
+    ? "This copy of foldgauge was built without its 3D viewer. Install it again on a machine that has npm."
+    : "The 3D view needs a browser with WebGL.";
+  return null;
+}
+
+function layerStyle(layer, model) {
+  const style = model.selectedAtoms({ atom: "O" }).length && !layer.thin ? "oval" : "trace";
+  const gradient = { prop: "b", gradient: "linear", min: 0, max: layer.top, colors: ["#0072b2", "#f0e442", "#d55e00"] };
+  const colour = layer.top ? { colorscheme: gradient } : { color: layer.colour };
+  return { cartoon: { style, thickness: layer.thin ? 0.15 : 0.4, ...colour } };
+}
+
+function showLayers(viewer, layers, controls) {
+  controls.replaceChildren();
+  viewer.clear();
+  for (const layer of layers) {
+    const models = layer.pdb.split("ENDMDL").filter((text) => text.includes("ATOM")).map((text) => viewer.addModel(text, "pdb"));
+    const tick = element("input", { type: "checkbox", checked: layer.shown });
+    const apply = () => models.forEach((model) => model.setStyle({}, tick.checked ? layerStyle(layer, model) : {}));
+    tick.onchange = () => {
+      apply();
+      viewer.render();
+    };
+    apply();
+    const swatch = element("span", { className: "swatch" });
+    swatch.style.background = layer.colour;
+    controls.appendChild(element("label")).append(tick, swatch, layer.label);
+  }
+  viewer.zoomTo({ model: 0 });
+  viewer.render();
+}
+
+for (const root of document.querySelectorAll(".views")) {
+  const [choice, image, caption] = ["select", "img", "figcaption"].map((tag) => root.querySelector(tag));
+  let viewer;
+  choice.onchange = async () => {
+    const chosen = choice.selectedIndex;
+    const view = await unpack(root.querySelectorAll("script")[chosen]);
+    if (chosen !== choice.selectedIndex) return;
+    URL.revokeObjectURL(image.src);
+    image.src = URL.createObjectURL(new Blob([view.figure], { type: "image/svg+xml" }));
+    image.hidden = false;
+    caption.replaceChildren(view.caption, " ", saveLink(image.src, view.title));
+    if (viewer === undefined) viewer = openViewer(root.querySelector(".viewer"));
+    if (viewer) showLayers(viewer, view.layers, root.querySelector(".layers"));
+    root.dataset.shown = view.title;
+  };
+  // Nothing is unpacked, and WebGL is not started, until the reader gets here.
+  new IntersectionObserver(([entry], observer) => {
+    if (!entry.isIntersecting) return;
+    observer.disconnect();
+    choice.onchange();
+  }, { rootMargin: "400px" }).observe(root);
+}

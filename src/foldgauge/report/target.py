@@ -1,0 +1,115 @@
+"""The page of one target's models, for `score --report` and `landscape`."""
+
+import collections
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from ..analysis.columns import quantities
+from ..analysis.landscape import SKETCHED, Landscape, Sample, make_landscape, mode_column, sketch
+from ..errors import InputError
+from ..measures.catalogue import Measures, resolve
+from ..measures.gdt import GDT_TS
+from ..measures.rmsd import RMSD_ML
+from ..pairing.comparison import Search
+from ..pairing.target import Target
+from ..scoring.batch import score_each
+from ..scoring.models import Model, Models
+from ..scoring.result import Result, score_columns
+from ..table import Column, Row, frame, write_frame
+from .page import Page, table
+from .views import Mapped, landscape_view
+
+
+class TargetReport:
+    """Watches results go by, which should include the measure `SKETCHED`, and keeps what their page needs."""
+
+    def __init__(self, columns: Iterable[Column], threads: int | None) -> None:
+        self.columns, self.threads, self.name = list(columns), threads, ""
+        self._rows: list[Row] = []
+        self._sample = Sample()
+
+    def watch(self, results: Iterable[Result]) -> Iterator[Result]:
+        for result in results:
+            if result.comparison is not None:
+                self._sample.add(len(self._rows), sketch(result.comparison))
+                self.name = Path(result.comparison.target.unit.name).name
+            self._rows.append(result.row())
+            yield result
+
+    def scores(self) -> pl.DataFrame:
+        return frame(self.columns, self._rows)
+
+    def landscape(self) -> Landscape | None:
+        try:
+            return make_landscape(self._sample.sketches(), self.threads)
+        except InputError:
+            return None
+
+    def write(self, path: str | os.PathLike[str], landscape: Landscape | None, figures: Path | None = None) -> None:
+        scores, known, page = self.scores(), quantities(), Page(figures)
+        shown = scores.filter(status="ok").drop("status", "target_length")
+        headings = {"model": "Model", "matched": "Residues"} | {n: known[n].label for n in shown.columns if n in known}
+        views = [landscape_view(self.name, Mapped(landscape, scores["model"].to_list(), scores))] if landscape else []
+        page.write(
+            "target.html",
+            path,
+            name=self.name or "the target",
+            length=scores["target_length"].max(),
+            scores=table(shown, headings | {"note": "Note"}, {name: own.decimals for name, own in known.items()}),
+            errors=table(scores.filter(status="error"), {"note": "Cause"}),
+            views=[page.pack(view) for view in views],
+        )
+
+
+@dataclass(frozen=True)
+class ModelMap:
+    table: pl.DataFrame
+    """model, gdt_ts, rmsd_ml, mds_1, mds_2, mode, role, status, note and the other measures."""
+    variance_shares: list[float]
+    """Of the map's first ten axes."""
+
+
+def landscape(
+    target: Target | Model,
+    models: Models,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    measures: Measures = "gdc_all,lddt,sphere_grinder",
+    residues: str | None = None,
+    chain: str | None = None,
+    search: Search = "casp",
+    threads: int | None = None,
+) -> ModelMap:
+    """Map a target's models by their RMSDs to each other, and find the modes of their GDT_TS.
+
+    With `output`, write `landscape.tsv`, `report.html` and `figures/` into that folder.
+    """
+    chosen = resolve([GDT_TS, RMSD_ML, *resolve(measures)])
+    report = TargetReport(score_columns(chosen), threads)
+    computed = [*chosen, SKETCHED]
+    results = score_each(
+        target, models, measures=computed, residues=residues, chain=chain, search=search, threads=threads
+    )
+    collections.deque(report.watch(results), maxlen=0)
+    scores, found = report.scores(), report.landscape()
+    if found is None:
+        raise InputError(f"no model can be mapped; the first: {scores['note'][0] if len(scores) else 'none is given'}")
+    roles: dict[int, list[str]] = {}
+    for role, at in found.marks.items():
+        roles.setdefault(at, []).append(role)
+    places = [
+        (position, *found.mds[at], ", ".join(roles.get(at, [])) or None) for at, position in enumerate(found.positions)
+    ]
+    placed = pl.DataFrame(places, {"index": pl.UInt32, "mds_1": float, "mds_2": float, "role": str}, orient="row")
+    mode = mode_column(scores["gdt_ts"])
+    first = ["model", "gdt_ts", "rmsd_ml", "mds_1", "mds_2", "mode", "role"]
+    rows = scores.with_row_index().join(placed, on="index", how="left", maintain_order="left").with_columns(mode=mode)
+    rows = rows.select(*first, pl.exclude("index", *first))
+    if output is not None:
+        write_frame(rows, Path(output, "landscape.tsv"))
+        report.write(Path(output, "report.html"), found, Path(output, "figures"))
+    return ModelMap(rows, found.variance_shares)

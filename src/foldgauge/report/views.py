@@ -1,0 +1,49 @@
+"""What a page shows of one target: a figure, its marked models and their 3D view, packed until it is opened."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..analysis.columns import quantities
+from ..analysis.landscape import Landscape
+from .figures.landscape import ROLES, landscape_figure
+from .page import Layer, View
+
+_DENSITIES = ("gdc_all", "lddt", "sphere_grinder")
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """A landscape, the names of the models that its positions count, and the scores of all the target's models."""
+
+    landscape: Landscape
+    names: Sequence[str]
+    scores: pl.DataFrame
+
+
+def landscape_view(title: str, mapped: Mapped) -> View:
+    landscape, known = mapped.landscape, quantities()
+    names = [mapped.names[at].rpartition("/")[2].removesuffix(".gz") for at in landscape.positions]
+    if len(set(names)) < len(names):
+        names = ["/".join(mapped.names[at].split("/")[-2:]) for at in landscape.positions]
+    densities: Mapping[str, pl.Series] = {
+        known[n].label: mapped.scores[n] for n in _DENSITIES if n in mapped.scores.columns
+    }
+    figure = landscape_figure(
+        landscape, names, {label: own.to_numpy() for label, own in densities.items() if own.count()}
+    )
+    labels = {
+        role: f"{role.capitalize()}: {names[at]}, GDT_TS {landscape.gdt_ts[at]:.1f}"
+        for role, at in landscape.marks.items()
+    }
+    layers = [
+        Layer(labels.get(role, "Target"), ROLES[role][0], text, shown=role != "lower mode")
+        for role, text in landscape.backbones.items()
+    ]
+    shares = ", ".join(f"{share:.1%}" for share in landscape.variance_shares)
+    caption = (
+        f"{len(names)} models. The map is the classical scaling of all pairs' RMSDs under maximum-likelihood "
+        f"superposition. Its first ten axes hold {shares} of the variance, counting all positive eigenvalues."
+    )
+    return View(title, figure, caption, layers)

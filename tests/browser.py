@@ -1,0 +1,42 @@
+"""Open our pages in Chromium, and notice any console error or request."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+
+
+@contextlib.contextmanager
+def opened(path):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        assert not os.environ.get("CI"), "CI must have Chromium"
+        pytest.skip("Chromium is not on the PATH")
+    faults = []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=QUIET + SOFTWARE_WEBGL).new_page()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        page.on("request", lambda r: r.url.startswith(("data:", "blob:", path.as_uri())) or faults.append(r.url))
+        page.goto(path.as_uri())
+        yield page
+    assert faults == []
+
+
+def show_view(page, title=None):
+    """Scroll to the packed views, choose one, and check that its figure and its 3D view are drawn."""
+    page.locator(".views").scroll_into_view_if_needed()
+    if title:
+        page.locator(".views select").select_option(label=title)
+    views = page.locator(".views[data-shown]")
+    while not views.count() or (title and views.get_attribute("data-shown") != title):
+        page.wait_for_timeout(50)
+    assert views.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
+    if os.environ.get("CI") or views.locator("canvas").count():
+        assert len(views.locator("canvas").screenshot()) > 20_000  # a blank picture packs into far less

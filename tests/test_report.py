@@ -1,0 +1,81 @@
+"""The HTML pages, as a browser shows them."""
+
+import shutil
+import xml.etree.ElementTree as ET
+
+import polars as pl
+import pytest
+from browser import opened, show_view
+from samples import MODELS, ROUND, TARGET
+
+import foldgauge
+
+HOSTILE = {"aster": "<script>alert(1)<script>", "birch": "=1+1", "cedar": '$x^$ & "quoted" 蛋白'}
+
+
+@pytest.fixture(scope="module")
+def assessed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    shutil.copytree(ROUND, folder / "round")
+    for path in (folder / "round/models").glob("*/*"):
+        group = path.name.partition(".")[0]
+        path.rename(path.with_name(f"{HOSTILE.get(group, group + '_TS1')}.pdb.gz"))
+    (folder / "round/models/ldh/broken.pdb").write_text("<b>no atoms</b>")
+    foldgauge.assess(folder / "round", folder / "out")
+    return folder
+
+
+def test_click_through_the_round(assessed):
+    with opened(assessed / "out/report.html") as page:
+        assert "1 failed" in page.locator("#summary").inner_text()
+        for link in page.locator("nav a").all():
+            link.click()
+        for summary in page.locator("summary").all():
+            summary.click()
+        for image in page.locator("img[data-name]").all():
+            assert image.evaluate("i => (i.loading = 'eager', i.decode()).then(() => i.naturalWidth)") > 0
+        ranking = page.locator("#ranking table").first
+        groups = ranking.locator("tbody tr:visible td:nth-child(2)")
+        before = groups.all_inner_texts()
+        assert set(HOSTILE.values()) < set(before)
+        ranking.get_by_role("button", name="Sum of Z").click()
+        assert groups.all_inner_texts() == before[::-1]
+        page.locator("#ranking input").first.fill("=1+")
+        assert groups.all_inner_texts() == ["=1+1"]
+        for unit in ("ldh", "kunitz"):
+            show_view(page, unit)
+        page.locator(".layers input").last.click()
+
+
+def test_names_stay_text_in_tables_and_figures(assessed):
+    assert "'=1+1" in pl.read_csv(assessed / "out/ranking.tsv", separator="\t")["group"]
+    assert "=1+1" in foldgauge.rank(assessed / "out").table["group"]
+    figures = {path.stem: "".join(ET.parse(path).getroot().itertext()) for path in (assessed / "out/figures").iterdir()}
+    assert all(name in figures["ranking"] for name in HOSTILE.values())
+    assert {"head_to_head", "single_measures", "molprobity_parts", "view_ldh"} < set(figures)
+
+
+def test_landscapes_are_stored(assessed, monkeypatch):
+    before = (assessed / "out/report.html").read_bytes()
+    monkeypatch.delattr("foldgauge.rounds.landscapes.make_landscape")
+    foldgauge.assess(assessed / "round", assessed / "out")
+    assert (assessed / "out/report.html").read_bytes() == before
+    ours = pl.read_csv(assessed / "out/landscapes.tsv", separator="\t").filter(unit="cytochrome").sort("gdt_ts")
+    alone = foldgauge.landscape(TARGET, MODELS).table.sort("gdt_ts")
+    assert ours["rmsd_ml", "mds_1"].to_numpy() == pytest.approx(alone["rmsd_ml", "mds_1"].to_numpy(), abs=0.002)
+
+
+def test_a_section_without_data_says_what_to_supply(command, tmp_path):
+    (tmp_path / "t.csv").write_text("unit,group,rmsd_ca\nu,a,1\nu,b,2\n")
+    assert command("rank", tmp_path / "t.csv", "--formula", "rmsd_ca", "--report", tmp_path / "r.html").status == 0
+    with opened(tmp_path / "r.html") as page:
+        missing = " ".join(page.locator(".missing").all_text_contents())
+        assert all(hint in missing for hint in ("templates/", "groups.tsv", "five or more units", "foldgauge assess"))
+
+
+def test_the_page_of_one_target(command, tmp_path):
+    plain, done = (command("score", TARGET, MODELS, *more) for more in ([], ["--report", tmp_path / "r.html"]))
+    assert done.out == plain.out
+    with opened(tmp_path / "r.html") as page:
+        assert f"{float(done.rows[0]['gdt_ts']):.2f}" in page.locator("#scores tbody tr").first.inner_text()
+        show_view(page)
