@@ -4,12 +4,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+import alignment
 import rounds
 import scoring
 import validation
 from harness import TARGET
 
-CASES = {case.__name__: case for module in (scoring, validation, rounds) for case in module.CASES}
+CASES = {case.__name__: case for module in (scoring, validation, alignment, rounds) for case in module.CASES}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(CASES):

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .pairing.target import Target as Target
     from .rounds.assess import Assessment as Assessment
     from .rounds.assess import assess as assess
+    from .scoring.alignment import align as align
     from .scoring.batch import score as score
     from .scoring.batch import score_each as score_each
     from .scoring.batch import score_residues as score_residues
@@ -38,6 +39,7 @@ _MODULES = {
     "pairing.comparison": ["Comparison"],
     "pairing.target": ["Target"],
     "rounds.assess": ["Assessment", "assess"],
+    "scoring.alignment": ["align"],
     "scoring.batch": ["score", "score_each", "score_residues"],
     "scoring.conformers": ["superpose_ml"],
     "scoring.result": ["Result"],

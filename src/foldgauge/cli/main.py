@@ -16,7 +16,7 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for _name in ("score", "validate", "assess", "rank", "measures", "warmup"):
+for _name in ("score", "validate", "align", "assess", "rank", "measures", "warmup"):
     app.command(f"foldgauge.cli.{_name}:{_name}", name=_name)
 
 

@@ -91,15 +91,15 @@ def score(
             if add_point:
                 list(map(add_point, result.curve_rows()))
             if superposed and result.comparison is not None:
-                result.write_superposed(superposed / _unused_stem(result.model, stems), b_factor)
+                result.write_superposed(superposed / unused_stem(result.model, stems, "superposed"), b_factor)
     return int(failed)
 
 
-def _unused_stem(model: str, used: set[str]) -> str:
+def unused_stem(model: str, used: set[str], suffix: str) -> str:
     """A file name that is neither the model's own nor, in any letter case, one given before."""
     base = re.sub(r"(\.(pdb|ent|cif|mmcif))?(\.gz)?(?=(#[0-9]+)?$)", "", Path(model).name, flags=re.IGNORECASE)
     stem = base = re.sub(r"[^\w.+-]", "_", base)[-100:].lstrip(".")
     while stem.lower() in used:
         stem = f"{base}_{len(used) + 1}" if stem == base else f"{stem}_"
     used.add(stem.lower())
-    return f"{stem}_superposed"
+    return f"{stem}_{suffix}"

@@ -56,7 +56,7 @@ def search(
             lane_branches[lane] = branches[queued + lane]
             for k in range(16):
                 by_lane[k, lane] = waiting[queued + lane, k]
-        _solve_lanes(by_lane, motions)
+        solve_lanes(by_lane, motions)
         if 4 * (visited + room) > len(seen):
             seen = _enlarged(seen, visited + room)
 
@@ -102,7 +102,7 @@ def _tables(moments: Floats2) -> tuple[Singles2, Singles3, Floats2]:
 
 
 @helper
-def _solve_lanes(m: Floats2, motions: Floats2) -> None:
+def solve_lanes(m: Floats2, motions: Floats2) -> None:
     moments = (
         load(m, (0, 0)), load(m, (1, 0)), load(m, (2, 0)), load(m, (3, 0)),
         load(m, (4, 0)), load(m, (5, 0)), load(m, (6, 0)), load(m, (7, 0)),

@@ -96,7 +96,7 @@ def score_each(
     chosen, options, threads = resolve(measures), Options(search, protocol), thread_count(threads)
     if isinstance(target, Target) and (residues or chain):
         raise InputError("give residues and chain to Target(...) when the target is prepared")
-    unit = target if isinstance(target, Target) else _read_target(target, residues, chain)
+    unit = target if isinstance(target, Target) else read_target(target, residues, chain)
     given: Iterable[Model | Source] = as_iterable(models)
     if len(unit.unit.chain_names) > 1:
         given = [rereadable(model) for model in as_iterable(models)]
@@ -106,7 +106,7 @@ def score_each(
     return map_models(lambda name, model: evaluate(name, pair(unit, model, options), chosen), Result, given, threads)
 
 
-def _read_target(source: Model, residues: str | None, chain: str | None) -> Target:
+def read_target(source: Model, residues: str | None, chain: str | None) -> Target:
     target = Target(source, residues=residues, chain=chain)
     if target.other_conformers:
         _log.warning(

@@ -1,0 +1,84 @@
+"""Structural alignment beside TMalign (Debian: tm-align; the homologues are in theseus-examples)."""
+
+import itertools
+import random
+import re
+import resource
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+from harness import DATA, ROOT, report, save, tiled
+
+import foldgauge
+from foldgauge.measures.structural import MAX_LENGTH
+from foldgauge.scoring.alignment import align_each
+
+FAMILIES = Path("/usr/share/doc/theseus/examples")
+TEMPLATES = 10  # for each target, as one batch
+
+
+def batches(paths, count, rng):
+    """Random targets, each with other files as its templates."""
+    return [
+        (target, rng.sample([path for path in paths if path != target], min(TEMPLATES, len(paths) - 1)))
+        for target in rng.sample(paths, min(count, len(paths)))
+    ]
+
+
+def fragment(path, rng):
+    chain = foldgauge.read_structure(path).chains()[0]
+    length = min(len(chain), rng.randint(20, 80))
+    return chain.take(np.arange(length) + rng.randint(0, len(chain) - length))
+
+
+def tm_align(target, template):
+    """TM-score by the target's length, and CPU seconds."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    text = subprocess.run(["TMalign", template, target], capture_output=True, text=True, check=True).stdout
+    spent = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return float(re.search(r"TM-score= *([\d.]+) .*Chain_2", text)[1]), spent
+
+
+def compare(what, jobs, folder):
+    paths = sorted({path for target, templates in jobs for path in (target, *templates)})
+    plain = {p: save(folder / f"{k}.pdb", foldgauge.read_structure(p).chains()[0]) for k, p in enumerate(paths)}
+    jobs = [(plain[target], [plain[template] for template in templates]) for target, templates in jobs]
+    list(align_each(*jobs[0], threads=1))
+    start = time.process_time()
+    ours = [result.row()["tm_score"] for job in jobs for result in align_each(*job, threads=1)]
+    spent = (time.process_time() - start) / len(ours)
+    theirs, peer = np.array([tm_align(target, template) for target, templates in jobs for template in templates]).T
+    gain = ours - theirs
+    print(
+        f"{what}, {len(gain)} pairs, TMalign's mean {theirs.mean():.2f}: TM-score less TMalign's has mean "
+        f"{gain.mean():+.4f}, least {gain.min():+.4f}, most {gain.max():+.4f}; {(gain < -0.01).sum()} below -0.01"
+    )
+    report(f"{what}, a pair", spent, peer.mean(), "TMalign")
+
+
+def align(folder):
+    rng = random.Random(2005)
+    families = [sorted((FAMILIES / name).glob("*.pdb.gz")) for name in ("cytochromes", "ldh", "trypsins")]
+    if all(families):
+        compare("Homologues", [job for family in families for job in batches(family, 12, rng)], folder)
+        mixed = [(rng.choice(a), rng.sample(b, TEMPLATES)) for a, b in [*itertools.permutations(families, 2)] * 3]
+        compare("Across families", mixed, folder)
+    targets = sorted(DATA.glob("casp1[234]/targets/*")) or sorted(ROOT.glob("examples/round/targets/*"))
+    compare("Unrelated targets", batches(targets, 70, rng), folder)
+    pieces = [save(folder / f"piece{k}.pdb", fragment(path, rng)) for k, path in enumerate(targets)]
+    compare("Fragments of 20 to 80 residues", batches(pieces, 40, rng), folder)
+
+
+def align_long(folder):
+    target, template = (foldgauge.read_structure(ROOT / f"examples/round/targets/{n}.pdb.gz") for n in ("ldh", "mdh"))
+    list(align_each(target, template))
+    for length in (1000, MAX_LENGTH):
+        pair = [tiled(one, length // len(one) + 1).take(np.arange(length)) for one in (target, template)]
+        start = time.process_time()
+        list(align_each(*pair, threads=1))
+        report(f"Two chains of {length} residues", time.process_time() - start)
+
+
+CASES = [align, align_long]
