@@ -25,6 +25,11 @@ TARGETS = {
     "ldh": ("ldh/1a5z_A.pdb.gz", 1, 163),
     "mdh": ("ldh/1emd_A.pdb.gz", 1, 146),
 }
+TEMPLATES = {
+    "cytochrome": ["cytochromes/d1lfma_.pdb.gz", "cytochromes/d1m60a_.pdb.gz"],
+    "ldh": ["ldh/1ldm_A.pdb.gz"],
+    "mdh": ["ldh/1mld_A.pdb.gz"],
+}
 # group: typical error of the backbone torsions, in degrees, for a chain of 100 residues
 GROUPS = {"aster": 2.0, "birch": 2.2, "cedar": 5.0, "dahlia": 6.0, "elm": 14.0}
 
@@ -74,6 +79,10 @@ if __name__ == "__main__":
         for group, degrees in GROUPS.items():
             xyz = disturbed(target, degrees * 100 / len(target) * rng.lognormal(0, 0.2), rng)
             write(EXAMPLES / f"round/models/{unit}/{group}.pdb.gz", target, [xyz], "Generated: not a real prediction")
+    for unit, files in TEMPLATES.items():
+        for name, template in ((Path(file).name, read_structures(SOURCE / file)[0]) for file in files):
+            backbone = np.where(np.arange(template.xyz.shape[1])[:, None] < CB, template.xyz, np.nan)
+            write(EXAMPLES / f"round/templates/{unit}/backbone_{name}", template, [backbone], f"Backbone of {name}")
     members = read_structures(SOURCE / "2sdf.pdb.gz")[:12]
     write(
         EXAMPLES / "chemokine_nmr.pdb.gz", members[0], [m.xyz for m in members], "12 NMR conformers of PDB entry 2SDF"

@@ -79,3 +79,18 @@ def test_the_page_of_one_target(command, tmp_path):
     with opened(tmp_path / "r.html") as page:
         assert f"{float(done.rows[0]['gdt_ts']):.2f}" in page.locator("#scores tbody tr").first.inner_text()
         show_view(page)
+
+
+def test_gains_over_templates_and_progress(assessed, command, tmp_path):
+    units = pl.read_csv(assessed / "out/unit_summary.tsv", separator="\t")
+    baseline = foldgauge.align(TARGET, ROUND / "templates/cytochrome")["gdt_ts"].max()
+    gain = foldgauge.score(TARGET, MODELS)["gdt_ts"].max() - baseline
+    assert (units["gain"].count(), units.filter(unit="cytochrome")["gain"][0]) == (3, pytest.approx(gain))
+    shutil.copytree(assessed / "out", tmp_path / "later")
+    done = command("progress", assessed / "out", tmp_path / "later", "-o", tmp_path / "p.html")
+    assert [(row["round"], float(row["median_gain"])) for row in done.rows] == [
+        (name, units["gain"].median()) for name in ("out", "later")
+    ]
+    with opened(tmp_path / "p.html") as page:
+        assert page.locator("#units tbody tr").count() == 6
+    assert "no finished output folder" in command("progress", tmp_path).err

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .report.target import landscape as landscape
     from .rounds.assess import Assessment as Assessment
     from .rounds.assess import assess as assess
+    from .scoring.alignment import align as align
     from .scoring.batch import score as score
     from .scoring.batch import score_each as score_each
     from .scoring.batch import score_residues as score_residues
@@ -46,6 +47,7 @@ _MODULES = {
     "report.progress": ["progress"],
     "report.target": ["landscape"],
     "rounds.assess": ["Assessment", "assess"],
+    "scoring.alignment": ["align"],
     "scoring.batch": ["score", "score_each", "score_residues"],
     "scoring.conformers": ["superpose_ml"],
     "scoring.result": ["Result"],

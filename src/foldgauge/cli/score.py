@@ -101,13 +101,13 @@ def score(
             if add_point:
                 list(map(add_point, result.curve_rows()))
             if superposed and result.comparison is not None:
-                result.write_superposed(superposed / _unused_stem(result.model, stems), b_factor)
+                result.write_superposed(superposed / unused_stem(result.model, stems, "superposed"), b_factor)
     if page and report:
         page.write(report, page.landscape())
     return int(failed)
 
 
-def _unused_stem(model: str, used: set[str]) -> str:
+def unused_stem(model: str, used: set[str], suffix: str) -> str:
     """A file name that is neither the model's own nor, in any letter case, one given before."""
     base = re.sub(r"(\.(pdb|ent|cif|mmcif))?(\.gz)?(?=(#[0-9]+)?$)", "", Path(model).name, flags=re.IGNORECASE)
-    return f"{unused_name(base, used)}_superposed"
+    return f"{unused_name(base, used)}_{suffix}"

@@ -25,6 +25,7 @@ from .landscapes import map_table, unit_landscapes
 from .layout import read_round
 from .run import Progress, Scorer, Shard
 from .store import Store
+from .templates import align_templates
 
 _log = logging.getLogger("foldgauge")
 _RANKED_FILES = ("ranking.tsv", "head_to_head.tsv", "report.html", SUMMARY_FILE, "landscapes.tsv", "templates.tsv")
@@ -83,7 +84,7 @@ def assess(
         if shard:
             return Assessment(scores, None, strays, scorer.computed, scorer.reused)
         maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
-        templates = None
+        templates = align_templates(scorer, Store(out / "store", "templates"), pool)
 
     predicted = set(scores["unit"].unique())
     strays |= {f"unit {unit.name}": "it has no models" for unit in round_.units if unit.name not in predicted}
@@ -105,6 +106,8 @@ def assess(
         ranking = rank_by(scores, rules)
         write_frame(ranking.table, out / "ranking.tsv")
         write_frame(ranking.head_to_head, out / "head_to_head.tsv")
+        if templates is not None:
+            write_frame(templates, out / "templates.tsv")
         units = summarise_units(ranking, templates)
         write_frame(units, out / SUMMARY_FILE)
         mapped = {unit: Mapped(own, rows["model"].to_list(), rows) for unit, (own, rows) in maps.items()}

@@ -25,7 +25,7 @@ from .store import Store, digest
 from .tasks import Job, Record, TargetSpec, Task, reason_column, run_task, value_column
 
 Progress = Callable[[int, int | None], None]
-_FILE = "\0"  # stands for a file's name in a task, since files with one content share their results
+FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
 _TASK_JOBS, _TASK_BYTES = 24, 8 * 2**20
 _LISTING = {
     "unit": str,
@@ -138,9 +138,9 @@ class Scorer:
         for entry in entries:
             jobs, name = [], entry.source.name
             try:
-                source, fault = Source(_FILE, entry.source.stored()), None
+                source, fault = Source(FILE_MARK, entry.source.stored()), None
             except InputError as error:
-                source, fault = Source(_FILE, b""), as_text(str(error))
+                source, fault = Source(FILE_MARK, b""), as_text(str(error))
             content = digest(source.content)
             for unit in entry.units:
                 spec, key = self.spec(unit), None
@@ -169,7 +169,7 @@ class Scorer:
         listing = pl.DataFrame(self.listing, schema=_LISTING, orient="row")
         rows = listing.with_row_index("row").join(self._merged(), on="key", how="left", suffix="_scored")
         rows = rows.sort("row", "index")
-        several, pieces = pl.col("count") > 1, pl.col("error_scored").str.splitn(_FILE, 2).struct
+        several, pieces = pl.col("count") > 1, pl.col("error_scored").str.splitn(FILE_MARK, 2).struct
         error = pl.coalesce("error", pl.concat_str(pieces[0], "model", pieces[1]), "error_scored")
         rows = rows.with_columns(group=group_ids(rows["group"]), name=pl.lit(None, pl.String), error=error)
         rows = rows if self.round.groups is None else with_groups(rows, self.round.groups)

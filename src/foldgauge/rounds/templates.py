@@ -1,0 +1,65 @@
+"""Each unit's templates, aligned as tasks and stored like scores."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..errors import InputError
+from ..scoring.alignment import COLUMNS, Aligned, align_one
+from ..scoring.models import as_text, map_models
+from ..structure.sources import Source, find_sources
+from ..table import Column, Row, frame
+from .cluster import Workers
+from .run import Scorer
+from .store import Store, digest
+from .tasks import TargetSpec
+
+REVISION = 1
+
+
+@dataclass(frozen=True)
+class _Task:
+    key: str
+    target: TargetSpec
+    source: Source
+
+
+def _run(task: _Task) -> list[Row]:
+    target = task.target.prepared()
+    return [result.row() for result in map_models(lambda *model: align_one(target, *model), Aligned, [task.source], 1)]
+
+
+def align_templates(scorer: Scorer, store: Store, workers: Workers) -> pl.DataFrame | None:
+    """`unit` and the columns of `align`, or None for a round without templates."""
+    if not scorer.round.templates:
+        return None
+    results = {key: json.loads(data) for part in store.parts() for key, data in part.rows()}
+    listed: list[tuple[str, str, str]] = []
+
+    def tasks() -> Iterator[_Task]:
+        for origin in scorer.round.templates:
+            for source in find_sources(origin.path, tally=scorer.round.passed_over):
+                with contextlib.suppress(InputError):  # a file that cannot be read fails again, and so gets its row
+                    source = Source(source.name, source.stored())
+                for unit in origin.units:
+                    if isinstance(spec := scorer.spec(unit), TargetSpec):
+                        key = digest(str(REVISION), spec.key, source.content or source.name)
+                        listed.append((as_text(unit.name), as_text(source.name), key))
+                        if key not in results:
+                            yield _Task(key, spec, source)
+
+    with contextlib.closing(store):
+        for task, rows in workers.run(_run, tasks(), lambda: store.flush(1.0)):
+            # The name is left to the reader of the store, since another file may have this content.
+            results[task.key] = [{name: cell for name, cell in row.items() if name != "model"} for row in rows]
+            if all(row["status"] == "ok" for row in rows):
+                store.add(pl.DataFrame({"key": [task.key], "data": [json.dumps(results[task.key])]}))
+    named = (
+        row | {"unit": unit, "model": f"{name}#{index}" if len(results[key]) > 1 else name}
+        for unit, name, key in listed
+        for index, row in enumerate(results[key], 1)
+    )
+    return frame([Column("unit", str), *COLUMNS], named)
