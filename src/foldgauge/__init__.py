@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from .analysis.landscape import rmsd_matrix as rmsd_matrix
     from .analysis.ranking import Ranking as Ranking
     from .analysis.ranking import rank as rank
+    from .ensembles.forms import crystal_forms as crystal_forms
+    from .ensembles.significance import compare as compare
+    from .ensembles.significance import compare_scores as compare_scores
+    from .ensembles.spread import ensemble_stats as ensemble_stats
+    from .ensembles.uncertainty import uncertainty as uncertainty
     from .errors import InputError as InputError
     from .errors import UndefinedError as UndefinedError
     from .measures.catalogue import CATALOGUE as CATALOGUE
@@ -19,10 +24,12 @@ if TYPE_CHECKING:
     from .measures.measure import Score as Score
     from .pairing.comparison import Comparison as Comparison
     from .pairing.target import Target as Target
+    from .report.ensembles import nmr_ensemble as nmr_ensemble
     from .report.progress import progress as progress
     from .report.target import landscape as landscape
     from .rounds.assess import Assessment as Assessment
     from .rounds.assess import assess as assess
+    from .rounds.study import study as study
     from .scoring.alignment import align as align
     from .scoring.batch import score as score
     from .scoring.batch import score_each as score_each
@@ -39,14 +46,20 @@ _MODULES = {
     "analysis.density": ["density"],
     "analysis.landscape": ["rmsd_matrix"],
     "analysis.ranking": ["Ranking", "rank"],
+    "ensembles.forms": ["crystal_forms"],
+    "ensembles.significance": ["compare", "compare_scores"],
+    "ensembles.spread": ["ensemble_stats"],
+    "ensembles.uncertainty": ["uncertainty"],
     "errors": ["InputError", "UndefinedError"],
     "measures.catalogue": ["CATALOGUE"],
     "measures.measure": ["Measure", "Score"],
     "pairing.comparison": ["Comparison"],
     "pairing.target": ["Target"],
+    "report.ensembles": ["nmr_ensemble"],
     "report.progress": ["progress"],
     "report.target": ["landscape"],
     "rounds.assess": ["Assessment", "assess"],
+    "rounds.study": ["study"],
     "scoring.alignment": ["align"],
     "scoring.batch": ["score", "score_each", "score_residues"],
     "scoring.conformers": ["superpose_ml"],

@@ -64,6 +64,11 @@ def write_frame(table: "pl.DataFrame", path: str | os.PathLike[str] | None = Non
             file.write(part.write_csv(separator=_SEPARATORS[chosen], include_header=not at).encode())
 
 
+def is_readable(path: str | os.PathLike[str] | None, form: Format | None) -> bool:
+    """Whether a table would be printed for a person to read."""
+    return path is None and _format(path, form) == "table"
+
+
 def _format(path: str | os.PathLike[str] | None, form: Format | None) -> str:
     if path is None:
         return form or ("table" if sys.stdout.isatty() else "tsv")
@@ -147,7 +152,10 @@ def readable(columns: Sequence[Column], rows: Sequence[Row], width: int) -> str:
     for name, row in zip(names, rows, strict=True):
         if row.get("note"):
             noted.setdefault(printable(row["note"]), []).append(name)
-    notes = [f"{'all' if 1 < len(who) == len(rows) else ', '.join(who)}: {note}" for note, who in noted.items()]
+    notes = [
+        f"{'all' if 1 < len(who) == len(rows) else ', '.join(dict.fromkeys(who))}: {note}"
+        for note, who in noted.items()
+    ]
     return "\n\n".join([f"In {folder}/"] * bool(folder) + parts + ["\n".join(notes)] * bool(notes)) + "\n"
 
 

@@ -109,10 +109,10 @@ def paired_wins(values: Floats2, paired: Estimate, seed: int) -> Floats2:
     return wins
 
 
-def resampled_sums(values: Floats2, seed: int) -> Floats2:
+def resampled_sums(values: Floats2, rng: np.random.Generator, draws: int) -> Floats2:
     """Each group's sum (rows) over each resample of all units (columns). No value may be NaN."""
-    rng, units = np.random.default_rng(seed), values.shape[1]
-    sizes = [len(part) for part in np.array_split(np.arange(DRAWS), min(DRAWS * units // _CELLS + 1, DRAWS))]
+    units = values.shape[1]
+    sizes = [len(part) for part in np.array_split(np.arange(draws), min(draws * units // _CELLS + 1, draws))]
     return np.hstack([values @ _resamples(rng, size, units).T for size in sizes])
 
 

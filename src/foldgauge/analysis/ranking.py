@@ -26,6 +26,7 @@ from .tables import Tables, read_scores
 from .zscores import z_scores
 
 _METHODS = {"z": z_scores, "density": mode_scores}
+MEMBER_DRAWS = 100
 MAX_CELLS = 50_000_000  # groups times units
 MAX_COMPARED_GROUPS = 500
 
@@ -93,8 +94,9 @@ def make_rules(options: RankingOptions, measures: Iterable[Measure] = ()) -> Rul
 class Ranking:
     """`table` has a row for each group, `head_to_head` for each pair, and `counted` for each model that counts."""
 
-    def __init__(self, scores: pl.DataFrame, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, scores: pl.DataFrame, rules: Rules, members: pl.DataFrame | None = None) -> None:
+        self.rules, self.members = rules, members
+        """`members` has a list column `MEASURE:members` for the rows of `scores`, and lets intervals draw from it."""
         self.scores = scores if rules.groups is None else with_groups(scores, rules.groups)
         self.scores = self.scores.with_columns(pl.col("name", "kind").drop_nulls().first().over("group"))
         self.notices: list[str] = []
@@ -188,7 +190,24 @@ class Ranking:
         return np.asarray(self.matrix(column, missing).sum(axis=1))
 
     def resampled_sums(self) -> Floats2:
-        return bootstrap.resampled_sums(self.matrix("z", self.missing_z), self.rules.seed)
+        rng = np.random.default_rng(self.rules.seed)
+        if self.members is None:
+            return bootstrap.resampled_sums(self.matrix("z", self.missing_z), rng, bootstrap.DRAWS)
+        sums, units = [], self.scores["unit"].rank("dense").to_numpy() - 1
+        for _ in range(MEMBER_DRAWS):
+            # All the models of a unit face the same member.
+            pick = pl.Series(rng.random(units.max() + 1)[units])
+            drawn = {
+                own.name.partition(":")[0]: own.list.get((pick * own.list.len()).cast(pl.Int64)) for own in self.members
+            }
+            other = Ranking(
+                self.scores.with_columns(v.fill_null(self.scores[n]).alias(n) for n, v in drawn.items()), self.rules
+            )
+            order = other.groups["group"].cast(pl.Enum(self.groups["group"])).to_physical().arg_sort()
+            sums.append(
+                bootstrap.resampled_sums(other.matrix("z", self.missing_z)[order], rng, bootstrap.DRAWS // MEMBER_DRAWS)
+            )
+        return np.hstack(sums)
 
     @functools.cached_property
     @bootstrap.reproducible
@@ -245,8 +264,10 @@ def rank(tables: Tables, **options: Unpack[RankingOptions]) -> Ranking:
     return rank_by(tables, make_rules(options))
 
 
-def rank_by(tables: Tables, rules: Rules) -> Ranking:
-    ranking = Ranking(read_scores(tables, [*rules.formula.weights, *rules.quantities]), rules)
+def rank_by(tables: Tables, rules: Rules, members: pl.DataFrame | None = None) -> Ranking:
+    if members is not None and not members.width:
+        raise InputError("no target is an ensemble, so there are no members to draw")
+    ranking = Ranking(read_scores(tables, [*rules.formula.weights, *rules.quantities]), rules, members)
     if len(ranking.units) < bootstrap.FEWEST_UNITS:
         ranking.notices.append(f"Intervals of ranks, tiers and bootstraps need {bootstrap.FEWEST_UNITS} units or more.")
     if len(ranking.groups) <= 3:

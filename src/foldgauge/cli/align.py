@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..table import open_table
+from .bar import counted
 from .options import ChainOption, FormatOption, OutputOption, ResiduesOption, ThreadsOption, require_different
-from .progress import counted
 from .score import unused_stem
 
 

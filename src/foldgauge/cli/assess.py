@@ -8,7 +8,15 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from .bar import progress
-from .options import FormatOption, MeasuresOption, ProtocolOption, SearchOption, ThreadsOption, limit_threads
+from .options import (
+    ClusterOption,
+    FormatOption,
+    MeasuresOption,
+    ProtocolOption,
+    SearchOption,
+    ThreadsOption,
+    limit_threads,
+)
 from .ranking import RankingFlags, print_ranking
 
 
@@ -22,7 +30,8 @@ def assess(
     protocol: ProtocolOption = "current",
     flags: RankingFlags | None = None,
     no_landscapes: bool = False,
-    cluster: str | None = None,
+    draw_members: bool = False,
+    cluster: ClusterOption = None,
     shard: str | None = None,
     format: FormatOption = None,
     threads: ThreadsOption = None,
@@ -37,8 +46,8 @@ def assess(
         The folder for the tables, the report and the store. A second run computes only what changed.
     no_landscapes
         Leave out each unit's map, curves and 3D view.
-    cluster
-        Run on the Dask scheduler at this address.
+    draw_members
+        Let the intervals of ranks and the tiers draw a member of each ensemble target, as well as units.
     shard
         I/N: only score and store the I-th of N shares. A last run without it gathers them.
     """
@@ -54,6 +63,7 @@ def assess(
             protocol=protocol,
             threads=threads,
             landscapes=not no_landscapes,
+            draw_members=draw_members,
             cluster=cluster,
             shard=shard,
             progress=advance if sys.stderr.isatty() else None,

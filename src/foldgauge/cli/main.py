@@ -16,7 +16,21 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for _name in ("score", "validate", "align", "assess", "rank", "landscape", "progress", "measures", "warmup"):
+for _name in (
+    "score",
+    "validate",
+    "align",
+    "assess",
+    "rank",
+    "landscape",
+    "progress",
+    "ensemble",
+    "uncertainty",
+    "compare",
+    "study",
+    "measures",
+    "warmup",
+):
     app.command(f"foldgauge.cli.{_name}:{_name}", name=_name)
 
 

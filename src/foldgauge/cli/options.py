@@ -21,9 +21,7 @@ MeasuresOption = Annotated[
 ResiduesOption = Annotated[
     str | None, Parameter(allow_leading_hyphen=True, help="Cut the target to these residue numbers, as in 12-45,60-99.")
 ]
-ChainOption = Annotated[
-    str | None, Parameter(help="The target's chain, by author id. The model's is found by sequence.")
-]
+ChainOption = Annotated[str | None, Parameter(help="The target's chain, by author id.")]
 SearchOption = Annotated[
     Literal["casp", "thorough"],
     Parameter(help="How hard GDT searches: `casp` agrees with the published values, `thorough` finds a little more."),
@@ -31,6 +29,12 @@ SearchOption = Annotated[
 ProtocolOption = Annotated[
     Literal["current", "casp"],
     Parameter(help="MolProbity as it runs today, or as it ran for the CASP13 and 14 tables (flips, an older radius)."),
+]
+FolderOption = Annotated[Path, Parameter(name=["--output", "-o"], help="The folder for the results.")]
+SeedOption = Annotated[int, Parameter(help="For the random draws.")]
+ClusterOption = Annotated[str | None, Parameter(help="Run on the Dask scheduler at this address.")]
+ExperimentOption = Annotated[
+    Literal["xray", "nmr"] | None, Parameter(help="How the target was determined, if its file does not say.")
 ]
 
 

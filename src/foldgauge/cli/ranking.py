@@ -1,13 +1,12 @@
 """The ranking options that `rank` and `assess` share, and how both print a ranking."""
 
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from cyclopts import Parameter
 
-from ..table import Format, write_frame
+from ..table import Format, is_readable, write_frame
 
 if TYPE_CHECKING:
     from ..analysis.ranking import Ranking, RankingOptions
@@ -42,7 +41,7 @@ class RankingFlags:
 def print_ranking(ranking: "Ranking", output: Path | None, form: Format | None) -> None:
     """The readable table leaves out the sums of single measures and the intervals of means."""
     table = ranking.table
-    if output is None and (form == "table" or (form is None and sys.stdout.isatty())):
+    if is_readable(output, form):
         means = [f"{measure.name}_mean" for measure in ranking.measures]
         shown = ["rank", "group", "name", "units", "sum_z", "mean_z", "rank_low", "rank_high", "tier", *means]
         table = table.select(name for name in shown if table[name].count())

@@ -11,7 +11,8 @@ from ..kernels.jit import Floats, Floats2, Floats3, Ints, Singles2, Singles3
 from ..kernels.lanes import WIDTH
 from ..kernels.lddt import count_preserved, exchange_names
 from ..kernels.residues import SLOTS
-from ..pairing.comparison import Comparison, pair
+from ..pairing.comparison import Comparison
+from ..pairing.members import member_coordinates
 from ..pairing.target import Target
 from ..structure.residues import CA, EQUIVALENT_ATOMS, partner_slots
 from .contacts import Contacts, contacts, padded_positions
@@ -83,11 +84,12 @@ def _all_atom_reference(target: Target) -> Reference:
 
 def _ensemble_reference(target: Target) -> Reference:
     reference = target.derived(_all_atom_reference)
-    for conformer in target.other_conformers:
-        try:
-            rows = reference.rows(pair(target, conformer).xyz)
-        except InputError:
-            raise UndefinedError(f"{conformer.name} is not the protein of the first conformer") from None
+    try:
+        members = member_coordinates(target)
+    except InputError as error:
+        raise UndefinedError(str(error)) from None
+    for xyz in members[1:]:
+        rows = reference.rows(xyz)
         close = reference.contacts._replace(entries=keep_within(rows, *reference.contacts, RADIUS))
         reference = replace(reference, conformers=np.concatenate([reference.conformers, rows[None]]), contacts=close)
     return _with_tests(reference)

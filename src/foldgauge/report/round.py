@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ..analysis.columns import Quantity
 from ..analysis.ranking import Ranking
 from ..analysis.units import unit_summary
 from .comparisons import MAX_DENSITIES, Comparisons, rmsd_densities
@@ -24,16 +25,20 @@ _PAIRED_GROUPS = 10
 class Findings:
     """What `assess` knows beyond the table of scores."""
 
-    errors: pl.DataFrame
+    scores: pl.DataFrame
     not_assessed: Mapping[str, str]
     units: pl.DataFrame
     landscapes: Mapping[str, Mapped]
     figures: Path
 
 
+def _main_measure(ranking: Ranking) -> Quantity:
+    """GDT_TS if the scores have it, and else the formula's first measure."""
+    return next((own for own in ranking.measures if own.name == "gdt_ts"), ranking.measures[0])
+
+
 def summarise_units(ranking: Ranking, templates: pl.DataFrame | None = None) -> pl.DataFrame:
-    """By GDT_TS if the scores have it, and else by the formula's first measure."""
-    measure = next((own for own in ranking.measures if own.name == "gdt_ts"), ranking.measures[0])
+    measure = _main_measure(ranking)
     return unit_summary(ranking.scores, measure.name, measure.higher_is_better, templates)
 
 
@@ -60,7 +65,8 @@ def write_round_report(ranking: Ranking, path: str | os.PathLike[str], findings:
         matrix=head_to_head_matrix(ranking) if ranking.head_to_head["wins"].count() else None,
         means=raw_means(ranking),
         pairs=_paired_table(ranking),
-        errors=findings and table(findings.errors, {"unit": "Unit", "group": "Group", "note": "Cause"}),
+        errors=findings
+        and table(findings.scores.filter(status="error"), {"unit": "Unit", "group": "Group", "note": "Cause"}),
         strays=table(strays),
         singles=singles,
         combined=combined,
@@ -69,6 +75,7 @@ def write_round_report(ranking: Ranking, path: str | os.PathLike[str], findings:
         gains=gains(templated.with_columns(round=pl.lit(""))) if len(templated) else None,
         identity=compared.against_identity(templated) if len(templated) else None,
         units=_unit_table(ranking, units),
+        near_best=findings and _near_best(ranking, findings.scores),
         most_densities=MAX_DENSITIES,
         gdt_densities=compared.densities("gdt_ts"),
         rmsd_densities=rmsd_densities(rmsds) if rmsds else compared.densities("rmsd_ca"),
@@ -85,8 +92,25 @@ def _variants(compared: Comparisons) -> Iterator[tuple[str, str, str | None, Tab
             yield *names, ranking_chart(other) if other else None, ranking_table(other) if other else None
 
 
+def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
+    if "near_best" not in scores.columns:
+        return None
+    measure = _main_measure(ranking)
+    rows = scores.filter("near_best").sort(
+        "unit", measure.name, descending=[False, measure.higher_is_better], maintain_order=True
+    )
+    headings = {
+        "unit": "Unit",
+        "group": "Group",
+        "number": "Model",
+        measure.name: measure.label,
+        f"{measure.name}_sd": "SD",
+    }
+    return table(rows, headings, dict.fromkeys(headings, measure.decimals))
+
+
 def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
-    label = next(own.label for own in ranking.measures if f"best_{own.name}" in units.columns)
+    label = _main_measure(ranking).label
     headings = {name: name.replace("_", " ").capitalize() for name in units.columns}
     headings |= {units.columns[3]: f"Median {label}", units.columns[4]: f"Best {label}"}
     headings |= (

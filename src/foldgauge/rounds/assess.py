@@ -10,7 +10,6 @@ from typing import Unpack
 import polars as pl
 from filelock import FileLock
 
-from ..analysis.pool import listing
 from ..analysis.ranking import Ranking, RankingOptions, make_rules, rank_by
 from ..analysis.sheets import SheetSource
 from ..analysis.units import SUMMARY_FILE
@@ -23,6 +22,7 @@ from ..table import write_frame
 from .cluster import workers
 from .landscapes import map_table, unit_landscapes
 from .layout import read_round
+from .members import MEMBERS, with_near_best
 from .run import Progress, Scorer, Shard
 from .store import Store
 from .templates import align_templates
@@ -51,6 +51,7 @@ def assess(
     search: Search = "casp",
     protocol: Protocol = "current",
     landscapes: bool = True,
+    draw_members: bool = False,
     threads: int | None = None,
     cluster: str | None = None,
     shard: str | None = None,
@@ -60,7 +61,8 @@ def assess(
     """Score and rank a round (a folder or a manifest), and write the tables and the report into `output`.
 
     Only what `output` has not stored yet is computed. `cluster` is a Dask scheduler's address. `shard`, as `"2/8"`,
-    only stores that share of the scores; a last run without it gathers them. The other keywords are `rank`'s.
+    only stores that share of the scores; a last run without it gathers them. With `draw_members`, the intervals
+    of ranks also draw a member of each ensemble target. The other keywords are `rank`'s.
     """
     out, chosen, settings, share = Path(output), resolve(measures), Options(search, protocol), _shard(shard)
     rules = make_rules(options, chosen)
@@ -80,30 +82,22 @@ def assess(
     with workers(threads, cluster) as pool:
         scorer.run(pool, share, progress)
         keyed, strays = scorer.table(), round_.strays
-        scores = keyed.drop("key", "index")
+        deciding = "gdt_ts" if "gdt_ts" in keyed.columns else next(iter(rules.formula.weights))
+        scores = with_near_best(keyed, rules.quantities[deciding]).drop("key", "index", MEMBERS)
         if shard:
             return Assessment(scores, None, strays, scorer.computed, scorer.reused)
         maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
         templates = align_templates(scorer, Store(out / "store", "templates"), pool)
 
-    predicted = set(scores["unit"].unique())
-    strays |= {f"unit {unit.name}": "it has no models" for unit in round_.units if unit.name not in predicted}
-    for reason in dict.fromkeys(strays.values()):
-        _log.warning("Not assessed (%s): %s.", reason, listing([name for name in strays if strays[name] == reason]))
-    for notice, names in scorer.notices.items():
-        _log.warning("%s: %s", listing(list(names)), notice)
-    if round_.passed_over:
-        _log.warning("Passed over %d hidden or non-structure files.", sum(round_.passed_over.values()))
+    scorer.report(scores)
     if rules.units is not None and rules.units["residues"].count():
         _log.warning("--units only chooses what is ranked. Targets are cut by the round's own units.tsv or manifest.")
-    if not (scores["status"] == "ok").any():
-        raise InputError(f"no model could be scored{'; the first: ' + scores['note'][0] if len(scores) else ''}")
     # Two runs may share the folder, and the tables should all come from one of them.
     with FileLock(out / "store/writing.lock"):
         write_frame(scores, out / "scores.tsv")
         for name in _RANKED_FILES:
             (out / name).unlink(missing_ok=True)
-        ranking = rank_by(scores, rules)
+        ranking = rank_by(scores, rules, keyed.select(MEMBERS) if draw_members else None)
         write_frame(ranking.table, out / "ranking.tsv")
         write_frame(ranking.head_to_head, out / "head_to_head.tsv")
         if templates is not None:
@@ -113,7 +107,7 @@ def assess(
         mapped = {unit: Mapped(own, rows["model"].to_list(), rows) for unit, (own, rows) in maps.items()}
         if mapped:
             write_frame(pl.concat(map_table(*own) for own in maps.values()), out / "landscapes.tsv")
-        findings = Findings(scores.filter(status="error"), strays, units, mapped, out / "figures")
+        findings = Findings(scores, strays, units, mapped, out / "figures")
         write_round_report(ranking, out / "report.html", findings)
     return Assessment(scores, ranking, strays, scorer.computed, scorer.reused)
 

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -61,6 +61,12 @@ class Round:
     """What is not assessed, and why."""
     templates: list[Origin] = field(default_factory=list)
     passed_over: dict[str, int] = field(default_factory=dict)
+
+    def leave_out(self, unit: Unit) -> None:
+        self.units.remove(unit)
+        kept = (replace(origin, units=tuple(own for own in origin.units if own != unit)) for origin in self.origins)
+        self.origins = [origin for origin in kept if origin.units]
+        vars(self).pop("_origins_by_unit", None)
 
     def entries_of(self, unit: Unit) -> Iterator[Entry]:
         return (entry for entry in self.entries(self._origins_by_unit[unit]) if unit in entry.units)

@@ -7,14 +7,18 @@ import logging
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from ..analysis.lists import with_groups
 from ..analysis.names import group_ids
+from ..analysis.pool import listing
+from ..ensembles.ensemble import FLEXIBLE, Ensemble, ensemble_path
 from ..errors import InputError
 from ..measures.measure import Measure
 from ..pairing.comparison import REVISION, Options
+from ..pairing.target import Target
 from ..scoring.batch import require_single_chains, target_notices
 from ..scoring.models import as_text
 from ..scoring.result import undefined_notes
@@ -22,7 +26,7 @@ from ..structure.sources import Source, find_sources, natural_order
 from .cluster import Workers
 from .layout import Entry, Round, Unit
 from .store import Store, digest
-from .tasks import Job, Record, TargetSpec, Task, reason_column, run_task, value_column
+from .tasks import Job, Record, TargetSpec, Task, members_column, reason_column, run_task, value_column
 
 Progress = Callable[[int, int | None], None]
 FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
@@ -58,7 +62,10 @@ class Scorer:
 
     def __init__(self, round_: Round, store: Store, measures: Sequence[Measure], options: Options) -> None:
         self.round, self.store, self.measures, self.options = round_, store, tuple(measures), options
-        self.schema = _RECORD | {value_column(m): float for m in measures} | {reason_column(m): str for m in measures}
+        self.schema: dict[str, Any] = (
+            _RECORD | {value_column(m): float for m in measures} | {reason_column(m): str for m in measures}
+        )
+        self.schema |= {members_column(m): pl.List(pl.Float64) for m in measures}
         self.results = [frame.select(self._known(frame)) for frame in store.parts()]
         self.listing: list[tuple[object, ...]] = []
         self.notices: dict[str, dict[str, None]] = {}
@@ -116,10 +123,13 @@ class Scorer:
     def _spec(self, unit: Unit) -> TargetSpec | str:
         """The unit's target, or what is wrong with it."""
         try:
-            sources = tuple(Source(source.name, source.stored()) for source in find_sources(unit.target, tally={}))
+            sources = tuple(
+                Source(source.name, source.stored()) for source in find_sources(ensemble_path(unit.target), tally={})
+            )
             key = digest(*(source.content for source in sources), unit.chain, unit.residues)
             spec = TargetSpec(key, sources, unit.chain, unit.residues)
-            for notice in target_notices(target := spec.prepared(), unit.chain):
+            target = spec.prepared()
+            for notice in (*target_notices(target, unit.chain), *_ensemble_notices(target)):
                 self.notices.setdefault(notice, {})[unit.name] = None
             if len(target.unit.chain_names) > 1:
                 require_single_chains(target, (entry.source for entry in self.round.entries_of(unit)), None)
@@ -165,9 +175,12 @@ class Scorer:
             yield task
 
     def table(self) -> pl.DataFrame:
-        """unit, group, number, the columns of `score`, name, kind, class, pool, and the stored key and index."""
-        listing = pl.DataFrame(self.listing, schema=_LISTING, orient="row")
-        rows = listing.with_row_index("row").join(self._merged(), on="key", how="left", suffix="_scored")
+        """unit, group, number, the columns of `score`, any SDs, name, kind, class and pool.
+
+        Then, for internal use, come the stored `key` and `index`, and any `MEASURE:members`.
+        """
+        listed = pl.DataFrame(self.listing, schema=_LISTING, orient="row")
+        rows = listed.with_row_index("row").join(self._merged(), on="key", how="left", suffix="_scored")
         rows = rows.sort("row", "index")
         several, pieces = pl.col("count") > 1, pl.col("error_scored").str.splitn(FILE_MARK, 2).struct
         error = pl.coalesce("error", pl.concat_str(pieces[0], "model", pieces[1]), "error_scored")
@@ -178,6 +191,9 @@ class Scorer:
         units = [(as_text(unit.name), unit.category, unit.pool) for unit in self.round.units]
         described = pl.DataFrame(units, schema={"unit": str, "class": str, "pool": str}, orient="row")
         ok = pl.col("error").is_null()
+        members = {
+            m.name: pl.when(ok).then(members_column(m)) for m in self.measures if rows[members_column(m)].count()
+        }
         return described.join(rows.with_columns(self._notes(rows)), on="unit", maintain_order="left_right").select(
             "unit",
             "group",
@@ -187,13 +203,28 @@ class Scorer:
             pl.coalesce("error", "note").alias("note"),
             *(pl.when(ok).then(column).alias(column) for column in ("target_length", "matched")),
             *(pl.when(ok).then(value_column(m)).alias(m.name) for m in self.measures),
+            *(own.list.std().alias(f"{name}_sd") for name, own in members.items()),
             "name",
             pl.col("kind").drop_nulls().first().over("group"),
             "class",
             "pool",
             "key",
             "index",
+            *(own.alias(f"{name}:members") for name, own in members.items()),
         )
+
+    def report(self, scores: pl.DataFrame) -> None:
+        """Log what was not assessed and how targets were read. Raises if nothing was scored."""
+        log, strays, predicted = logging.getLogger("foldgauge"), self.round.strays, set(scores["unit"].unique())
+        strays |= {f"unit {unit.name}": "it has no models" for unit in self.round.units if unit.name not in predicted}
+        for reason in dict.fromkeys(strays.values()):
+            log.warning("Not assessed (%s): %s.", reason, listing([name for name in strays if strays[name] == reason]))
+        for notice, names in self.notices.items():
+            log.warning("%s: %s", listing(list(names)), notice)
+        if self.round.passed_over:
+            log.warning("Passed over %d hidden or non-structure files.", sum(self.round.passed_over.values()))
+        if not (scores["status"] == "ok").any():
+            raise InputError(f"no model could be scored{'; the first: ' + scores['note'][0] if len(scores) else ''}")
 
     def _notes(self, rows: pl.DataFrame) -> pl.Series:
         @functools.cache
@@ -203,6 +234,13 @@ class Scorer:
 
         cells = rows.select("note", *map(reason_column, self.measures)).iter_rows()
         return pl.Series("note", itertools.starmap(note, cells), pl.String)
+
+
+def _ensemble_notices(target: Target) -> Iterator[str]:
+    if target.other_conformers:
+        yield "The target is an ensemble, so scores are means over its members."
+        if Ensemble.of(target).count_flexible():
+            yield f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."
 
 
 def _numbered(rows: pl.DataFrame) -> pl.DataFrame:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..measures.measure import Measure
-from ..pairing.comparison import Options, pair
+from ..pairing.comparison import Comparison, Options, pair
 from ..pairing.target import Target
+from ..scoring.members import member_scores, varies
 from ..scoring.models import cause_of
 from ..scoring.result import compute_all
 from ..structure.reading import parse
@@ -57,6 +58,23 @@ def reason_column(measure: Measure) -> str:
     return f"{value_column(measure)}:reason"
 
 
+def members_column(measure: Measure) -> str:
+    return f"{value_column(measure)}:members"
+
+
+def _results(comparison: Comparison, measures: Sequence[Measure]) -> Record:
+    """Against an ensemble, a measure's value is its mean over the members."""
+    spread = [m for m in measures if comparison.target.other_conformers and varies(m)]
+    scores, reasons = compute_all(comparison, {m.name: m.compute for m in measures if m not in spread})
+    record: Record = {value_column(m): scores[m.name].value for m in measures if m.name in scores}
+    if spread:
+        values, undefined = member_scores(comparison, spread)
+        record |= {value_column(m): float(values[m.name].mean()) for m in spread if m.name in values}
+        record |= {members_column(m): values[m.name].tolist() for m in spread if m.name in values}
+        reasons |= undefined
+    return record | {reason_column(m): reasons[m.name] for m in measures if m.name in reasons}
+
+
 def run_task(task: Task, options: Options) -> list[Record]:
     """A record for each model and job: `key`, `index` and `count` in its file, and its results or an `error`."""
     records: list[Record] = []
@@ -72,12 +90,10 @@ def run_task(task: Task, options: Options) -> list[Record]:
                 record: Record = {"key": job.key, "index": index, "count": len(models)}
                 try:
                     comparison = pair(job.target.prepared(), structure(), options)
-                    scores, reasons = compute_all(comparison, {m.name: m.compute for m in job.measures})
+                    record |= _results(comparison, job.measures)
                 except Exception as error:
                     records.append(record | {"error": cause_of(model.name, error)})
                     continue
                 record |= {"note": "; ".join(comparison.notes), "target_length": len(comparison.target)}
-                record |= {value_column(m): scores[m.name].value for m in job.measures if m.name in scores}
-                record |= {reason_column(m): reasons[m.name] for m in job.measures if m.name in reasons}
                 records.append(record | {"matched": len(comparison.matched)})
     return records

@@ -97,17 +97,14 @@ def score_each(
     if isinstance(target, Target) and (residues or chain):
         raise InputError("give residues and chain to Target(...) when the target is prepared")
     unit = target if isinstance(target, Target) else read_target(target, residues, chain)
-    given: Iterable[Model | Source] = as_iterable(models)
-    if len(unit.unit.chain_names) > 1:
-        given = [rereadable(model) for model in as_iterable(models)]
-        require_single_chains(unit, given, threads)
-        chains = ", ".join(map(chain_label, unit.unit.chain_names))
-        _log.warning("The target has chains %s. Each model is scored on the one that it matches best.", chains)
+    given = with_chains_chosen(unit, models, threads)
     return map_models(lambda name, model: evaluate(name, pair(unit, model, options), chosen), Result, given, threads)
 
 
 def read_target(source: Model, residues: str | None, chain: str | None) -> Target:
     target = Target(source, residues=residues, chain=chain)
+    if count := len(target.other_conformers):
+        _log.warning("The target has %d conformers and the first is used; `foldgauge uncertainty` uses all.", count + 1)
     for notice in target_notices(target, chain):
         _log.warning("%s", notice)
     return target
@@ -115,8 +112,6 @@ def read_target(source: Model, residues: str | None, chain: str | None) -> Targe
 
 def target_notices(target: Target, chain: str | None) -> Iterator[str]:
     """What a user should know of how the target was read."""
-    if count := len(target.other_conformers):
-        yield f"The target has {count + 1} conformers and the first is used; `foldgauge uncertainty` uses them all."
     if chain is None and (others := describe_others(target.whole)):
         yield f"Left out of the target: {others}."
     if len(target.whole.chain_names) > 1 == len(target.unit.chain_names):
@@ -125,6 +120,17 @@ def target_notices(target: Target, chain: str | None) -> Iterator[str]:
         yield f"Further chains of the target have the id {chain} and are left out: {', '.join(namesakes)}."
     if empty := empty_ranges(target.whole, target.residues):
         yield f"The target has no residue in {', '.join(empty)}."
+
+
+def with_chains_chosen(target: Target, models: Models, threads: int | None) -> Iterable[Model | Source]:
+    """The models, once it is settled that a target with several chains can score them."""
+    if len(target.unit.chain_names) == 1:
+        return as_iterable(models)
+    given = [rereadable(model) for model in as_iterable(models)]
+    require_single_chains(target, given, threads)
+    chains = ", ".join(map(chain_label, target.unit.chain_names))
+    _log.warning("The target has chains %s. Each model is scored on the one that it matches best.", chains)
+    return given
 
 
 def require_single_chains(target: Target, models: Iterable[Model | Source], threads: int | None) -> None:

@@ -1,0 +1,48 @@
+"""`foldgauge study`"""
+
+import logging
+import sys
+from pathlib import Path
+
+from ..table import write_frame
+from .bar import progress
+from .options import (
+    ClusterOption,
+    ExperimentOption,
+    FolderOption,
+    FormatOption,
+    SeedOption,
+    ThreadsOption,
+    limit_threads,
+)
+
+
+def study(
+    round: Path,
+    /,
+    *,
+    output: FolderOption,
+    experiment: ExperimentOption = None,
+    seed: SeedOption = 0,
+    cluster: ClusterOption = None,
+    format: FormatOption = None,
+    threads: ThreadsOption = None,
+) -> int:
+    """How uncertain scores are, over a round whose targets are ensembles.
+
+    Parameters
+    ----------
+    round
+        A folder or a manifest, as for `assess`.
+    """
+    limit_threads(threads)
+    from ..rounds.study import study as study_round
+
+    with progress("Scoring") as advance:
+        shown = advance if sys.stderr.isatty() else None
+        found = study_round(
+            round, output, experiment=experiment, seed=seed, threads=threads, cluster=cluster, progress=shown
+        )
+    write_frame(found.sd_table, None, format)
+    logging.getLogger("foldgauge").warning("The tables and the report are in %s", output)
+    return int(len(found.failed) > 0)

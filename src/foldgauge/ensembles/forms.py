@@ -1,0 +1,105 @@
+"""The control for ensembles: how much one protein differs between its crystal forms."""
+
+import itertools
+import logging
+import math
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..errors import InputError
+from ..measures.gdt import gdt_fits
+from ..measures.structural import pair_by_structure
+from ..pairing.residues import pair_residues
+from ..pairing.target import Target
+from ..scoring.models import as_text
+from ..structure.header import Header, read_header
+from ..structure.reading import parse
+from ..structure.sources import Source, find_sources
+from ..structure.structure import Structure, chain_label
+from ..table import Column, Row, frame
+from ..threads import ordered_map
+
+SAME_PROTEIN = 0.9  # of the longer chain, paired and identical
+COLUMNS = [
+    Column("protein", int),
+    *(Column(name, str) for name in ("a", "b", "space_group_a", "space_group_b")),
+    *(Column(name, int) for name in ("forms", "aligned")),
+    *(Column(name, float, 2) for name in ("gdt_ts", "min_gdt")),
+    *(Column(name, str) for name in ("status", "note")),
+]
+_log = logging.getLogger("foldgauge")
+
+
+@dataclass(frozen=True)
+class _Form:
+    chain: Structure
+    header: Header
+    note: str
+
+
+def _read(source: Source) -> _Form | Row:
+    try:
+        structure, header = parse(source)[0].structure(), read_header(source)
+        if header.experiment != "xray" or not header.space_group:
+            raise InputError(f"{source.name}: no crystal structure with a space group")
+    except InputError as error:
+        return {"a": as_text(source.name), "status": "error", "note": as_text(str(error))}
+    chain = max(structure.chains(), key=len)
+    note = (
+        f"chain {chain_label(chain.chain_names[0])} of {as_text(source.name)}" if len(structure.chain_names) > 1 else ""
+    )
+    return _Form(chain, header, note)
+
+
+def _are_one_protein(a: Structure, b: Structure) -> bool:
+    least = SAME_PROTEIN * max(len(a), len(b))
+    return min(len(a), len(b)) >= least and bool((pairing := pair_residues(a, b)) and pairing.identical >= least)
+
+
+def _compare(forms: tuple[_Form, _Form]) -> Row:
+    a, b = forms
+    comparison = pair_by_structure(Target(a.chain), b.chain)
+    aligned = len(comparison.matched)
+    names = {"a": as_text(a.chain.name), "b": as_text(b.chain.name), "note": "; ".join(filter(None, [a.note, b.note]))}
+    groups = {"space_group_a": a.header.space_group, "space_group_b": b.header.space_group, "status": "ok"}
+    return names | groups | {"aligned": aligned, "gdt_ts": gdt_fits(comparison).gdt_ts * len(a.chain) / aligned}
+
+
+def crystal_forms(
+    structures: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], *, threads: int | None = None
+) -> pl.DataFrame:
+    """A row for each pair of crystal forms of one protein, each form being its space group's best-resolved structure.
+
+    A structure stands for its longest chain. GDT_TS is over the residues that a structural alignment pairs.
+    """
+    paths = [structures] if isinstance(structures, str | os.PathLike) else structures
+    read = list(ordered_map(_read, (source for path in paths for source in find_sources(path)), threads))
+    proteins: list[list[_Form]] = []
+    for form in sorted(
+        (form for form in read if isinstance(form, _Form)), key=lambda f: f.header.resolution or math.inf
+    ):
+        same = next((forms for forms in proteins if _are_one_protein(forms[0].chain, form.chain)), None)
+        if same is None:
+            proteins.append([form])
+        elif better := [other for other in same if other.header.space_group == form.header.space_group]:
+            _log.warning(
+                "%s is left out: %s is as well resolved or better in its space group.",
+                form.chain.name,
+                better[0].chain.name,
+            )
+        else:
+            same.append(form)
+    rows: list[Row] = []
+    for number, forms in enumerate((forms for forms in proteins if len(forms) > 1), 1):
+        pairs = list(ordered_map(_compare, itertools.combinations(forms, 2), threads))
+        rows += [
+            {"protein": number, "forms": len(forms), "min_gdt": min(p["gdt_ts"] for p in pairs), **row} for row in pairs
+        ]
+    if not rows:
+        raise InputError("no protein among the structures has two crystal forms")
+    for forms in (forms for forms in proteins if len(forms) == 1):
+        _log.warning("%s is its protein's only crystal form.", forms[0].chain.name)
+    return frame(COLUMNS, [*rows, *(row for row in read if not isinstance(row, _Form))])

@@ -1,0 +1,194 @@
+"""Is one model really better than another?"""
+
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..analysis.sheets import SheetSource, read_sheet
+from ..errors import InputError
+from ..kernels.jit import Floats
+from ..measures.catalogue import Measures, resolve
+from ..measures.measure import Measure
+from ..pairing.comparison import Comparison, Search
+from ..pairing.target import Target
+from ..scoring.batch import score_each
+from ..scoring.models import Model, Models
+from ..structure.header import Experiment
+from ..table import Column, Row, frame
+from .ensemble import experiment_of, read_conformers
+from .uncertainty import DEFAULT_MEASURES, Spread, sample_sd, spreads, varying
+
+Z_95 = 1.96
+SHORT_TARGET = 100  # residues
+# Li et al. 2016: the largest mean SD of any bin of scores.
+PUBLISHED_SDS = {
+    "xray": {"gdt_ts": 0.3, "gdt_ha": 0.45, "lddt": 0.0051},
+    "nmr": {"gdt_ts": 1.23, "gdt_ha": 2.36, "lddt": 0.0131},
+}
+EXPERIMENT_NAMES = {"xray": "X-ray", "nmr": "NMR"}
+COLUMNS = [
+    Column("measure", str),
+    *map(Column, ("a", "b", "difference", "low", "high")),
+    Column("significant", bool),
+    Column("basis", str),
+    *map(Column, ("threshold", "paper_threshold")),
+    Column("note", str),
+]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    table: pl.DataFrame
+    """A row for each measure. `difference` is A less B, and `note` is the answer in words."""
+    caution: str
+    comparisons: tuple[Comparison, ...] = ()
+    member_values: tuple[Mapping[str, Floats], ...] = ()
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [*self.table["note"], self.caution]))
+
+
+def paired_threshold(a: Floats, b: Floats) -> float:
+    """From the SD of the members' differences. Their number is arbitrary, so it does not shrink the interval."""
+    return Z_95 * sample_sd(a - b)
+
+
+def _row(measure: Measure, a: float, b: float, threshold: float, basis: str, source: str) -> dict[str, object]:
+    difference, digits = a - b, measure.decimals
+    significant = abs(difference) > threshold + 1e-9
+    leader, other = "AB" if (difference > 0) == measure.higher_is_better else "BA"
+    answer = f"{leader} is better than {other}" if significant else "A and B cannot be told apart"
+    sizes = f"they differ by {abs(difference):.{digits}f}, and chance explains up to {threshold:.{digits}f}"
+    cells = {"a": a, "b": b, "difference": difference, "low": difference - threshold, "high": difference + threshold}
+    note = f"{answer} by {measure.label}: {sizes} ({source})."
+    return {
+        "measure": measure.name,
+        **cells,
+        "significant": significant,
+        "basis": basis,
+        "threshold": threshold,
+        "note": note,
+    }
+
+
+def _by_typical_sd(measure: Measure, a: float, b: float, experiment: Experiment, study: pl.DataFrame | None) -> Row:
+    sd, basis = PUBLISHED_SDS[experiment].get(measure.name), "published"
+    if study is not None and len(bins := study.filter(measure=measure.name, experiment=experiment)):
+        sd, basis = bins.sort((pl.col("middle") - (a + b) / 2).abs(), -pl.col("sd"))["sd"][0], "study"
+    if sd is None:
+        note = f"No SD is known for {measure.label}, so only an ensemble can tell."
+        return {"measure": measure.name, "a": a, "b": b, "difference": a - b, "basis": basis, "note": note}
+    source = (
+        f"{'the published' if basis == 'published' else 'your study'} {EXPERIMENT_NAMES[experiment]} SD of {sd:.3g}"
+    )
+    source += f"; the paper's threshold for a single score is {2 * sd:.3g}"
+    return _row(measure, a, b, Z_95 * math.sqrt(2) * sd, basis, source) | {"paper_threshold": 2 * sd}
+
+
+def _read_sds(source: SheetSource | None, experiment: Experiment | None) -> pl.DataFrame | None:
+    if experiment not in PUBLISHED_SDS:
+        raise InputError("the published SDs are for X-ray and NMR targets; say which with --experiment xray or nmr")
+    if source is None:
+        return None
+    sheet = read_sheet(source, ["measure", "experiment", "bin_low", "bin_high", "sd"])
+    sds, middle = sheet.numbers("sd"), (sheet.numbers("bin_low") + sheet.numbers("bin_high")) / 2
+    sheet.refuse(sds < 0, "sd", "is negative")
+    names = {
+        column: sheet.required(column).str.to_lowercase().str.replace("x-ray", "xray")
+        for column in ("measure", "experiment")
+    }
+    table = pl.DataFrame(names | {"middle": middle, "sd": sds}).drop_nulls()
+    if experiment not in table["experiment"]:
+        raise InputError(f"the table of SDs has no row for the experiment {experiment}")
+    return table
+
+
+def _caution(length: int | None) -> str:
+    if length is not None and length < SHORT_TARGET:
+        return (
+            f"This target has only {length} residues. Short targets vary more than these SDs say, and need an ensemble."
+        )
+    return "These SDs are averages over many targets. Short targets vary more, and need an ensemble."
+
+
+def compare_scores(
+    a: float,
+    b: float,
+    *,
+    measure: str = "gdt_ts",
+    experiment: Experiment | None = None,
+    sd_table: SheetSource | None = None,
+) -> Verdict:
+    """Whether two scores against one X-ray or NMR target differ by more than its flexibility explains."""
+    (chosen, *others), study = resolve(measure), _read_sds(sd_table, experiment)
+    low, high = chosen.bounds
+    if others:
+        raise InputError("two scores are of one measure; name just that one")
+    for value in (a, b):
+        if not math.isfinite(value) or (low is not None and value < low) or (high is not None and value > high):
+            raise InputError(f"{value} is no value of {chosen.name}, which runs from {low} to {high}")
+    assert experiment
+    return Verdict(frame(COLUMNS, [_by_typical_sd(chosen, a, b, experiment, study)]), _caution(None))
+
+
+def compare(
+    target: Target | Models,
+    a: Model,
+    b: Model,
+    *,
+    measures: Measures = DEFAULT_MEASURES,
+    experiment: Experiment | None = None,
+    sd_table: SheetSource | None = None,
+    residues: str | None = None,
+    chain: str | None = None,
+    search: Search = "casp",
+    threads: int | None = None,
+) -> Verdict:
+    """Whether model A is really better than B: by the target's members if it is an ensemble, else by typical SDs.
+
+    `experiment` is read from the target's file unless given. `sd_table`, from `study`, replaces the published SDs.
+    """
+    unit, chosen = read_conformers(target, residues, chain), varying(measures)
+    if unit.other_conformers:
+        first, second = _two(list(spreads(unit, [a, b], chosen, search, threads)))
+    else:
+        experiment = experiment or experiment_of(target)
+        study = _read_sds(sd_table, experiment)
+        results = score_each(unit, [a, b], measures=chosen, search=search, threads=threads)
+        first, second = _two(
+            [
+                Spread(r.model, r.note, r.comparison, {n: np.array([s.value]) for n, s in r.scores.items()})
+                for r in results
+            ]
+        )
+    rows: list[Row] = []
+    for measure in chosen:
+        x, y = first.values.get(measure.name), second.values.get(measure.name)
+        if x is None or y is None:
+            rows.append({"measure": measure.name, "note": (first if x is None else second).note})
+        elif len(x) > 1:
+            rows.append(
+                _row(measure, float(x.mean()), float(y.mean()), paired_threshold(x, y), "ensemble", f"{len(x)} members")
+            )
+        elif experiment:
+            rows.append(_by_typical_sd(measure, float(x[0]), float(y[0]), experiment, study))
+    comparisons = tuple(own.comparison for own in (first, second) if own.comparison)
+    caution = "" if unit.other_conformers else _caution(len(comparisons[0].target))
+    return Verdict(frame(COLUMNS, rows), caution, comparisons, (first.values, second.values))
+
+
+def _two(results: Sequence[Spread]) -> Sequence[Spread]:
+    if len(results) != 2:
+        raise InputError(f"A and B must be one model each, but together they are {len(results)}")
+    for letter, result in zip("AB", results, strict=True):
+        if result.comparison is None:
+            raise InputError(result.note)
+        if result.note:
+            logging.getLogger("foldgauge").warning("%s: %s", letter, result.note)
+    if len({result.comparison.target for result in results if result.comparison}) > 1:
+        raise InputError("A and B are models of different chains of the target")
+    return results

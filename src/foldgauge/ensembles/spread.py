@@ -1,0 +1,103 @@
+"""How far an ensemble's members are from each other: the central member, selfGDT and minGDT."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..errors import InputError
+from ..kernels.jit import Floats2
+from ..measures.gdt import STANDARD_CUTOFFS, search_gdt
+from ..scoring.models import as_text
+from ..structure.residues import CA
+from ..table import Column, frame
+from ..threads import ordered_map
+from .ensemble import Ensemble, read_ensemble
+
+TRIPLES = 1000
+OUTLIER_SDS = 3
+COLUMNS = (
+    Column("ensemble", str),
+    *(Column(name, int) for name in ("members", "residues", "central")),
+    *(Column(name) for name in ("self_gdt_mean", "self_gdt_sd", "min_gdt")),
+)
+
+
+def pair_gdt(ensemble: Ensemble, threads: int | None) -> Floats2:
+    """GDT_TS of each member (rows) against each as the target (columns). One search serves both directions."""
+    ca = np.ascontiguousarray(ensemble.xyz[:, :, CA])
+    present, pairs = ~np.isnan(ca[..., 0]), list(itertools.combinations(range(len(ca)), 2))
+
+    def close_residues(pair: tuple[int, int]) -> float:
+        both = present[pair[0]] & present[pair[1]]
+        return search_gdt(ca[pair[0], both], ca[pair[1], both], 1, STANDARD_CUTOFFS, "casp").gdt_ts if both.any() else 0
+
+    counts = np.diag(100.0 * present.sum(axis=1))
+    for (a, b), count in zip(pairs, ordered_map(close_residues, pairs, threads), strict=True):
+        counts[a, b] = counts[b, a] = count
+    return np.asarray(counts / present.sum(axis=1))
+
+
+def min_gdt(scores: Floats2, seed: int) -> float | None:
+    """The mean over triples of members of the lowest of their three scores: all triples, or 1,000 at random."""
+    if len(scores) < 3:
+        return None
+    rng = np.random.default_rng(seed)
+    few = math.comb(len(scores), 3) <= TRIPLES
+    drawn = (
+        itertools.combinations(range(len(scores)), 3)
+        if few
+        else (rng.choice(len(scores), 3, replace=False) for _ in range(TRIPLES))
+    )
+    (a, b, c), lower = np.array(list(drawn)).T, np.minimum(scores, scores.T)
+    return float(np.min([lower[a, b], lower[a, c], lower[b, c]], axis=0).mean())
+
+
+def spread(ensemble: Ensemble, seed: int = 0, threads: int | None = None) -> dict[str, Any]:
+    """The `COLUMNS` but the first."""
+    if seed < 0:
+        raise InputError("the seed must not be negative")
+    scores = pair_gdt(ensemble, threads)
+    central = int(scores.sum(axis=1).round(9).argmax())
+    own = np.delete(scores[central], central)
+    sizes = {"members": len(scores), "residues": len(ensemble.structure), "central": central + 1}
+    deviation = float(own.std(ddof=1)) if len(own) > 1 else None
+    return sizes | {"self_gdt_mean": float(own.mean()), "self_gdt_sd": deviation, "min_gdt": min_gdt(scores, seed)}
+
+
+def beyond(column: str, sds: float) -> pl.Expr:
+    """Whether a value is more than so many sample SDs from its column's mean."""
+    return ((pl.col(column) - pl.mean(column)).abs() > sds * pl.std(column) + 1e-12).fill_null(False)
+
+
+def is_outlier(sds: float = OUTLIER_SDS) -> pl.Expr:
+    return beyond("self_gdt_mean", sds) | beyond("self_gdt_sd", sds)
+
+
+def ensemble_stats(
+    ensembles: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    residues: str | None = None,
+    chain: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> pl.DataFrame:
+    """A row for each ensemble. `outlier` marks a selfGDT mean or SD that is three SDs from the average of all."""
+    rows = []
+    for path in [ensembles] if isinstance(ensembles, str | os.PathLike) else ensembles:
+        try:
+            row = spread(Ensemble.of(read_ensemble(path, residues, chain)), seed, threads) | {
+                "status": "ok",
+                "note": "",
+            }
+        except InputError as error:
+            row = {"status": "error", "note": as_text(str(error))}
+        rows.append(row | {"ensemble": as_text(os.fspath(path))})
+    if not any(row["status"] == "ok" for row in rows):
+        raise InputError(rows[0]["note"] if rows else "give one or more ensembles")
+    table = frame([*COLUMNS, Column("status", str), Column("note", str)], rows)
+    return table.insert_column(len(COLUMNS), pl.when(status="ok").then(is_outlier()).alias("outlier"))

@@ -1,0 +1,96 @@
+"""How the SD of a score depends on the score, over a whole round (Li et al. 2016, Figures 3 to 5 and S4)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..measures.measure import Measure
+from .spread import OUTLIER_SDS, beyond, is_outlier
+
+BINS, LENGTH_BIN = 10, 50
+MOST_MISSING_XRAY = 100  # residues: a model of a crystal structure that lacks as many is partial
+NORMALISING_SDS = 0.5
+_WIDER = {("nmr", "gdt_ha"): 1.0}
+
+
+@dataclass(frozen=True)
+class Study:
+    ensembles: pl.DataFrame
+    """Each unit's experiment and the columns of `ensemble stats`."""
+    scores: pl.DataFrame
+    """The means and SDs of the models that pass the filters."""
+    sd_table: pl.DataFrame
+    regressions: pl.DataFrame
+    lengths: pl.DataFrame
+    failed: pl.DataFrame
+
+
+def analyse(scores: pl.DataFrame, ensembles: pl.DataFrame, measures: Sequence[Measure]) -> Study:
+    """`scores` has each measure's mean under its name, and its SD as `NAME_sd`. The first measure is the reference."""
+    ensembles = ensembles.with_columns(outlier=is_outlier().over("experiment"))
+    rows = scores.filter(status="ok").join(ensembles.filter(~pl.col("outlier")), on="unit", maintain_order="left")
+    length, matched = pl.col("target_length"), pl.col("matched")
+    rows = rows.filter(
+        pl.when(experiment="nmr").then(2 * matched >= length).otherwise(length - matched < MOST_MISSING_XRAY)
+    )
+    tables = [_sd_table(rows, ensembles.filter(~pl.col("outlier")), measure) for measure in measures]
+    lengths = _binned(rows.with_columns(length_low=length // LENGTH_BIN * LENGTH_BIN), measures[0], "length_low")
+    regressions = [_regression(rows, measures[0], measure) for measure in measures[1:]]
+    names = [name for measure in measures for name in (measure.name, f"{measure.name}_sd")]
+    shown = rows.select("unit", "experiment", "group", "number", "model", "target_length", "matched", *names)
+    return Study(
+        ensembles,
+        shown,
+        pl.concat(tables),
+        pl.concat(regressions),
+        lengths,
+        scores.filter(status="error")["unit", "model", "note"],
+    )
+
+
+def _binned(rows: pl.DataFrame, measure: Measure, *keys: str) -> pl.DataFrame:
+    """The mean SD in each tenth of the measure's range, without the SDs that are outliers in their bin."""
+    top, sd, keys = measure.bounds[1] or 1, f"{measure.name}_sd", ("experiment", *keys, "bin_low")
+    place = (pl.col(measure.name) * BINS / top + 1e-9).floor().clip(0, BINS - 1)
+    rows = rows.drop_nulls(sd).with_columns(bin_low=place * top / BINS, bin_high=(place + 1) * top / BINS)
+    bins = rows.filter(~beyond(sd, OUTLIER_SDS).over(keys)).group_by(*keys, "bin_high")
+    counts = {
+        "models": pl.len(),
+        "units": pl.n_unique("unit"),
+        "sd": pl.mean(sd),
+        "self_gdt_sd": pl.mean("self_gdt_sd"),
+    }
+    return bins.agg(**counts).with_columns(pl.col("sd", "self_gdt_sd").round(9)).sort(keys)
+
+
+def _sd_table(rows: pl.DataFrame, ensembles: pl.DataFrame, measure: Measure) -> pl.DataFrame:
+    """Normalised means come from only the ensembles of about average flexibility."""
+    typical = [
+        own.filter(~is_outlier(_WIDER.get((own["experiment"][0], measure.name), NORMALISING_SDS)))
+        for own in ensembles.partition_by("experiment")
+    ]
+    normalised = _binned(rows.join(pl.concat(typical), on="unit", how="semi"), measure).drop("bin_high", "units")
+    table = _binned(rows, measure).join(
+        normalised, on=["experiment", "bin_low"], how="left", suffix="_normalised", maintain_order="left"
+    )
+    return table.select(pl.lit(measure.name).alias("measure"), pl.all())
+
+
+def _regression(rows: pl.DataFrame, reference: Measure, measure: Measure) -> pl.DataFrame:
+    """The line through the origin of one SD on the other, with the uncentred R² that belongs to such a line."""
+    x, y = pl.col(f"{reference.name}_sd"), pl.col(f"{measure.name}_sd")
+    scale = (reference.bounds[1] or 1) / (measure.bounds[1] or 1)
+    fits = (
+        rows.filter(x.is_not_null(), y.is_not_null())
+        .group_by("experiment")
+        .agg(
+            models=pl.len(),
+            correlation_of_means=pl.corr(reference.name, measure.name),
+            sd_slope=(x * y).sum() / (x * x).sum(),
+            sd_r_squared=(x * y).sum() ** 2 / ((x * x).sum() * (y * y).sum()),
+            share_with_larger_sd=(y * scale > x).mean(),
+        )
+    )
+    fits = fits.with_columns(pl.col(pl.Float64).round(9).fill_nan(None)).sort("experiment")
+    return fits.select(pl.lit(measure.name).alias("measure"), pl.all())

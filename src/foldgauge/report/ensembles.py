@@ -1,0 +1,169 @@
+"""The output folder of an ensemble, and the pages of scores against one."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ..ensembles.ensemble import FLEXIBLE, Ensemble, read_ensemble
+from ..ensembles.nmr import Trimmed, trim
+from ..ensembles.significance import Verdict
+from ..ensembles.spread import spread
+from ..ensembles.uncertainty import Spread, columns
+from ..errors import InputError
+from ..files import replacing
+from ..kernels.jit import Flags
+from ..measures.catalogue import resolve
+from ..measures.gdt import final_superposition
+from ..measures.measure import Measure
+from ..pairing.comparison import Comparison
+from ..pairing.target import Target
+from ..scoring.models import Models, as_text
+from ..structure.header import Experiment
+from ..structure.writing import backbone_text
+from ..table import Row, frame, write_frame
+from .figures.ensembles import fluctuation, forms_beside_ensembles, member_values
+from .figures.style import BLUE, GREY, ORANGE, SKY
+from .page import Layer, Page, View, table
+
+SUMMARY_FORMAT = 1
+_SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
+
+
+@dataclass(frozen=True)
+class EnsembleResult:
+    summary: dict[str, Any]
+    """What `summary.json` holds."""
+    fluctuation: pl.DataFrame = field(repr=False)
+
+
+def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: Flags | None = None) -> Layer:
+    members = ensemble.xyz[np.unique(np.linspace(0, len(ensemble.xyz) - 1, _SHOWN_MEMBERS).round().astype(int))]
+    residues = np.ones(len(ensemble.structure), bool) if residues is None else residues
+    members[:, ~residues] = np.nan
+    text = backbone_text(ensemble.structure, *members, values=ensemble.rmsf)
+    top = max(round(float(np.quantile(ensemble.rmsf[residues], 0.95)), 1), 0.1) if coloured else None
+    label += f", from blue (still) to red ({top} Å of fluctuation)" if top else ""
+    return Layer(label, BLUE if coloured else GREY, text, thin=True, top=top)
+
+
+def write_ensemble(
+    trimmed: Trimmed,
+    folder: Path,
+    summary: Mapping[str, Any],
+    experiment: Experiment,
+    threshold: float | None,
+    **more: Any,
+) -> EnsembleResult:
+    """The files that every command which makes an ensemble writes. `more` goes to the page."""
+    residues, page = trimmed.fluctuation(), Page(folder / "figures")
+    trimmed.ensemble.write(folder, experiment)
+    write_frame(residues, folder / "fluctuation.tsv")
+    # Both layers hang on the whole structure, and so share its centre.
+    whole = trimmed.whole
+    layers = [members_layer("Members", whole, coloured=True, residues=trimmed.kept)]
+    if not trimmed.kept.all():
+        layers.append(
+            replace(members_layer("Removed residues", whole, coloured=False, residues=~trimmed.kept), shown=False)
+        )
+    caption = f"CA fluctuation along the sequence. The 3D view shows up to {_SHOWN_MEMBERS} members."
+    view = View("fluctuation", fluctuation(residues, threshold), caption, layers)
+    given = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [page.pack(view)]}
+    page.write(f"ensemble_{experiment}.html", folder / "report.html", **given, **more)
+    with replacing(folder / "summary.json") as scratch:
+        scratch.write_text(json.dumps({**summary, "experiment": experiment, "format": SUMMARY_FORMAT}, indent=1) + "\n")
+    return EnsembleResult(dict(summary), residues)
+
+
+def nmr_ensemble(
+    source: Target | Models,
+    output: str | os.PathLike[str],
+    *,
+    threshold: float = FLEXIBLE,
+    residues: str | None = None,
+    chain: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> EnsembleResult:
+    """Superpose the members, remove residues that differ by over `threshold` Å, and write the result into `output`."""
+    if isinstance(source, str | os.PathLike):
+        require_apart(source, output)
+    target = read_ensemble(source, residues, chain)
+    trimmed = trim(Ensemble.of(target), threshold)
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else target.unit.name
+    summary = {"ensemble": as_text(name), **spread(trimmed.ensemble, seed, threads), "threshold": threshold}
+    return write_ensemble(trimmed, Path(output), summary, "nmr", threshold)
+
+
+def require_apart(source: str | os.PathLike[str], output: str | os.PathLike[str]) -> None:
+    given, out = Path(source).resolve(), Path(output).resolve()
+    if out.is_relative_to(given) or given in (out / "ensemble.cif", out / "ensemble.pdb"):
+        raise InputError(f"the output would replace or mix with {source}; choose another folder")
+
+
+def _on_target(comparisons: Sequence[Comparison], labels: Sequence[str]) -> list[Layer]:
+    target = comparisons[0].target
+    layers = [Layer("Target", "#555555", backbone_text(target.unit, target.unit.xyz))]
+    if target.other_conformers:
+        layers = [members_layer("Ensemble", Ensemble.of(target).superposed(), coloured=False)]
+    for comparison, label, colour in zip(comparisons, labels, (SKY, ORANGE), strict=False):
+        moved = comparison.derived(final_superposition).apply(comparison.xyz)
+        layers.append(Layer(label, colour, backbone_text(target.unit, moved)))
+    return layers
+
+
+def _short_name(model: str) -> str:
+    return as_text(model).rpartition("/")[2].removesuffix(".gz")
+
+
+def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
+    """The answer, and the two models on the target."""
+    page, views = Page(), []
+    if verdict.comparisons:
+        names = [f"{letter}: {_short_name(c.model.name)}" for letter, c in zip("AB", verdict.comparisons, strict=True)]
+        figure = member_values(names, verdict.member_values, resolve(verdict.table["measure"].to_list()))
+        caption = "A dot is the score against one member of the target, and the bar is their mean."
+        views = [page.pack(View("comparison", figure, caption, _on_target(verdict.comparisons, names)))]
+    digits = dict.fromkeys(verdict.table.columns, 3)
+    page.write("compare.html", path, verdict=verdict, rows=table(verdict.table.drop("note"), None, digits), views=views)
+
+
+class UncertaintyReport:
+    """Watches results go by, and keeps the leading ones for their page."""
+
+    def __init__(self, measures: Sequence[Measure]) -> None:
+        self.measures = measures
+        self._rows: list[Row] = []
+        self._leading: list[Spread] = []
+
+    def watch(self, results: Iterable[Spread]) -> Iterator[Spread]:
+        first = self.measures[0]
+        for result in results:
+            self._rows.append(result.row())
+            if first.name in result.values:
+                ordered = sorted(
+                    [*self._leading, result], key=lambda r: r.values[first.name].mean(), reverse=first.higher_is_better
+                )
+                self._leading = ordered[:_SHOWN_MODELS]
+            yield result
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        page, views, layout, leading = Page(), [], columns(self.measures), self._leading
+        if leading:
+            names = [_short_name(result.model) for result in leading]
+            figure = member_values(names, [result.values for result in leading], self.measures)
+            caption = f"Up to {_SHOWN_MODELS} leading models. A dot is one member, and the bar is the mean."
+            best = [result.comparison for result in leading[:1] if result.comparison]
+            views = [page.pack(View("uncertainty", figure, caption, _on_target(best, names)))]
+        rows = table(frame(layout, self._rows), None, {column.name: column.decimals for column in layout})
+        page.write("uncertainty.html", path, rows=rows, views=views)
+
+
+def write_forms_report(forms: pl.DataFrame, ensembles: pl.DataFrame | None, path: str | os.PathLike[str]) -> None:
+    chart, stats = forms_beside_ensembles(forms, ensembles), None if ensembles is None else table(ensembles)
+    Page().write("forms.html", path, chart=chart, forms=table(forms), ensembles=stats)

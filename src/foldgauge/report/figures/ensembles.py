@@ -1,0 +1,76 @@
+"""Figures of ensembles and of the scores against them."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ...kernels.jit import Floats
+from ...measures.measure import Measure
+from .style import BLUE, GREY, ORANGE, VERMILION, panels, short, svg
+
+
+@svg
+def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
+    figure, (axes,) = panels(1, 1, 10, 3)
+    places = np.arange(len(table))
+    axes.plot(places, table["rmsf"], color=BLUE, label="RMS fluctuation")
+    if threshold is not None:
+        axes.plot(
+            places, table["max_distance"], color=ORANGE, linestyle="--", label="Largest distance between two members"
+        )
+        axes.axhline(threshold, color=VERMILION, linewidth=0.8, linestyle=":", label=f"Threshold, {threshold:g} Å")
+        removed = [(at - 0.5, 1) for at in places[~table["kept"].to_numpy()]]
+        look = {"color": "#e3e6ea", "linewidth": 0, "transform": axes.get_xaxis_transform(), "zorder": 0}
+        axes.broken_barh(removed, (0, 1), label="Removed" if removed else None, **look)  # type: ignore[arg-type]
+        figure.legend(loc="outside upper center", ncols=4)
+    ticks = np.unique(np.linspace(0, len(table) - 1, 12).round().astype(int))
+    several = table["chain"].n_unique() > 1
+    axes.set_xticks(ticks, [f"{chain * several}{number}" for chain, number in table[ticks]["chain", "number"].rows()])
+    # A floppy tail would flatten all the rest.
+    top = min(axes.get_ylim()[1], 4 * threshold) if threshold else None
+    axes.set(xlabel="Residue", ylabel="CA deviation (Å)", xlim=(-0.5, len(table) - 0.5), ylim=(0, top))
+    return figure
+
+
+@svg
+def member_values(names: Sequence[str], values: Sequence[Mapping[str, Floats]], measures: Sequence[Measure]) -> Figure:
+    """A row for each model, with a dot for each member and a bar at the mean."""
+    figure = Figure((2.2 + 2.7 * len(measures), 0.9 + 0.3 * len(names)), layout="constrained")
+    for axes, measure in zip(figure.subplots(1, len(measures), sharey=True, squeeze=False)[0], measures, strict=True):
+        for row, own in enumerate(each.get(measure.name, np.zeros(0)) for each in values):
+            jitter = np.linspace(-0.2, 0.2, len(own)) * (len(own) > 1)
+            axes.plot(
+                own, row + jitter, "o", color=BLUE, markersize=3, alpha=0.6, markeredgewidth=0, rasterized=len(own) > 50
+            )
+            axes.vlines(own.mean() if len(own) else [], row - 0.35, row + 0.35, color="black")
+        axes.set_yticks(range(len(names)), list(map(short, names)))
+        axes.set(xlabel=measure.label, ylim=(len(names) - 0.5, -0.5))
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+    return figure
+
+
+@svg
+def forms_beside_ensembles(forms: pl.DataFrame, ensembles: pl.DataFrame | None) -> Figure:
+    proteins = forms.drop_nulls("min_gdt").unique("protein", maintain_order=True)
+    figure, (left, right) = panels(2, 2, 4.6, 3.4)
+    left.plot(forms["forms"], forms["gdt_ts"], "o", color=GREY, markersize=3, label="Pairs")
+    left.plot(proteins["forms"], proteins["min_gdt"], "v", color=VERMILION, label="minGDT")
+    left.set(xlabel="Crystal forms of the protein", ylabel="GDT_TS")
+    left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    left.legend()
+    others = [] if ensembles is None else ensembles.drop_nulls("min_gdt")["ensemble", "min_gdt"].rows()
+    points = [
+        ("Crystal forms", proteins["min_gdt"].to_numpy().mean()),
+        *((name.rpartition("/")[2], value) for name, value in others),
+    ]
+    for row, ((_, value), colour) in enumerate(
+        zip(points, itertools.chain([VERMILION], itertools.repeat(BLUE)), strict=False)
+    ):
+        right.plot(value, row, "o", color=colour)
+    right.set_yticks(range(len(points)), [short(name) for name, _ in points])
+    right.set(xlabel="Mean minGDT", ylim=(len(points) - 0.5, -0.5))
+    return figure

@@ -1,0 +1,88 @@
+"""Figures of the SDs of a round's scores."""
+
+import itertools
+
+import matplotlib
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...ensembles.significance import EXPERIMENT_NAMES, PUBLISHED_SDS
+from ...ensembles.study import LENGTH_BIN, Study
+from ...measures.measure import Measure
+from .style import BLUE, GREY, ORANGE, PURPLE, SKY, panels, svg
+
+_LOOKS = {"xray": (SKY, "o"), "nmr": (PURPLE, "^")}
+_DENSE = 1500
+
+
+def _points(axes: Axes, scores: pl.DataFrame, x: str, y: str) -> None:
+    for own in scores.partition_by("experiment"):
+        kind = own["experiment"][0]
+        colour, marker = _LOOKS[kind]
+        look = {"markersize": 3, "alpha": 0.7, "markeredgewidth": 0, "rasterized": len(own) > _DENSE}
+        axes.plot(own[x], own[y], marker, color=colour, label=EXPERIMENT_NAMES[kind], **look)  # type: ignore[arg-type]
+
+
+@svg
+def sd_against_mean(study: Study, measure: Measure) -> Figure:
+    tables = study.sd_table.filter(measure=measure.name).partition_by("experiment")
+    figure, (points, *binned) = panels(1 + len(tables), 3, 3.6, 3)
+    _points(points, study.scores, measure.name, f"{measure.name}_sd")
+    points.set(xlabel=f"Mean {measure.label}", ylabel=f"SD of {measure.label}", ylim=(0, None))
+    points.legend()
+    for axes, table in zip(binned, tables, strict=True):
+        kind, width = table["experiment"][0], 0.4 * (table["bin_high"] - table["bin_low"])
+        axes.bar(table["bin_low"] + 0.75 * width, table["sd"], width, color=BLUE, label="All")
+        axes.bar(
+            table["bin_low"] + 1.75 * width,
+            table["sd_normalised"].to_numpy(),
+            width,
+            color=ORANGE,
+            label="Typical ensembles",
+        )
+        axes.axhline(PUBLISHED_SDS[kind][measure.name], color="black", linewidth=0.8, linestyle=":", label="Published")
+        axes.set(xlabel=f"Mean {measure.label}", ylabel="Mean SD", xlim=measure.bounds, title=EXPERIMENT_NAMES[kind])
+        axes.legend(fontsize=7)
+    return figure
+
+
+@svg
+def measure_against_reference(study: Study, reference: Measure, measure: Measure) -> Figure:
+    figure, (means, sds) = panels(2, 2, 3.6, 3)
+    diagonal = (measure.bounds[1] or 1) / (reference.bounds[1] or 1)
+    for axes, suffix, word in ((means, "", "Mean"), (sds, "_sd", "SD of")):
+        _points(axes, study.scores, reference.name + suffix, measure.name + suffix)
+        axes.axline((0, 0), slope=diagonal, color=GREY, linewidth=0.8, linestyle=":")
+        axes.set(xlabel=f"{word} {reference.label}", ylabel=f"{word} {measure.label}")
+    for kind, slope in (
+        study.regressions.filter(measure=measure.name).drop_nulls("sd_slope")["experiment", "sd_slope"].rows()
+    ):
+        sds.axline((0, 0), slope=slope, color=_LOOKS[kind][0], linewidth=1.2)
+    means.legend()
+    return figure
+
+
+@svg
+def sd_by_length(study: Study, measure: Measure) -> Figure:
+    tables = study.lengths.partition_by("experiment")
+    figure, axes = panels(len(tables), 2, 4.6, 3.2)
+    for own, table in zip(axes, tables, strict=True):
+        series = table.partition_by("length_low")
+        for at, (bins, marker) in enumerate(zip(series, itertools.cycle("o^sDv"), strict=False)):
+            low, colour = bins["length_low"][0], matplotlib.colormaps["viridis"](at / len(series))
+            own.plot(
+                (bins["bin_low"] + bins["bin_high"]) / 2,
+                bins["sd"],
+                marker=marker,
+                color=colour,
+                label=f"{low} to {low + LENGTH_BIN - 1}",
+            )
+        own.set(
+            xlabel=f"Mean {measure.label}",
+            ylabel="Mean SD",
+            ylim=(0, None),
+            title=EXPERIMENT_NAMES[table["experiment"][0]],
+        )
+        own.legend(title="Residues", fontsize=7)
+    return figure

@@ -1,0 +1,72 @@
+"""The uncertainty paper's analysis, for a round whose targets are ensembles."""
+
+import logging
+import os
+from dataclasses import fields
+from pathlib import Path
+
+from ..analysis.pool import listing
+from ..analysis.sheets import SheetSource
+from ..ensembles.ensemble import Ensemble, experiment_of
+from ..ensembles.spread import COLUMNS, spread
+from ..ensembles.study import Study, analyse
+from ..errors import InputError
+from ..measures.catalogue import resolve
+from ..pairing.comparison import Options
+from ..report.study import write_study_report
+from ..scoring.models import as_text
+from ..structure.header import Experiment
+from ..table import Column, frame, write_frame
+from .cluster import workers
+from .layout import read_round
+from .run import Progress, Scorer, Shard
+from .store import Store
+from .tasks import TargetSpec
+
+MEASURES = resolve("gdt_ts,gdt_ha,lddt")
+
+
+def study(
+    round: SheetSource,
+    output: str | os.PathLike[str],
+    *,
+    experiment: Experiment | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> Study:
+    """Write the tables and the report into `output`. `experiment` is for targets whose files do not state theirs."""
+    out, round_, log = Path(output), read_round(round), logging.getLogger("foldgauge")
+    scorer, rows, single = Scorer(round_, Store(out / "store", "scores"), MEASURES, Options()), [], []
+    for unit in list(round_.units):
+        spec = scorer.spec(unit)
+        if isinstance(spec, TargetSpec) and spec.prepared().other_conformers:
+            kind = experiment_of(unit.target) or experiment
+            if kind is None:
+                raise InputError(f"{unit.target} does not say if it is from X-ray or NMR; say so with --experiment")
+            stats = spread(Ensemble.of(spec.prepared()), seed, threads)
+            rows.append({"unit": as_text(unit.name), "experiment": kind, **stats})
+        else:
+            single.append(unit.name)
+            round_.leave_out(unit)
+    if not rows:
+        raise InputError("no target of the round is an ensemble")
+    if single:
+        log.warning("Left out, since their targets are no ensembles: %s.", listing(single))
+    with workers(threads, cluster) as pool:
+        scorer.run(pool, Shard(), progress)
+    scores = scorer.table()
+    scorer.report(scores)
+    found = analyse(scores, frame([Column("unit", str), Column("experiment", str), *COLUMNS[1:]], rows), MEASURES)
+    if found.scores.is_empty():
+        raise InputError("every model is partial, so none is left to study")
+    if len(errors := found.failed):
+        log.warning("%d of %d models failed, such as %s", len(errors), len(scores), errors["note"][0])
+    for name in (field.name for field in fields(found)):
+        write_frame(getattr(found, name), out / f"{'study_' * (name == 'scores')}{name}.tsv")
+    # An assessment may share the folder, and so the store. Its report stays.
+    write_study_report(
+        found, MEASURES, len(scores), out / ("study.html" if (out / "ranking.tsv").exists() else "report.html")
+    )
+    return found

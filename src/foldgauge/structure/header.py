@@ -1,0 +1,46 @@
+"""What a structure file says of its experiment."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from .sources import Source
+
+Experiment = Literal["xray", "nmr"]
+METHODS: dict[Experiment, str] = {"xray": "X-RAY DIFFRACTION", "nmr": "SOLUTION NMR"}
+
+_NUMBER = r"([0-9]+\.[0-9]*)"
+_METHOD = re.compile(r"(?m)^EXPDTA +(.*)|^_exptl\.method\s+(?:_exptl\.\S+\s+)*(.*)")
+_RESOLUTION = re.compile(
+    r"(?m)^(?:REMARK   2 RESOLUTION\.|REMARK   3 +RESOLUTION RANGE HIGH \(ANGSTROMS\) *:"
+    rf"|_refine\.ls_d_res_high)\s+{_NUMBER}"
+)
+_SPACE_GROUP = re.compile(
+    r"""(?m)^CRYST1 +(?!1\.000).{40,48} ([A-Z] .{1,9})|^_symmetry\.space_group_name_H-M\s+['"](.*)['"]"""
+)
+_FREE_R = re.compile(r"(?m)^(?:REMARK   3 +FREE R VALUE *:|_refine\.ls_R_factor_R_free)\s+0\.")
+
+
+@dataclass(frozen=True)
+class Header:
+    method: str | None
+    resolution: float | None
+    space_group: str | None
+
+    @property
+    def experiment(self) -> Experiment | None:
+        return "xray" if "X-RAY" in (self.method or "") else "nmr" if "NMR" in (self.method or "") else None
+
+
+def read_header(source: Source) -> Header:
+    """A file that names no method, as CASP's targets do not, is a crystal's if it has a free R or symmetry."""
+    text = source.read().decode("latin-1")
+
+    def first(pattern: re.Pattern[str]) -> str | None:
+        found = pattern.search(text)
+        return " ".join(found[found.lastindex or 0].upper().split()).strip("'\"") if found else None
+
+    method, resolution, group = first(_METHOD), first(_RESOLUTION), first(_SPACE_GROUP)
+    if method in (None, "?", ".") and (_FREE_R.search(text) or group not in (None, "P 1")):
+        method = METHODS["xray"]
+    return Header(method, float(resolution) if resolution else None, group)

@@ -1,0 +1,35 @@
+"""A crystal's measured amplitudes, ready for refinement."""
+
+from dataclasses import dataclass
+
+import gemmi
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.jit import Flags, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Reflections:
+    """Unique reflections in the reciprocal asymmetric unit, with finite amplitudes and no systematic absences."""
+
+    cell: tuple[float, float, float, float, float, float]
+    space_group_name: str
+    hkl: NDArray[np.int32]
+    f_obs: Floats
+    sigma: Floats
+    free: Flags
+    choice: str = ""
+    """Which columns and which free flag were used, in words."""
+
+    @property
+    def unit_cell(self) -> gemmi.UnitCell:
+        return gemmi.UnitCell(*self.cell)
+
+    @property
+    def space_group(self) -> gemmi.SpaceGroup:
+        return gemmi.SpaceGroup(self.space_group_name)
+
+    @property
+    def d_spacings(self) -> Floats:
+        return np.asarray(self.unit_cell.calculate_d_array(self.hkl), np.float64)
