@@ -59,7 +59,7 @@ def compare(what, jobs, folder):
 
 
 def align(folder):
-    rng = random.Random(2005)
+    rng = random.Random(2309)
     families = [sorted((FAMILIES / name).glob("*.pdb.gz")) for name in ("cytochromes", "ldh", "trypsins")]
     if all(families):
         compare("Homologues", [job for family in families for job in batches(family, 12, rng)], folder)

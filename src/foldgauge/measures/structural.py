@@ -24,12 +24,14 @@ _MAX_EXTENT = 1e5  # Å from the centroid, beyond which single precision loses t
 
 # The breadth of the search, set on pairs of CASP targets and of their fragments; see docs/alignment.md.
 _THREADINGS = 4 * WIDTH - 1  # with the start from secondary structure, whole batches of lanes
-_FRAGMENT_LENGTHS = (6, 16)
-_FRAGMENTS_FITTED, _FRAGMENTS_KEPT = 96 * WIDTH, 24 * WIDTH  # of each length
-_SEMIFINALISTS, _FINALISTS = 6 * WIDTH, WIDTH
+_FRAGMENT_LENGTHS = (8, 24)
+_FRAGMENTS_PER_RESIDUE, _MAX_FRAGMENTS = 5, 80 * WIDTH  # pairs kept of each length
+_FITTED_PER_KEPT = 3
+_SEEDED = 8  # the first starts skip the thinned chains, which blur an exact match
+_SEMIFINALISTS, _FINALISTS = 5 * WIDTH, WIDTH
 _SMALL_TABLE, _MAX_BREADTH = 16_000, 4  # cells; smaller tables are cheap and rugged, so more candidates go on
-_MAX_STRIDE, _LEAST_THINNED = 3, 20  # residues
-_LEAST_SEARCH_D0 = 2.0  # Å: under a smaller d0 a rough superposition earns nothing
+_MAX_STRIDE, _LEAST_THINNED = 4, 25  # residues
+_SAME_FOLD = 0.85  # a mean TM term on long thinned chains that leaves fragments nothing to find
 _GAP = 0.6  # TM-align's cost of opening a gap
 _CLASS_BONUS = 0.2  # for a pair with the same secondary structure
 
@@ -46,7 +48,11 @@ class _Trace:
         return len(self.ca)
 
     def thinned(self, stride: int) -> "_Trace":
-        return _Trace(self.ca[::stride].copy(), self.classes[::stride].copy(), self.centre)
+        """One point for each `stride` residues: their mean, which depends little on where the groups begin."""
+        firsts = np.arange(0, len(self), stride)
+        sizes = np.diff(firsts, append=len(self))
+        means = np.add.reduceat(self.ca, firsts) / sizes[:, None]
+        return _Trace(means.astype(np.float32), self.classes[firsts + sizes // 2], self.centre)
 
 
 def pair_by_structure(target: Target, template: Structure) -> Comparison:
@@ -101,12 +107,11 @@ def _trace(chain: Structure) -> _Trace:
 def _align(target: _Trace, template: _Trace) -> tuple[float, Ints, Superposition]:
     """The TM sum, the partners, and the motion of the template onto the target."""
     shorter, d0 = min(len(target), len(template)), tm_scale(len(target))
-    wide, stride = max(d0, _LEAST_SEARCH_D0), max(1, min(_MAX_STRIDE, shorter // _LEAST_THINNED))
+    # A rough superposition earns next to nothing under the true d0, so the search narrows down to it.
+    wide = max(d0, 1.0)
     breadth = max(1, min(_MAX_BREADTH, _SMALL_TABLE // (len(target) * len(template))))
-    starts, thinned = _starts(target, template, wide + 1), (target.thinned(stride), template.thinned(stride))
-    motions, scores, _ = _refine(*thinned, starts, [(wide + 1, 0, _CLASS_BONUS)], steps=2)
-    starts = _best(motions, scores, breadth * _SEMIFINALISTS)
-    motions, scores, _ = _refine(target, template, starts, [(wide + 0.5, _GAP, 0), (wide, 0, 0)], steps=2)
+    starts = _candidates(target, template, wide, breadth * _SEMIFINALISTS)
+    motions, scores, _ = _refine(target, template, starts, [(wide + 1, _GAP, 0), (wide, 0, 0)], steps=2)
     starts = _best(motions, scores, breadth * _FINALISTS)
     motions, scores, partners = _refine(target, template, starts, [(d0, 0, 0)] * 5, steps=4)
     winner = int(np.argmax(scores))
@@ -128,21 +133,41 @@ def _refine(
 
 
 def _best(motions: Floats2, scores: Floats, count: int) -> Floats2:
-    return motions[np.argsort(-scores, kind="stable")[:count]]
+    return motions[np.argsort(-scores)[:count]]
 
 
-def _starts(target: _Trace, template: _Trace, d0: float) -> Floats2:
-    """Superpositions from secondary structure, from gapless threading and from pairs of fragments."""
+def _candidates(target: _Trace, template: _Trace, d0: float, count: int) -> Floats2:
+    """Up to `count` superpositions that align the thinned chains well."""
+    stride = max(1, min(_MAX_STRIDE, min(len(target), len(template)) // _LEAST_THINNED))
+    thinned, schedule = (target.thinned(stride), template.thinned(stride)), [(d0 + 2, 0.0, _CLASS_BONUS)]
+    starts = _whole_chain_starts(target, template, d0 + 1)
+    motions, scores, _ = _refine(*thinned, starts, schedule, steps=2)
+    if stride == _MAX_STRIDE and scores.max() > _SAME_FOLD * len(thinned[0]):
+        count = 2 * WIDTH
+    else:
+        more, their_scores, _ = _refine(*thinned, _fragment_starts(target, template, d0 + 1), schedule, steps=2)
+        motions, scores = np.concatenate([motions, more]), np.concatenate([scores, their_scores])
+    return np.concatenate([starts[:_SEEDED], _best(motions, scores, count - _SEEDED)])
+
+
+def _whole_chain_starts(target: _Trace, template: _Trace, d0: float) -> Floats2:
+    """The superposition from secondary structure alone, and then those of the best gapless threadings."""
     n, m = len(target), len(template)
-    starts = [_refine(target, template, np.zeros((1, 12)), [(0, 1, 1)], steps=1)[0]]
+    by_class = _refine(target, template, np.zeros((1, 12)), [(0, 1, 1)], steps=1)[0]
     least = (min(n, m) + 1) // 2
     shifts = np.arange(least - n, m - least + 1)
     i, j = np.maximum(-shifts, 0), np.maximum(shifts, 0)
     runs = np.column_stack([i, j, np.minimum(n - i, m - j)])
-    starts.append(_best(*fit_runs(target.ca, template.ca, runs, d0, 2), _THREADINGS))
+    return np.concatenate([by_class, _best(*fit_runs(target.ca, template.ca, runs, d0, 2), _THREADINGS)])
+
+
+def _fragment_starts(target: _Trace, template: _Trace, d0: float) -> Floats2:
+    """The superpositions of the pairs of fragments that are most alike."""
+    n, m = len(target), len(template)
+    kept, starts = min(int(_FRAGMENTS_PER_RESIDUE * math.sqrt(n * m)), _MAX_FRAGMENTS), []
     for length in _FRAGMENT_LENGTHS:
-        runs = _fragments(n, m, min(length, least), _FRAGMENTS_FITTED)
-        starts.append(_best(*fit_runs(target.ca, template.ca, runs, d0, 1), _FRAGMENTS_KEPT))
+        runs = _fragments(n, m, min(length, (min(n, m) + 1) // 2), _FITTED_PER_KEPT * kept)
+        starts.append(_best(*fit_runs(target.ca, template.ca, runs, d0, 1), kept))
     return np.concatenate(starts)
 
 
