@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import alignment
+import ensembles
 import landscapes
 import rounds
 import scoring
@@ -12,7 +13,9 @@ import validation
 from harness import TARGET
 
 CASES = {
-    case.__name__: case for module in (scoring, validation, alignment, rounds, landscapes) for case in module.CASES
+    case.__name__: case
+    for module in (scoring, validation, alignment, rounds, landscapes, ensembles)
+    for case in module.CASES
 }
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def _points(axes: Axes, scores: pl.DataFrame, x: str, y: str) -> None:
     for own in scores.partition_by("experiment"):
         kind = own["experiment"][0]
         colour, marker = _LOOKS[kind]
-        look = {"markersize": 3, "alpha": 0.7, "markeredgewidth": 0, "rasterized": len(own) > _DENSE}
+        look = {"markersize": 4, "alpha": 0.7, "markeredgewidth": 0, "rasterized": len(own) > _DENSE}
         axes.plot(own[x], own[y], marker, color=colour, label=EXPERIMENT_NAMES[kind], **look)  # type: ignore[arg-type]
 
 
