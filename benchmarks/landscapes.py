@@ -14,8 +14,9 @@ def rmsd_matrix(folder):
     target = foldgauge.Target(whole.take(np.arange(min(200, len(whole)))))
     real = [pair(target, foldgauge.read_structure(path)).xyz for path in sorted(MODELS.iterdir())]
     models = np.stack([real[k % len(real)] + rng.normal(0, 0.1, real[0].shape) for k in range(600)])
-    complete = [xyz for xyz in models[:154:11] if not np.isnan(xyz[:, 1]).any()]  # Theseus needs the same residues
-    files = [save(folder / f"{k}.pdb", target.unit, xyz) for k, xyz in enumerate(complete)]
+    # Theseus needs the same atoms in both files.
+    complete = [xyz for xyz in models[:154:11] if not np.isnan(xyz[target.unit.record >= 0]).any()]
+    files = [save(folder / f"{k}.pdb", target.unit, xyz + 0 * target.unit.xyz) for k, xyz in enumerate(complete)]
     peer = mean_cpu((["theseus", a, b] for a, b in itertools.combinations(files, 2)), cwd=folder)
     one, two = (seconds(lambda count=count: foldgauge.rmsd_matrix(models[:, :, 1], count), 1) for count in (1, 2))
     report("RMSD matrix, a pair", one / (600 * 599 / 2), peer, "Theseus")

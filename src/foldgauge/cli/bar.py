@@ -12,18 +12,18 @@ Item = TypeVar("Item")
 
 
 @contextlib.contextmanager
-def progress(what: str, *, shown: bool = True) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields a function that takes the amount done and the total, if known."""
+def progress(what: str, *, shown: bool = True) -> Iterator[Callable[..., None]]:
+    """Yields a function that takes the amount done, the total if known, and optionally a remark."""
     if not (shown and sys.stderr.isatty()):
-        yield lambda done, total: None
+        yield lambda *state: None
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-    columns = what, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    columns = what, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "{task.description}"
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        task = bar.add_task("", total=None)
+        yield lambda done, total, remark="": bar.update(task, completed=done, total=total, description=remark)
 
 
 def counted(items: Iterable[Item], what: str, output: Path | None, form: Format | None) -> Iterator[Item]:

@@ -60,9 +60,8 @@ def write_ensemble(
     threshold: float | None,
     **more: Any,
 ) -> EnsembleResult:
-    """The files that every command which makes an ensemble writes. `more` goes to the page."""
+    """The files that go beside every ensemble. `more` goes to the page."""
     residues, page = trimmed.fluctuation(), Page(folder / "figures")
-    trimmed.ensemble.write(folder, experiment)
     write_frame(residues, folder / "fluctuation.tsv")
     # Both layers hang on the whole structure, and so share its centre.
     whole = trimmed.whole
@@ -97,6 +96,7 @@ def nmr_ensemble(
     trimmed = trim(Ensemble.of(target), threshold)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else target.unit.name
     summary = {"ensemble": as_text(name), **spread(trimmed.ensemble, seed, threads), "threshold": threshold}
+    trimmed.ensemble.write(Path(output), "nmr")
     return write_ensemble(trimmed, Path(output), summary, "nmr", threshold)
 
 

@@ -14,17 +14,17 @@ from ..analysis.ranking import Ranking, RankingOptions, make_rules, rank_by
 from ..analysis.sheets import SheetSource
 from ..analysis.units import SUMMARY_FILE
 from ..errors import InputError
+from ..execution.cluster import workers
+from ..execution.store import Store
 from ..measures.catalogue import BY_NAME, Measures, resolve
 from ..pairing.comparison import Options, Protocol, Search
 from ..report.round import Findings, summarise_units, write_round_report
 from ..report.views import Mapped
 from ..table import write_frame
-from .cluster import workers
 from .landscapes import map_table, unit_landscapes
 from .layout import read_round
 from .members import MEMBERS, with_near_best
 from .run import Progress, Scorer, Shard
-from .store import Store
 from .templates import align_templates
 
 _log = logging.getLogger("foldgauge")

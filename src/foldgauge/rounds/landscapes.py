@@ -13,14 +13,14 @@ import polars as pl
 
 from ..analysis.landscape import Landscape, make_landscape, mode_column, sketch
 from ..errors import InputError
+from ..execution.cluster import Workers
+from ..execution.store import Store, digest
 from ..pairing.comparison import Options, pair
 from ..scoring.models import as_text
 from ..structure.reading import parse
 from ..structure.sources import Source
-from .cluster import Workers
 from .layout import Unit
 from .run import Progress, Scorer
-from .store import Store, digest
 from .tasks import TargetSpec
 
 REVISION = 1

@@ -16,6 +16,8 @@ from ..analysis.names import group_ids
 from ..analysis.pool import listing
 from ..ensembles.ensemble import FLEXIBLE, Ensemble, ensemble_path
 from ..errors import InputError
+from ..execution.cluster import Workers
+from ..execution.store import Store, digest
 from ..measures.measure import Measure
 from ..pairing.comparison import REVISION, Options
 from ..pairing.target import Target
@@ -23,9 +25,7 @@ from ..scoring.batch import require_single_chains, target_notices
 from ..scoring.models import as_text
 from ..scoring.result import undefined_notes
 from ..structure.sources import Source, find_sources, natural_order
-from .cluster import Workers
 from .layout import Entry, Round, Unit
-from .store import Store, digest
 from .tasks import Job, Record, TargetSpec, Task, members_column, reason_column, run_task, value_column
 
 Progress = Callable[[int, int | None], None]

@@ -11,16 +11,16 @@ from ..ensembles.ensemble import Ensemble, experiment_of
 from ..ensembles.spread import COLUMNS, spread
 from ..ensembles.study import Study, analyse
 from ..errors import InputError
+from ..execution.cluster import workers
+from ..execution.store import Store
 from ..measures.catalogue import resolve
 from ..pairing.comparison import Options
 from ..report.study import write_study_report
 from ..scoring.models import as_text
 from ..structure.header import Experiment
 from ..table import Column, frame, write_frame
-from .cluster import workers
 from .layout import read_round
 from .run import Progress, Scorer, Shard
-from .store import Store
 from .tasks import TargetSpec
 
 MEASURES = resolve("gdt_ts,gdt_ha,lddt")

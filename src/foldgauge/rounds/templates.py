@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from ..errors import InputError
+from ..execution.cluster import Workers
+from ..execution.store import Store, digest
 from ..scoring.alignment import COLUMNS, Aligned, align_one
 from ..scoring.models import as_text, map_models
 from ..structure.sources import Source, find_sources
 from ..table import Column, Row, frame
-from .cluster import Workers
 from .run import Scorer
-from .store import Store, digest
 from .tasks import TargetSpec
 
 REVISION = 1

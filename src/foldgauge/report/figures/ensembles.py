@@ -12,6 +12,8 @@ from ...kernels.jit import Floats
 from ...measures.measure import Measure
 from .style import BLUE, GREY, ORANGE, VERMILION, panels, short, svg
 
+CRYSTAL_FORMS = (98.9, 99.5)  # the usual minGDT between crystal forms of one protein (Li et al. 2016)
+
 
 @svg
 def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
@@ -73,4 +75,22 @@ def forms_beside_ensembles(forms: pl.DataFrame, ensembles: pl.DataFrame | None) 
         right.plot(value, row, "o", color=colour)
     right.set_yticks(range(len(points)), [short(name) for name, _ in points])
     right.set(xlabel="Mean minGDT", ylim=(len(points) - 0.5, -0.5))
+    return figure
+
+
+@svg
+def against_ptls(runs: pl.DataFrame) -> Figure:
+    figure, (fit, own, lowest) = panels(3, 3, 3.4, 3)
+    for name, label, colour, marker in (("r_work", "R-work", BLUE, "o"), ("r_free", "R-free", VERMILION, "s")):
+        fit.plot(runs["ptls"], runs[name], marker=marker, color=colour, label=label)
+        fit.axhline(runs[f"start_{name}"][0], color=colour, linewidth=0.8, linestyle=":", label=f"Input's {label}")
+    fit.legend(fontsize=7)
+    own.errorbar(
+        runs["ptls"], runs["self_gdt_mean"], runs["self_gdt_sd"].fill_null(0), marker="o", color=BLUE, capsize=3
+    )
+    lowest.plot(runs["ptls"], runs["min_gdt"].to_numpy(), marker="o", color=BLUE)
+    lowest.axhspan(*CRYSTAL_FORMS, color="#e3e6ea", label="Between crystal forms")
+    lowest.legend(fontsize=7)
+    for axes, label in ((fit, "R-factor"), (own, "selfGDT, mean and SD"), (lowest, "minGDT")):
+        axes.set(xlabel="pTLS", ylabel=label, xlim=(-0.05, 1.05))
     return figure

@@ -1,0 +1,158 @@
+"""Read an MTZ or structure-factor mmCIF file, and choose its amplitudes and its free set."""
+
+import re
+import tempfile
+from pathlib import Path
+
+import gemmi
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.jit import Flags, Floats
+from ..structure.sources import Source
+from .intensities import expected_intensities, french_wilson, l_statistic
+from .reflections import Reflections
+
+TWINNED_L = 0.44  # the L statistic of a twin fraction of about 0.15
+FEWEST_FREE, LARGEST_FREE_SHARE = 50, 0.3
+MAX_REFLECTIONS = 5_000_000
+# MTZ's types for a value and its sigma, in the order of preference. The last two come as Friedel pairs.
+_OBSERVED = {"F": "Q", "J": "Q", "G": "L", "K": "M"}
+_USUAL_NAMES = ("FP", "FOBS", "F-OBS", "F", "FMEAN", "IMEAN", "IOBS", "I-OBS", "I")
+_CALCULATED = re.compile(r"(?i)^(FC|F-?MODEL|FWT|DELFWT|2?FOFCWT)")
+_FREE_NAMES = re.compile(r"(?i)free|^test|^flag")
+_TEST_RANGE, _LEAST_SIGNAL = (10.0, 2.0), 3.0  # Å, and a shell's mean I/sigma, for the twinning test
+
+
+def read_reflections(source: Source, column: str | None = None, free_flag: str | None = None) -> Reflections:
+    """`column` names the amplitudes or intensities, and `free_flag` is `LABEL`, `VALUE` or `LABEL=VALUE`."""
+    mtz, name = _table(source), source.name
+    if not mtz.cell.is_crystal() or not mtz.cell.volume > 0 or mtz.spacegroup is None:
+        raise InputError(f"{name}: no unit cell or space group")
+    if len(mtz.batches):
+        raise InputError(f"{name}: the reflections are unmerged; merge them first")
+    if not 0 < mtz.nreflections <= MAX_REFLECTIONS or not (np.abs(np.asarray(mtz.array)[:, :3]) < 2000).all():
+        raise InputError(
+            f"{name}: {mtz.nreflections:,} reflections, and there must be 1 to {MAX_REFLECTIONS:,} with usable indices"
+        )
+    mtz.ensure_asu()
+    values, sigmas, labels, squared = _observations(mtz, name, column)
+    hkl, operations = mtz.make_miller_array(), mtz.spacegroup.operations()
+    usable = np.isfinite(values) & (sigmas > 0 if squared else values > 0) & hkl.any(axis=1)
+    usable = np.flatnonzero(usable & ~operations.systematic_absences(hkl))
+    usable = usable[np.unique(hkl[usable], axis=0, return_index=True)[1]]
+    hkl, values, sigmas = np.ascontiguousarray(hkl[usable]), values[usable], np.nan_to_num(sigmas[usable])
+    free, flag = _free_set(mtz, name, free_flag, usable)
+    d, epsilon = (
+        mtz.cell.calculate_d_array(hkl).astype(float),
+        operations.epsilon_factor_without_centering_array(hkl).astype(float),
+    )
+    centric = np.asarray(operations.centric_flag_array(hkl), bool)
+    if squared:
+        values, sigmas = french_wilson(values, sigmas, expected_intensities(values, epsilon, d), centric)
+    _refuse_twin(
+        name,
+        hkl[~centric],
+        (values**2 / epsilon)[~centric],
+        (values / np.maximum(2 * sigmas, 1e-9))[~centric],
+        d[~centric],
+    )
+    what = f"intensities {labels}, by French-Wilson" if squared else f"amplitudes {labels}"
+    choice = f"{len(hkl):,} reflections to {d.min():.2f} Å: {what}; free set {flag} ({free.mean():.1%})"
+    return Reflections(mtz.cell.parameters, mtz.spacegroup.xhm(), hkl, values, sigmas, free, choice)
+
+
+def _table(source: Source) -> gemmi.Mtz:
+    data = source.read()
+    try:
+        if not data.startswith(b"MTZ "):
+            blocks = [block for block in gemmi.as_refln_blocks(gemmi.cif.read_string(data)) if block]
+            if not blocks:
+                raise ValueError("it has no refln loop")
+            if not blocks[0].cell.is_crystal() or blocks[0].spacegroup is None:
+                raise InputError(f"{source.name}: no unit cell or space group")
+            return gemmi.CifToMtz().convert_block_to_mtz(blocks[0])
+        with tempfile.TemporaryDirectory() as folder:  # gemmi reads MTZ only from a file
+            Path(folder, "reflections.mtz").write_bytes(data)
+            return gemmi.read_mtz_file(str(Path(folder, "reflections.mtz")))
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, IndexError, OverflowError, MemoryError, OSError) as error:
+        cause = re.sub(r":? ?\S*reflections\.mtz", "", str(error))[:100]
+        raise InputError(f"{source.name}: not a readable MTZ or structure-factor mmCIF file ({cause})") from None
+
+
+def _observations(mtz: gemmi.Mtz, name: str, wanted: str | None) -> tuple[Floats, Floats, str, bool]:
+    """Values, sigmas, their columns' labels, and whether they are intensities."""
+    columns, table = list(mtz.columns), np.asarray(mtz.array, float)
+    types = "".join(column.type for column in columns) + "  "
+    candidates = [at for at, own in enumerate(columns) if own.type in _OBSERVED and np.isfinite(table[:, at]).any()]
+    if wanted:
+        chosen = [at for at in candidates if columns[at].label.lower() == wanted.split(",")[0].strip().lower()]
+    else:
+        chosen = [at for at in candidates if not _CALCULATED.match(columns[at].label)]
+        chosen = [
+            at for at in chosen if types[at + 1] == _OBSERVED[types[at]] or columns[at].label.upper() in _USUAL_NAMES
+        ]
+        chosen.sort(key=lambda at: (list(_OBSERVED).index(types[at]), columns[at].label.upper() not in _USUAL_NAMES))
+    if not chosen:
+        offered = ", ".join(columns[at].label for at in candidates) or "none"
+        raise InputError(
+            f"{name}: no column {wanted or 'of amplitudes or intensities'}; --column takes one of: {offered}"
+        )
+    at = chosen[0]
+    has_sigma, squared = types[at + 1] == _OBSERVED[types[at]], types[at] in "JK"
+    if squared and not has_sigma:
+        raise InputError(f"{name}: the intensities {columns[at].label} have no sigmas")
+    mates = [at, at + 2] if types[at] in "GK" and types[at + 2 : at + 4] == types[at : at + 2] else [at]
+    values = table[:, mates]
+    sigmas = table[:, [mate + 1 for mate in mates]] if has_sigma else np.zeros_like(values)
+    # An unmeasured mate is NaN, or in some files 0 with a sigma of 0.
+    measured = np.isfinite(values) & ((sigmas > 0) | (values != 0))
+    count = np.where(measured.any(axis=1), measured.sum(axis=1), np.nan)
+    mean, error = (
+        np.where(measured, values, 0).sum(axis=1) / count,
+        np.sqrt(np.where(measured, sigmas**2, 0).sum(axis=1)) / count,
+    )
+    return mean, error, " and ".join(columns[mate].label for mate in mates), squared
+
+
+def _free_set(mtz: gemmi.Mtz, name: str, wanted: str | None, usable: np.ndarray) -> tuple[Flags, str]:
+    """Of two values the rarer marks the free set, as in CNS and Phenix. Of more, 0 does, as in CCP4."""
+    found = re.fullmatch(r"\s*(?:(?P<label>.*?[A-Za-z].*?)\s*(?:=\s*|$))?(?P<value>-?[0-9]{1,9})?\s*", wanted or "")
+    if not found:
+        raise InputError(f"--free-flag must be LABEL, VALUE or LABEL=VALUE, not {wanted!r}")
+    flags = [column for column in mtz.columns if column.type == "I"]
+    label = (found["label"] or "").lower()
+    chosen = [own for own in flags if (own.label.lower() == label if label else _FREE_NAMES.search(own.label))]
+    if not chosen:
+        offered = f"; choose with --free-flag from: {', '.join(own.label for own in flags)}" if flags else ""
+        raise InputError(f"{name}: no free set (no column of R-free flags){offered}")
+    marks = np.asarray(chosen[0].array)[usable]
+    values, counts = np.unique(marks[marks >= 0], return_counts=True)
+    value = int(found["value"]) if found["value"] else int(values[counts.argmin()]) if len(values) == 2 else 0
+    free, flag = marks == value, f"{chosen[0].label} = {value}"
+    if not FEWEST_FREE <= free.sum() <= LARGEST_FREE_SHARE * len(free):
+        raise InputError(
+            f"{name}: no free set, since {flag} marks {free.sum():,} of {len(free):,} reflections; "
+            f"it needs {FEWEST_FREE} or more and at most {LARGEST_FREE_SHARE:.0%}; see --free-flag"
+        )
+    return free, flag
+
+
+def _refuse_twin(name: str, hkl: np.ndarray, intensities: Floats, signal: Floats, d: Floats) -> None:
+    """Noise also evens out intensities, so only shells with a clear signal are tested."""
+    shells = np.array_split(np.argsort(-d), 20)
+    clear = [
+        shell
+        for shell in shells
+        if len(shell) and signal[shell].mean() > _LEAST_SIGNAL and d[shell].max() > _TEST_RANGE[1]
+    ]
+    tested = np.concatenate(clear) if clear else np.zeros(0, int)
+    tested = tested[d[tested] < _TEST_RANGE[0]]
+    statistic = l_statistic(hkl[tested], intensities[tested])
+    if statistic is not None and statistic < TWINNED_L:
+        raise InputError(
+            f"{name}: the crystal is twinned (the L-test gives {statistic:.3f}, where 0.5 is untwinned and 0.375 "
+            "a perfect twin), and twinned data cannot be refined"
+        )
