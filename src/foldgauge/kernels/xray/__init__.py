@@ -1,0 +1,1 @@
+"""The inner loops of ensemble refinement: forces, motion, crystal contacts and maps."""

@@ -1,0 +1,60 @@
+"""Local maxima of a periodic map. Positions are in grid steps."""
+
+import math
+
+from ..geometry import Vector, dot, point
+from ..jit import Floats, Floats2, Ints2, Singles3, WritableFloats2, helper, kernel
+from .arrays import WritableFlags
+from .forces import turned
+
+
+@helper
+def _around(index: int, size: int) -> tuple[int, int, int]:
+    return index - 1 if index else size - 1, index, index + 1 if index + 1 < size else 0
+
+
+@helper
+def _vertex(before: float, top: float, after: float) -> float:
+    return 0.5 * (after - before) / (2.0 * top - before - after + 1e-30)
+
+
+@helper
+def _summit(grid: Singles3, i: int, j: int, k: int) -> Vector:
+    """The offset of the maximum from a point that none of its 26 neighbours tops, or else NaN."""
+    xs, ys, zs = _around(i, grid.shape[0]), _around(j, grid.shape[1]), _around(k, grid.shape[2])
+    top = grid[i, j, k]
+    for x in (i, xs[0], xs[2]):
+        for y in (j, ys[0], ys[2]):
+            if max(grid[x, y, zs[0]], grid[x, y, k], grid[x, y, zs[2]]) > top:
+                return math.nan, math.nan, math.nan
+    return (
+        _vertex(grid[xs[0], j, k], top, grid[xs[2], j, k]),
+        _vertex(grid[i, ys[0], k], top, grid[i, ys[2], k]),
+        _vertex(grid[i, j, zs[0]], top, grid[i, j, zs[2]]),
+    )
+
+
+@kernel
+def find_summits(grid: Singles3, points: Ints2, offsets: WritableFloats2) -> None:
+    for n in range(len(points)):
+        offsets[n, 0], offsets[n, 1], offsets[n, 2] = _summit(grid, points[n, 0], points[n, 1], points[n, 2])
+
+
+@kernel
+def near_peaks(
+    grid: Singles3, level: float, points: Floats2, reach: float, steps: Floats, from_grid: Floats2, near: WritableFlags
+) -> None:
+    """Mark the points within `reach` Å, which is `steps` along the axes, of a peak above `level`."""
+    nx, ny, nz = grid.shape
+    for n in range(len(points)):
+        x, y, z = point(points, n)
+        low = math.ceil(z - steps[2] - 0.5)
+        for i in range(math.ceil(x - steps[0] - 0.5), math.floor(x + steps[0] + 0.5) + 1):
+            for j in range(math.ceil(y - steps[1] - 0.5), math.floor(y + steps[1] + 0.5) + 1):
+                a, b, c = i % nx, j % ny, low % nz
+                for k in range(low, math.floor(z + steps[2] + 0.5) + 1):
+                    if grid[a, b, c] > level:
+                        dx, dy, dz = _summit(grid, a, b, c)
+                        apart = turned(from_grid, (i + dx - x, j + dy - y, k + dz - z))
+                        near[n] |= dot(apart, apart) < reach * reach
+                    c = c + 1 if c + 1 < nz else 0

@@ -1,0 +1,136 @@
+"""Dynamics restrained by running averages of the structure factors."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..errors import InputError
+from ..kernels.jit import Floats2, Floats3, Ints
+from ..kernels.xray.arrays import Waves
+from .crystal import Atoms, b_factors
+from .density import Density, form_factor
+from .dynamics import UPDATE, Dynamics
+from .experiment import Experiment
+from .likelihood import Likelihood
+from .restraints import Restraints
+from .scaling import Scale, r_factors
+from .solvent import RADII, mask_radii
+from .tls import Tls
+from .waters import anchor, review_waters
+
+WEIGHT = 60.0  # of the X-ray term, per atom and work reflection
+FORCE_BLUR = 15.0  # Å², added to the mean B so that fine detail does not rule the force
+CONTACT_UPDATES, WATER_UPDATES, SPRING_UPDATES = 2, 6, 125  # updates of 20 fs between renewals
+SIGMA_A_GAIN = 0.001  # the fall in R-free after which sigma-A is estimated again
+MOST_R, MOST_BOND_RMS = 0.75, 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """The solute followed by this member's waters, and the TLS group of each."""
+
+    xyz: Floats2
+    groups: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """The input model's structure factors and waters, and the scale that holds until the end."""
+
+    f_calc: Waves
+    f_mask: Waves
+    scale: Scale
+    waters: Floats2
+
+
+class Averaging:
+    """The state of one run. `step` takes it 20 fs further."""
+
+    def __init__(
+        self, experiment: Experiment, atoms: Atoms, restraints: Restraints, tls: Tls, start: Start, tx: float, seed: int
+    ) -> None:
+        self._experiment, self._restraints, self._tls, self._scale = experiment, restraints, tls, start.scale
+        self._f_calc, self._f_mask, self._tx = start.f_calc.copy(), start.f_mask.copy(), tx
+        self._f_model = start.scale.model(start.f_calc, start.f_mask)
+        self._heavy = np.flatnonzero(atoms.heavy)
+        self._radii = mask_radii(atoms.element[self._heavy])
+        reflections, s2 = experiment.reflections, experiment.s2
+        u = tls.displacements(atoms.xyz, tls.groups)
+        self._likelihood = Likelihood(reflections, self._f_model)
+        self._density = Density(experiment.fourier, s2, atoms.element, atoms.occupancy, u)
+        self._weight = WEIGHT * len(atoms) / int((~reflections.free).sum())
+        blur = b_factors(u[self._heavy]).mean() + FORCE_BLUR
+        self._filter = (start.scale.overall * form_factor("N", s2) * np.exp(-blur * s2 / 4)).astype(np.float32)
+        self._potential = np.zeros(experiment.fourier.shape, np.float32)
+        self._dynamics = Dynamics(atoms, restraints, experiment.lattice, np.random.default_rng(seed))
+        self._place_waters(start.waters, np.empty(0, np.int64))
+        self._done = 0
+        self.r_work, self.r_free = r_factors(reflections, self._f_model)
+        self._r_free_at_estimate = self.r_free
+
+    def step(self, *, equilibrating: bool) -> None:
+        dynamics = self._dynamics
+        if self._done % WATER_UPDATES == 0:
+            self._renew_solvent()
+        elif self._done % CONTACT_UPDATES == 0:
+            dynamics.list_contacts()
+        f_calc, rows = self._density.factors(dynamics.xyz)
+        share = 1 - math.exp(-UPDATE / self._tx)
+        self._f_calc += share * (f_calc - self._f_calc)
+        self._f_mask += share * (self._present_mask - self._f_mask)
+        self._f_model = self._scale.model(self._f_calc, self._f_mask)
+        self.r_work, self.r_free = r_factors(self._experiment.reflections, self._f_model)
+        if not self.r_work <= MOST_R:
+            raise self._blown_up(f"the running R-work is {self.r_work:.2f}")
+        if equilibrating:
+            self._adapt_target()
+        fourier = self._experiment.fourier
+        reached = ndimage.maximum_filter(rows, 5, mode="wrap")  # room for the atoms to move
+        fourier.spline(self._likelihood.gradient(self._f_model) * self._filter, reached, self._potential)
+        if not dynamics.advance(self._pull, self._potential, fourier.to_grid):
+            raise self._blown_up("atoms have left the crystal or their coordinates are not finite")
+        self._done += 1
+        if self._done % SPRING_UPDATES == 0:
+            dynamics.draw_springs()
+            bond_rms = math.sqrt(self._restraints.deviations(dynamics.xyz)[0])
+            if bond_rms > MOST_BOND_RMS:
+                raise self._blown_up(f"bond lengths are off by {bond_rms:.2f} Å rms")
+        else:
+            dynamics.relax_springs()
+
+    def member(self) -> Member:
+        return Member(self._dynamics.xyz.copy(), self._groups)
+
+    def _adapt_target(self) -> None:
+        if (self._done + 1) % max(round(self._tx / UPDATE), 1) == 0:
+            self._likelihood.refresh_normalisation(self._f_model)
+        if self.r_free < self._r_free_at_estimate - SIGMA_A_GAIN:
+            self._likelihood.estimate_sigma_a(self._f_model)
+            self._r_free_at_estimate = self.r_free
+
+    def _renew_solvent(self) -> None:
+        experiment, dynamics = self._experiment, self._dynamics
+        density, difference = map(experiment.fourier.map, self._likelihood.maps(self._f_model))
+        solute, waters = dynamics.xyz[self._heavy], dynamics.waters
+        kept, new = review_waters(experiment.lattice, experiment.fourier, density, difference, solute, waters)
+        self._place_waters(np.concatenate([waters[kept], new]), np.flatnonzero(kept))
+        u: Floats3 = self._tls.displacements(dynamics.xyz, self._groups)
+        self._density.set_displacements(u)
+        self._pull = self._weight * self._density.weights
+        radii = np.append(self._radii, np.full(len(dynamics.waters), RADII["O"]))
+        self._present_mask = experiment.solvent.factors(
+            experiment.solvent.mask(np.concatenate([solute, dynamics.waters]), radii)
+        )
+
+    def _place_waters(self, waters: Floats2, former: Ints) -> None:
+        which, xyz, nearest = anchor(self._experiment.lattice, waters, self._dynamics.xyz[self._heavy])
+        self._dynamics.set_waters(xyz, former[which[which < len(former)]])
+        self._groups = np.concatenate([self._tls.groups, self._tls.groups[self._heavy[nearest]]])
+
+    def _blown_up(self, sign: str) -> InputError:
+        return InputError(
+            f"the refinement blew up after {self._done * UPDATE:.2f} ps: {sign}. "
+            "Check the model for overlapping atoms, and the restraints of its ligands"
+        )

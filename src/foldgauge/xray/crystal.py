@@ -1,0 +1,172 @@
+"""Read a crystal structure, check it against its data, and cut it to one conformer."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import gemmi
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..kernels.jit import Flags, Floats, Floats2, Floats3, Ints
+from ..structure.sources import Source
+from .lattice import transformed
+from .reflections import Reflections
+
+MAX_ATOMS = 25_000  # without hydrogens and waters
+MAX_CELLS = 200  # that the box around a model may cover
+CELL_TOLERANCE = 0.01, 1.0  # share of an edge; degrees
+B_PER_U = 8 * np.pi**2
+MOST_B = 500.0  # Å²
+
+_MMCIF = re.compile(r"(?:\s|#[^\r\n]*+)*+data_", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Residue:
+    chain: str
+    name: str
+    number: int
+    insertion: str
+    polymer: bool
+    water: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Atoms:
+    """Columns over atoms. `residue` indexes `residues`, and `u` holds displacement tensors in Å²."""
+
+    residues: tuple[Residue, ...]
+    residue: Ints
+    name: NDArray[np.str_]
+    element: NDArray[np.str_]
+    xyz: Floats2
+    u: Floats3
+    occupancy: Floats
+
+    def __len__(self) -> int:
+        return len(self.residue)
+
+    def take(self, which: Flags | Ints) -> "Atoms":
+        columns: tuple[Any, ...] = self.residue, self.name, self.element, self.xyz, self.u, self.occupancy
+        return Atoms(self.residues, *(column[which] for column in columns))
+
+    @property
+    def heavy(self) -> Flags:
+        return np.asarray(self.element != "H")
+
+    @property
+    def water(self) -> Flags:
+        return np.array([residue.water for residue in self.residues])[self.residue]
+
+    @property
+    def polymer(self) -> Flags:
+        return np.array([residue.polymer for residue in self.residues])[self.residue]
+
+    @property
+    def chain(self) -> NDArray[np.str_]:
+        return np.array([residue.chain for residue in self.residues])[self.residue]
+
+
+def read_model(source: Source, reflections: Reflections) -> Atoms:
+    """The first model's first conformer, in which an atom has the summed occupancy of its alternatives."""
+    structure = _parse(source)
+    _check_symmetry(source.name, structure, reflections)
+    if len(structure.ncs) * structure[0].count_atom_sites() > 20 * MAX_ATOMS:
+        raise InputError(f"{source.name}: with its NCS copies it passes the limit of {MAX_ATOMS:,} atoms")
+    structure.expand_ncs(gemmi.HowToNameCopiedChain.Short)
+    structure.setup_entities()
+    atoms = _columns(source.name, structure[0])
+    solute = atoms.heavy & ~atoms.water
+    if solute.sum() > MAX_ATOMS:
+        raise InputError(
+            f"{source.name}: {solute.sum():,} atoms besides hydrogens and waters, and the limit is {MAX_ATOMS:,}"
+        )
+    traced = np.isin(atoms.name[solute & atoms.polymer], ["CA", "P"])
+    if not len(traced):
+        raise InputError(f"{source.name}: no polymer to refine")
+    if traced.mean() > 0.5:
+        raise InputError(f"{source.name}: a CA-only trace, and refinement needs a model with all its atoms")
+    fractional = transformed(np.array(reflections.unit_cell.frac.mat.tolist()), atoms.xyz)
+    if np.prod(np.ptp(fractional, axis=0) + 1) > MAX_CELLS or np.abs(fractional).max() > 1000:
+        raise InputError(f"{source.name}: the atoms are strewn over more than {MAX_CELLS} unit cells")
+    return atoms
+
+
+def _parse(source: Source) -> gemmi.Structure:
+    text = source.read().decode("utf-8-sig", "replace").encode("ascii", "replace").decode()
+    try:
+        if _MMCIF.match(text):
+            structure = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])
+        else:
+            structure = gemmi.read_pdb_string(text)
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise InputError(f"{source.name}: not a PDB or mmCIF model ({str(error).splitlines()[0]})") from None
+    if not len(structure) or not structure[0].count_atom_sites():
+        raise InputError(f"{source.name}: no atom records, so it is not a PDB or mmCIF model")
+    del structure[1:]
+    return structure
+
+
+def _check_symmetry(name: str, structure: gemmi.Structure, reflections: Reflections) -> None:
+    if not structure.cell.is_crystal():
+        raise InputError(f"{name}: the model has no unit cell (CRYST1 or _cell), so it is not placed in a crystal")
+    own, wanted = np.array(structure.cell.parameters), np.array(reflections.cell)
+    limits = np.concatenate([CELL_TOLERANCE[0] * wanted[:3], [CELL_TOLERANCE[1]] * 3])
+    if not (np.abs(own - wanted) <= limits).all():
+        cells = [" ".join(f"{value:g}" for value in cell) for cell in (own, wanted)]
+        raise InputError(f"{name}: the model's cell ({cells[0]}) differs from that of the reflections ({cells[1]})")
+    group = structure.find_spacegroup()
+    if group is None or group.operations() != reflections.space_group.operations():
+        raise InputError(
+            f"{name}: the model's space group ({structure.spacegroup_hm or 'none'}) differs from that of the "
+            f"reflections ({reflections.space_group_name})"
+        )
+
+
+def _columns(name: str, model: gemmi.Model) -> Atoms:
+    residues: list[Residue] = []
+    rows = []
+    for chain in model:
+        for found in chain:
+            polymer = found.entity_type == gemmi.EntityType.Polymer
+            residue = Residue(
+                chain.name, found.name, found.seqid.num or 0, found.seqid.icode.strip(), polymer, found.is_water()
+            )
+            last = residues[-1] if residues else residue
+            same_place = (last.chain, last.number, last.insertion) == (chain.name, residue.number, residue.insertion)
+            if residues and same_place and all(atom.has_altloc() for atom in found):
+                continue  # another residue type at the same place
+            occupancy: Counter[str] = Counter()
+            first: dict[str, gemmi.Atom] = {}
+            for atom in found:
+                first.setdefault(atom.name, atom)
+                occupancy[atom.name] += atom.occ  # type: ignore[assignment]
+            for atom in first.values():
+                if not 0 < atom.element.atomic_number <= 98:
+                    raise InputError(f"{name}: atom {atom.name} of {chain.name} {found} has no known element")
+                u = atom.aniso.as_mat33().tolist() if atom.aniso.nonzero() else np.eye(3) * atom.b_iso / B_PER_U
+                element = "H" if atom.is_hydrogen() else atom.element.name
+                rows.append((len(residues), atom.name, element, atom.pos.tolist(), u, occupancy[atom.name]))
+            residues.append(residue)
+    index, names, elements, xyz, tensors, occupancies = (np.array(column) for column in zip(*rows, strict=True))
+    if not all(np.isfinite(column).all() for column in (xyz, tensors, occupancies)):
+        raise InputError(f"{name}: a coordinate, occupancy or B-factor is not a number")
+    return Atoms(tuple(residues), index, names, elements, xyz, bounded(tensors, 0.0), np.clip(occupancies, 0.0, 1.0))
+
+
+def bounded(u: Floats3, least: float) -> Floats3:
+    """Displacement tensors with their eigenvalues brought between `least` and `MOST_B`."""
+    a, b, c, d, e, f = u[:, 0, 0] - least, u[:, 1, 1] - least, u[:, 2, 2] - least, u[:, 0, 1], u[:, 0, 2], u[:, 1, 2]
+    volume = c * (a * b - d * d) + 2 * d * e * f - a * f * f - b * e * e
+    outside = (a <= 0) | (a * b <= d * d) | (volume <= 0) | (a + b + c > MOST_B / B_PER_U)
+    values, axes = np.linalg.eigh(u[outside])
+    u = u.copy()
+    u[outside] = (axes * np.clip(values, least, MOST_B / B_PER_U)[:, None]) @ axes.transpose(0, 2, 1)
+    return u
+
+
+def b_factors(u: Floats3) -> Floats:
+    return (u[:, 0, 0] + u[:, 1, 1] + u[:, 2, 2]) * (B_PER_U / 3)

@@ -1,0 +1,55 @@
+"""The reflections with the grids that turn a model into their structure factors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.jit import Floats
+from ..kernels.xray.arrays import Waves
+from .crystal import Atoms
+from .density import SAMPLING, exact_factors
+from .fourier import Fourier, grid_shape
+from .lattice import Lattice
+from .reflections import Reflections
+from .solvent import Solvent, mask_radii
+
+LEAST_WORK, LEAST_FREE = 100, 10  # reflections
+_ATOMS_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    """It holds working space, so each run makes its own."""
+
+    reflections: Reflections
+    s2: Floats
+    lattice: Lattice
+    fourier: Fourier
+    solvent: Solvent
+
+    @classmethod
+    def of(cls, reflections: Reflections) -> "Experiment":
+        measured = reflections.f_obs > 0
+        work, free = (measured & ~reflections.free).sum(), (measured & reflections.free).sum()
+        if work < LEAST_WORK or free < LEAST_FREE:
+            raise InputError(
+                f"{work} work and {free} free reflections, and refinement needs {LEAST_WORK} and {LEAST_FREE}"
+            )
+        if not (np.isfinite(reflections.f_obs) & (reflections.f_obs >= 0) & reflections.hkl.any(axis=1)).all():
+            raise InputError("an amplitude is negative or not a number, or belongs to the reflection 0 0 0")
+        lattice, d = Lattice.of(reflections.unit_cell, reflections.space_group), reflections.d_spacings
+        fourier = Fourier(lattice, reflections.hkl, grid_shape(lattice, d.min() / SAMPLING))
+        return cls(reflections, d**-2, lattice, fourier, Solvent(lattice, reflections))
+
+    def mean_factors(self, conformers: list[Atoms]) -> tuple[Waves, Waves]:
+        """F_calc and F_mask, averaged over the conformers."""
+        f_calc, mask = np.zeros(len(self.s2), np.complex64), np.zeros(self.solvent.shape, np.float32)
+        batch = max(_ATOMS_AT_ONCE // len(conformers[0]), 1)
+        for start in range(0, len(conformers), batch):
+            columns = [(one.element, one.xyz, one.u, one.occupancy) for one in conformers[start : start + batch]]
+            f_calc += exact_factors(self.fourier, self.s2, *map(np.concatenate, zip(*columns, strict=True)))
+        for one in conformers:
+            solid = one.heavy & (one.occupancy > 0)
+            mask += self.solvent.mask(one.xyz[solid], mask_radii(one.element[solid]))
+        return f_calc / len(conformers), self.solvent.factors(mask) / len(conformers)
