@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .ensembles.significance import compare_scores as compare_scores
     from .ensembles.spread import ensemble_stats as ensemble_stats
     from .ensembles.uncertainty import uncertainty as uncertainty
+    from .entries import pdb_ensemble as pdb_ensemble
     from .errors import InputError as InputError
     from .errors import UndefinedError as UndefinedError
     from .measures.catalogue import CATALOGUE as CATALOGUE
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from .measures.measure import Score as Score
     from .pairing.comparison import Comparison as Comparison
     from .pairing.target import Target as Target
+    from .refinement import xray_ensemble as xray_ensemble
     from .report.ensembles import nmr_ensemble as nmr_ensemble
     from .report.progress import progress as progress
     from .report.target import landscape as landscape
@@ -50,11 +52,13 @@ _MODULES = {
     "ensembles.significance": ["compare", "compare_scores"],
     "ensembles.spread": ["ensemble_stats"],
     "ensembles.uncertainty": ["uncertainty"],
+    "entries": ["pdb_ensemble"],
     "errors": ["InputError", "UndefinedError"],
     "measures.catalogue": ["CATALOGUE"],
     "measures.measure": ["Measure", "Score"],
     "pairing.comparison": ["Comparison"],
     "pairing.target": ["Target"],
+    "refinement": ["xray_ensemble"],
     "report.ensembles": ["nmr_ensemble"],
     "report.progress": ["progress"],
     "report.target": ["landscape"],

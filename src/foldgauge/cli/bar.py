@@ -3,19 +3,22 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
 from ..table import Format
 
 Item = TypeVar("Item")
+WATCHER: ContextVar[Callable[..., None] | None] = ContextVar("watcher", default=None)
+"""Takes the place of the bar."""
 
 
 @contextlib.contextmanager
 def progress(what: str, *, shown: bool = True) -> Iterator[Callable[..., None]]:
     """Yields a function that takes the amount done, the total if known, and optionally a remark."""
-    if not (shown and sys.stderr.isatty()):
-        yield lambda *state: None
+    if WATCHER.get() or not (shown and sys.stderr.isatty()):
+        yield WATCHER.get() or (lambda *state: None)
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn

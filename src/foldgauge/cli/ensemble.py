@@ -1,14 +1,26 @@
 """`foldgauge ensemble`"""
 
 import logging
+import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
 
 from ..errors import InputError
 from ..table import Format, write_frame
-from .options import ChainOption, FolderOption, FormatOption, OutputOption, ResiduesOption, SeedOption, ThreadsOption
+from .bar import progress
+from .options import (
+    ChainOption,
+    ClusterOption,
+    FolderOption,
+    FormatOption,
+    OutputOption,
+    ResiduesOption,
+    SeedOption,
+    ThreadsOption,
+)
 
 if TYPE_CHECKING:
     from ..report.ensembles import EnsembleResult
@@ -20,7 +32,8 @@ def print_summary(result: "EnsembleResult", output: Path, form: Format | None) -
     import polars as pl
 
     write_frame(pl.DataFrame([result.summary]), None, form)
-    logging.getLogger("foldgauge").warning("The ensemble and report.html are in %s", output)
+    if sys.stderr.isatty():
+        logging.getLogger("foldgauge").warning("The ensemble and report.html are in %s", output)
 
 
 @ensemble.command
@@ -103,3 +116,101 @@ def forms(
         write_forms_report(table, ensemble_stats(ensembles, seed=seed, threads=threads) if ensembles else None, report)
     write_frame(table, output, format)
     return int((table["status"] == "error").any())
+
+
+@Parameter(name="*", group="Refinement")
+@dataclass(frozen=True)
+class RefinementFlags:
+    ptls: Annotated[str | None, Parameter(show_default="0.6")] = None
+    """The share of atoms that the TLS model is fitted to; or several, with commas."""
+    exhaustive: bool = False
+    """Try the paper's eight values of pTLS, from 0 to 1."""
+    restraints: Path | None = None
+    """A CIF file of restraints for ligands."""
+    column: str | None = None
+    """The column of amplitudes or intensities. By default it is chosen and stated."""
+    free_flag: str | None = None
+    """The free set, as LABEL, VALUE or LABEL=VALUE."""
+    equilibration: float = 10
+    """In units of the averaging time."""
+    acquisition: float = 20
+    """Likewise."""
+    members: int = 200
+    """About how many to keep."""
+    cluster: ClusterOption = None
+
+    def options(self) -> dict[str, Any]:
+        from ..refinement import EXHAUSTIVE_PTLS
+
+        try:
+            values = [*EXHAUSTIVE_PTLS * self.exhaustive, *map(float, (self.ptls or "").replace(",", " ").split())]
+        except ValueError:
+            raise InputError(f"--ptls takes numbers from 0 to 1, such as 0.6,0.8, not {self.ptls!r}") from None
+        options = {name: value for name, value in vars(self).items() if name not in ("ptls", "exhaustive")}
+        return options | ({"ptls": values} if values else {})
+
+
+def exit_status(result: "EnsembleResult") -> int:
+    return int(not result.summary.get("fits", True) or result.summary.get("failed_runs", 0) > 0)
+
+
+@ensemble.command
+def xray(
+    model: str,
+    reflections: str,
+    /,
+    *,
+    output: FolderOption,
+    flags: RefinementFlags | None = None,
+    seed: SeedOption = 0,
+    format: FormatOption = None,
+    threads: ThreadsOption = None,
+) -> int:
+    """Refine an ensemble against a crystal's reflections.
+
+    Parameters
+    ----------
+    model
+        The refined structure, as PDB or mmCIF with its cell.
+    reflections
+        An MTZ or structure-factor mmCIF file with a free set.
+    """
+    from ..refinement import xray_ensemble
+
+    options = (flags or RefinementFlags()).options()
+    with progress("Refining") as advance:
+        result = xray_ensemble(model, reflections, output, seed=seed, threads=threads, progress=advance, **options)
+    print_summary(result, output, format)
+    return exit_status(result)
+
+
+@ensemble.command
+def from_pdb(
+    pdb_id: str,
+    /,
+    *,
+    output: FolderOption,
+    threshold: float = 3.5,
+    flags: RefinementFlags | None = None,
+    seed: SeedOption = 0,
+    format: FormatOption = None,
+    threads: ThreadsOption = None,
+) -> int:
+    """Download an entry, and make its NMR or X-ray ensemble.
+
+    Parameters
+    ----------
+    pdb_id
+        Such as 2AXD or pdb_00002axd.
+    threshold
+        For NMR, as in `ensemble nmr`.
+    """
+    from ..entries import pdb_ensemble
+
+    options = (flags or RefinementFlags()).options()
+    with progress("Working") as advance:
+        result = pdb_ensemble(
+            pdb_id, output, threshold=threshold, seed=seed, threads=threads, progress=advance, **options
+        )
+    print_summary(result, output, format)
+    return exit_status(result)

@@ -32,6 +32,7 @@ for _name in (
     "warmup",
 ):
     app.command(f"foldgauge.cli.{_name}:{_name}", name=_name)
+app.command("foldgauge.web.command:serve", name="serve")
 
 
 class _Notices(logging.Handler):

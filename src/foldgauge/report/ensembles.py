@@ -25,11 +25,12 @@ from ..pairing.comparison import Comparison
 from ..pairing.target import Target
 from ..scoring.models import Models, as_text
 from ..structure.header import Experiment
+from ..structure.residues import CA
 from ..structure.writing import backbone_text
 from ..table import Row, frame, write_frame
-from .figures.ensembles import fluctuation, forms_beside_ensembles, member_values
+from .figures.ensembles import SEQUENCE_SPAN, fluctuation, forms_beside_ensembles, member_values
 from .figures.style import BLUE, GREY, ORANGE, SKY
-from .page import Layer, Page, View, table
+from .page import Layer, Page, Track, View, table
 
 SUMMARY_FORMAT = 1
 _SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
@@ -52,6 +53,17 @@ def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: F
     return Layer(label, BLUE if coloured else GREY, text, thin=True, top=top)
 
 
+def _track(ensemble: Ensemble, residues: pl.DataFrame) -> Track:
+    centres = np.nanmean(ensemble.xyz[:, :, CA], axis=0) - ensemble.structure.ca.mean(axis=0)
+    labels = [
+        f"{row['residue']} {row['chain']} {row['number']}{row['insertion'] or ''}"
+        + (f": {row['rmsf']:.2f} Å" if row["rmsf"] is not None else "")
+        + ", removed" * (not row["kept"])
+        for row in residues.iter_rows(named=True)
+    ]
+    return Track(SEQUENCE_SPAN, labels, centres.round(1).tolist())
+
+
 def write_ensemble(
     trimmed: Trimmed,
     folder: Path,
@@ -70,8 +82,8 @@ def write_ensemble(
         layers.append(
             replace(members_layer("Removed residues", whole, coloured=False, residues=~trimmed.kept), shown=False)
         )
-    caption = f"CA fluctuation along the sequence. The 3D view shows up to {_SHOWN_MEMBERS} members."
-    view = View("fluctuation", fluctuation(residues, threshold), caption, layers)
+    caption = f"CA fluctuation along the sequence. Point at a residue to find it below. The 3D view shows up to {_SHOWN_MEMBERS} members."
+    view = View("fluctuation", fluctuation(residues, threshold), caption, layers, _track(whole, residues))
     given = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [page.pack(view)]}
     page.write(f"ensemble_{experiment}.html", folder / "report.html", **given, **more)
     with replacing(folder / "summary.json") as scratch:

@@ -59,11 +59,21 @@ class Layer:
 
 
 @dataclass(frozen=True)
+class Track:
+    """Links a figure along the sequence to the 3D view. `span` is where the residues lie, as shares of its width."""
+
+    span: tuple[float, float]
+    labels: list[str]
+    centres: list[list[float]]
+
+
+@dataclass(frozen=True)
 class View:
     title: str
     figure: str
     caption: str
     layers: list[Layer]
+    track: Track | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from ..errors import InputError
 from .sources import Source
 
 Experiment = Literal["xray", "nmr"]
@@ -30,6 +31,14 @@ class Header:
     @property
     def experiment(self) -> Experiment | None:
         return "xray" if "X-RAY" in (self.method or "") else "nmr" if "NMR" in (self.method or "") else None
+
+
+def entry_id(text: str) -> str:
+    """A PDB id in lower case, and with four characters if it has such a form."""
+    found = re.fullmatch(r"(?:pdb_0000)?([1-9][0-9a-z]{3})|pdb_[0-9a-z]{8}", text.strip().lower())
+    if not found:
+        raise InputError(f"{text[:40]!r} is no PDB id. Type one such as 2AXD or pdb_00002axd")
+    return found[1] or found[0]
 
 
 def read_header(source: Source) -> Header:

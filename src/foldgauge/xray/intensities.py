@@ -17,7 +17,7 @@ def expected_intensities(intensities: Floats, epsilon: Floats, d: Floats) -> Flo
     shells = np.array_split(np.argsort(-d), max(len(d) // _SHELL, 1))
     means = np.array([np.mean(intensities[shell] / epsilon[shell]) for shell in shells])
     centres = [np.mean(d[shell] ** -2) for shell in shells]
-    return epsilon * np.interp(d**-2, centres, np.maximum(means, 1e-4 * np.abs(means).max() + 1e-30))
+    return np.asarray(epsilon * np.interp(d**-2, centres, np.maximum(means, 1e-4 * np.abs(means).max() + 1e-30)))
 
 
 @functools.cache

@@ -38,8 +38,8 @@ def read_reflections(source: Source, column: str | None = None, free_flag: str |
     mtz.ensure_asu()
     values, sigmas, labels, squared = _observations(mtz, name, column)
     hkl, operations = mtz.make_miller_array(), mtz.spacegroup.operations()
-    usable = np.isfinite(values) & (sigmas > 0 if squared else values > 0) & hkl.any(axis=1)
-    usable = np.flatnonzero(usable & ~operations.systematic_absences(hkl))
+    measured = np.isfinite(values) & (sigmas > 0 if squared else values > 0) & hkl.any(axis=1)
+    usable = np.flatnonzero(measured & ~operations.systematic_absences(hkl))
     usable = usable[np.unique(hkl[usable], axis=0, return_index=True)[1]]
     hkl, values, sigmas = np.ascontiguousarray(hkl[usable]), values[usable], np.nan_to_num(sigmas[usable])
     free, flag = _free_set(mtz, name, free_flag, usable)

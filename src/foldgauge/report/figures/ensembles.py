@@ -13,11 +13,13 @@ from ...measures.measure import Measure
 from .style import BLUE, GREY, ORANGE, VERMILION, panels, short, svg
 
 CRYSTAL_FORMS = (98.9, 99.5)  # the usual minGDT between crystal forms of one protein (Li et al. 2016)
+SEQUENCE_SPAN = (0.06, 0.98)  # of the figure's width
 
 
 @svg
 def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
-    figure, (axes,) = panels(1, 1, 10, 3)
+    figure = Figure((10, 3))
+    axes = figure.add_axes((SEQUENCE_SPAN[0], 0.16, SEQUENCE_SPAN[1] - SEQUENCE_SPAN[0], 0.72))
     places = np.arange(len(table))
     axes.plot(places, table["rmsf"], color=BLUE, label="RMS fluctuation")
     if threshold is not None:
@@ -28,7 +30,7 @@ def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
         removed = [(at - 0.5, 1) for at in places[~table["kept"].to_numpy()]]
         look = {"color": "#e3e6ea", "linewidth": 0, "transform": axes.get_xaxis_transform(), "zorder": 0}
         axes.broken_barh(removed, (0, 1), label="Removed" if removed else None, **look)  # type: ignore[arg-type]
-        figure.legend(loc="outside upper center", ncols=4)
+        figure.legend(loc="upper center", ncols=4)
     ticks = np.unique(np.linspace(0, len(table) - 1, 12).round().astype(int))
     several = table["chain"].n_unique() > 1
     axes.set_xticks(ticks, [f"{chain * several}{number}" for chain, number in table[ticks]["chain", "number"].rows()])

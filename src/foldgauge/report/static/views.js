@@ -42,6 +42,33 @@ function showLayers(viewer, layers, controls) {
   viewer.render();
 }
 
+// One residue is marked at a time: by pointing at the figure, moving the slider, or clicking in the 3D view.
+function linkTrack(viewer, { span, labels, centres }, image, controls) {
+  const slider = element("input", { type: "range", max: labels.length - 1, value: 0, ariaLabel: "Residue" });
+  const [text, cursor, frame] = [element("output"), element("span", { hidden: true }), element("div", { className: "track" })];
+  image.replaceWith(frame);
+  frame.append(image, cursor);
+  controls.appendChild(element("label")).append("Residue ", slider, " ", text);
+  const mark = (at) => {
+    if (!(at in labels)) return;
+    slider.value = at;
+    text.value = slider.ariaValueText = labels[at];
+    cursor.hidden = false;
+    cursor.style.left = `${100 * (span[0] + ((span[1] - span[0]) * (at + 0.5)) / labels.length)}%`;
+    const [x, y, z] = centres[at];
+    viewer?.removeAllShapes().addSphere({ center: { x, y, z }, radius: 1.6, color: "#cc79a7" });
+    viewer?.render();
+  };
+  slider.oninput = () => mark(slider.valueAsNumber);
+  image.onpointermove = image.onpointerdown = ({ offsetX }) =>
+    mark(Math.floor(((offsetX / image.width - span[0]) / (span[1] - span[0])) * labels.length));
+  viewer?.setClickable({}, true, ({ x, y, z }) => {
+    const distances = centres.map(([a, b, c]) => Math.hypot(a - x, b - y, c - z));
+    mark(distances.indexOf(Math.min(...distances)));
+  });
+  viewer?.render();
+}
+
 for (const root of document.querySelectorAll(".views")) {
   const [choice, image, caption] = ["select", "img", "figcaption"].map((tag) => root.querySelector(tag));
   let viewer;
@@ -55,6 +82,7 @@ for (const root of document.querySelectorAll(".views")) {
     caption.replaceChildren(view.caption, " ", saveLink(image.src, view.title));
     if (viewer === undefined) viewer = openViewer(root.querySelector(".viewer"));
     if (viewer) showLayers(viewer, view.layers, root.querySelector(".layers"));
+    if (view.track) linkTrack(viewer, view.track, image, root.querySelector(".layers"));
     root.dataset.shown = view.title;
   };
   // Nothing is unpacked, and WebGL is not started, until the reader gets here.

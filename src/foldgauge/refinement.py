@@ -1,0 +1,206 @@
+"""From a crystal's model and reflections to its ensemble: one refinement for each pTLS, and the best of them."""
+
+import contextlib
+import dataclasses
+import functools
+import json
+import logging
+import os
+import shutil
+import threading
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .ensembles.ensemble import ENSEMBLE_FILE, Ensemble, read_ensemble
+from .ensembles.nmr import Trimmed
+from .ensembles.spread import spread
+from .errors import InputError
+from .execution.cluster import workers
+from .execution.store import digest
+from .files import replacing
+from .pairing.target import Target
+from .report.ensembles import EnsembleResult, require_apart, write_ensemble
+from .report.figures.ensembles import against_ptls
+from .report.page import table
+from .scoring.models import as_text
+from .structure.reading import parse
+from .structure.sources import Source
+from .table import write_frame
+from .xray.refine import REVISION, Refined, Settings, refine
+from .xray.reflection_files import read_reflections
+from .xray.reflections import Reflections
+
+EXHAUSTIVE_PTLS = (0.0, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0)  # as in Li et al. 2016
+CLEARLY_WORSE = 0.02  # of R-free above the input's, beyond what another seed would change
+RUN_FORMAT = 1
+MAX_RUNS = 32
+RunProgress = Callable[[int, int, str], None]
+_log = logging.getLogger("foldgauge")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Task:
+    key: str
+    model: Source
+    reflections: Reflections
+    settings: Settings
+    restraints: Source | None
+
+
+class _StoppedError(Exception):
+    pass
+
+
+def _run(task: _Task, watch: Callable[..., None] | None) -> tuple[Refined, dict[str, Any]] | InputError:
+    """One run's failure costs no other."""
+    try:
+        progress = watch and functools.partial(watch, task.settings.ptls)
+        refined = refine(task.model, task.reflections, task.settings, task.restraints, progress)
+        members = [model.structure() for model in parse(Source("the ensemble", refined.mmcif.encode()))]
+        return refined, spread(Ensemble.of(Target(members)), task.settings.seed, 1)
+    except InputError as error:
+        return error
+
+
+def xray_ensemble(
+    model: str | os.PathLike[str],
+    reflections: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    ptls: float | Iterable[float] = Settings.ptls,
+    restraints: str | os.PathLike[str] | None = None,
+    column: str | None = None,
+    free_flag: str | None = None,
+    equilibration: float = Settings.equilibration,
+    acquisition: float = Settings.acquisition,
+    members: int = Settings.members,
+    seed: int = 0,
+    threads: int | None = None,
+    cluster: str | None = None,
+    progress: RunProgress | None = None,
+) -> EnsembleResult:
+    """Refine an ensemble for each `ptls`, keep all in `output`, and make the one with the lowest R-free its result.
+
+    Runs that `output` already holds are not repeated. The summary's `fits` is false if the ensemble fits the data
+    clearly worse than the input does. `equilibration` and `acquisition` are in units of the averaging time.
+    """
+    out, values = (
+        Path(output),
+        sorted({float(value) for value in np.ravel(list(ptls) if isinstance(ptls, Iterable) else ptls)}),
+    )
+    if not 0 < len(values) <= MAX_RUNS or not all(0 <= value <= 1 for value in values) or seed < 0:
+        raise InputError(f"give 1 to {MAX_RUNS} values of pTLS, each from 0 to 1, and a seed that is not negative")
+    require_apart(model, out)
+    start, measured, library = (
+        path and Source(os.fspath(path), Source(os.fspath(path)).read()) for path in (model, reflections, restraints)
+    )
+    assert isinstance(start, Source) and isinstance(measured, Source)
+    data = read_reflections(measured, column, free_flag)
+    _log.warning("%s.", data.choice)
+    inputs = digest(
+        str(REVISION),
+        start.content,
+        measured.content,
+        library.content if library else None,
+        data.choice,
+        os.environ.get("CLIBD_MON"),
+    )
+    schedules = [Settings(value, seed, float(equilibration), float(acquisition), members) for value in values]
+    tasks = [_Task(digest(inputs, repr(settings)), start, data, settings, library or None) for settings in schedules]
+    failures = _complete([task for task in tasks if _stored(out, task) is None], out, threads, cluster, progress)
+    runs = [run for task in tasks if (run := _stored(out, task))]
+    if not runs:
+        raise next(iter(failures.values()))
+    notices = [*dict.fromkeys(text for run in runs for text in run.pop("notices"))]
+    notices += [f"The run at pTLS {value:g} failed: {error}" for value, error in failures.items()]
+    best = min(runs, key=lambda run: run["r_free"])
+    fits = best["r_free"] <= best["start_r_free"] + CLEARLY_WORSE
+    if not fits:
+        notices.append(
+            f"The ensemble fits the data clearly worse than its input (R-free {best['r_free']:.3f} against "
+            f"{best['start_r_free']:.3f}). Do not use it for error bars; try other values of pTLS."
+        )
+    for notice in notices:
+        _log.warning("%s", notice)
+    summary = {"ensemble": as_text(start.name), **best, "fits": fits, "failed_runs": len(failures)}
+    return _publish(out, summary, pl.DataFrame(runs), [f"{data.choice}.", *notices])
+
+
+def _folder(out: Path, ptls: float) -> Path:
+    return out / f"ptls_{ptls!r}"
+
+
+def _stored(out: Path, task: _Task) -> dict[str, Any] | None:
+    """A finished run's figures, if its folder has them for these inputs and its ensemble is intact."""
+    folder = _folder(out, task.settings.ptls)
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        stored = json.loads((folder / "run.json").read_text())
+        intact = stored["key"] == task.key and stored["checksum"] == digest((folder / ENSEMBLE_FILE).read_bytes())
+        return dict(stored["run"]) if stored["format"] == RUN_FORMAT and intact else None
+    return None
+
+
+def _complete(
+    tasks: list[_Task], out: Path, threads: int | None, cluster: str | None, progress: RunProgress | None
+) -> dict[float, InputError]:
+    """Run and store the tasks. Returns the errors by pTLS."""
+    shares, latest, stopped = dict.fromkeys((task.settings.ptls for task in tasks), 0.0), "starting", threading.Event()
+
+    def watch(ptls: float, done: int, total: int, r_work: float, r_free: float) -> None:
+        nonlocal latest
+        if stopped.is_set():
+            raise _StoppedError
+        shares[ptls], latest = done / total, f"pTLS {ptls:g}: R-work {r_work:.3f}, R-free {r_free:.3f}"
+
+    def show() -> None:
+        if progress:
+            progress(round(100 * sum(shares.values()) / len(shares)), 100, latest)
+
+    failures = {}
+    with workers(threads, cluster) as pool:
+        try:
+            for task, outcome in pool.run(functools.partial(_run, watch=None if cluster else watch), tasks, show):
+                shares[task.settings.ptls] = 1
+                if isinstance(outcome, InputError):
+                    failures[task.settings.ptls] = outcome
+                else:
+                    _store(_folder(out, task.settings.ptls), task.key, *outcome)
+        finally:
+            stopped.set()
+    return dict(sorted(failures.items()))
+
+
+def _store(folder: Path, key: str, refined: Refined, stats: dict[str, Any]) -> None:
+    figures = {name: value for name, value in vars(refined).items() if name not in ("mmcif", "pdb")}
+    record = {"format": RUN_FORMAT, "key": key, "checksum": digest(refined.mmcif.encode()), "run": stats | figures}
+    (folder / "ensemble.pdb").unlink(missing_ok=True)
+    # The record comes last, so that it vouches for the files.
+    for name, text in {
+        ENSEMBLE_FILE: refined.mmcif,
+        "ensemble.pdb": refined.pdb,
+        "run.json": json.dumps(record, indent=1),
+    }.items():
+        if text is not None:
+            with replacing(folder / name) as scratch:
+                scratch.write_bytes(text.encode())
+
+
+def _publish(out: Path, summary: dict[str, Any], runs: pl.DataFrame, notices: list[str]) -> EnsembleResult:
+    folder = _folder(out, summary["ptls"])
+    for name in (ENSEMBLE_FILE, "ensemble.pdb"):
+        (out / name).unlink(missing_ok=True)
+        if (folder / name).exists():
+            with replacing(out / name) as scratch:
+                shutil.copyfile(folder / name, scratch)
+    runs = runs.select("ptls", "r_work", "r_free", pl.exclude("ptls", "r_work", "r_free"))
+    write_frame(runs, out / "runs.tsv")
+    ensemble = Ensemble.of(read_ensemble(out))
+    whole = Trimmed(ensemble, np.ones(len(ensemble.structure), bool))
+    digits = dict.fromkeys(["r_work", "r_free", "start_r_work", "start_r_free", "bond_rms"], 3)
+    return write_ensemble(
+        whole, out, summary, "xray", None, runs=table(runs, None, digits), chart=against_ptls(runs), notices=notices
+    )

@@ -1,0 +1,139 @@
+"""The routes: one page, and the JSON API that it uses."""
+
+import contextlib
+import importlib.metadata
+import itertools
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any
+
+import polars as pl
+from fastapi import FastAPI, Form, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import Field
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from ..errors import InputError
+from .guard import Guard
+from .job import LOG, RESULTS, Job, Kind
+from .limits import Limits
+from .queue import FullError, Queue
+from .submissions import ComparisonForm, EnsembleForm, ScoresForm, fill_comparison, fill_ensemble, fill_scores
+
+_STATIC = Path(__file__).with_name("static")
+_MULTIPART = Form(media_type="multipart/form-data")
+_MOST_NOTICES = 50
+
+
+class Status(Job):
+    ahead: int = Field(description="Unfinished jobs before this one.")
+    done: int = Field(description="How far a running job is, out of `total` if that is known.")
+    total: int | None
+    remark: str
+    notices: list[str]
+    files: list[str] = Field(description="The results, under `files/`.")
+
+
+def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
+    # FastAPI's own pages for the API load scripts from other hosts.
+    app = FastAPI(title="foldgauge", version=importlib.metadata.version("foldgauge"), docs_url=None, redoc_url=None)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=int(queue.limits.upload_mb * 2**20))
+    app.add_middleware(Guard, names=names, upload_mb=queue.limits.upload_mb)
+    app.mount("/static", StaticFiles(directory=_STATIC, follow_symlink=True))
+
+    @app.exception_handler(InputError)
+    @app.exception_handler(FullError)
+    def refuse(request: Request, error: Exception) -> JSONResponse:
+        full = isinstance(error, FullError)
+        return JSONResponse({"detail": str(error)}, 503 if full else 400, {"Retry-After": "60"} if full else None)
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_form(request: Request, error: RequestValidationError) -> JSONResponse:
+        faults = [f"{' '.join(map(str, fault['loc'][1:2]))}: {fault['msg']}" for fault in error.errors()]
+        return JSONResponse({"detail": "; ".join(faults[:5])}, 400)
+
+    def find(identity: str) -> Job:
+        if job := queue.jobs.get(identity):
+            return job
+        raise HTTPException(404, f"there is no such job. Jobs are deleted after {queue.limits.days:g} days")
+
+    def finished(identity: str, *kinds: Kind) -> Job:
+        job = find(identity)
+        if job.state != "done" or job.kind not in kinds:
+            raise HTTPException(409, f"this needs a finished job of the kind {' or '.join(kinds)}")
+        return job
+
+    def results(job: Job) -> dict[str, Path]:
+        folder = queue.folder / job.id / RESULTS
+        paths = sorted(folder.rglob("[!.]*")) if job.state == "done" else []
+        return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}
+
+    @app.get("/", include_in_schema=False)
+    @app.get("/jobs/{id}", include_in_schema=False)
+    def page() -> FileResponse:
+        return FileResponse(_STATIC / "index.html")
+
+    @app.get("/api/limits")
+    def limits() -> Limits:
+        return queue.limits
+
+    @app.post("/api/ensembles", status_code=202)
+    def make_ensemble(form: Annotated[EnsembleForm, _MULTIPART]) -> Job:
+        """Trim an NMR ensemble, or refine an X-ray one."""
+        with queue.submitting(job := Job(kind="ensemble")) as folder:
+            fill_ensemble(job, folder, form, finished(form.job, "ensemble") if form.job else None)
+        return job
+
+    @app.post("/api/scores", status_code=202)
+    def score(form: Annotated[ScoresForm, _MULTIPART]) -> Job:
+        """Score models against a target, or with error bars against an ensemble."""
+        with queue.submitting(job := Job(kind="uncertainty" if form.job or form.ensemble else "scores")) as folder:
+            fill_scores(job, folder, form, finished(form.job, "ensemble") if form.job else None)
+        return job
+
+    @app.post("/api/comparisons", status_code=202)
+    def compare(form: Annotated[ComparisonForm, _MULTIPART]) -> Job:
+        """Is one of two scored models really better?"""
+        with queue.submitting(job := Job(kind="comparison")) as folder:
+            fill_comparison(job, folder, form, finished(form.job, "scores", "uncertainty"))
+        return job
+
+    @app.get("/api/jobs/{id}")
+    def status(id: str) -> Status:
+        job, notices = find(id), []
+        if job.state != "failed":
+            with contextlib.suppress(FileNotFoundError), (queue.folder / id / LOG).open(encoding="utf-8") as log:
+                notices = [line.strip()[:2000] for line in itertools.islice(log, _MOST_NOTICES)]
+        done, total, remark = queue.progress.get(id, (0, None, ""))
+        ahead = queue.ahead(job) if job.state == "queued" else 0
+        return Status(
+            **dict(job), ahead=ahead, done=done, total=total, remark=remark, notices=notices, files=list(results(job))
+        )
+
+    @app.get("/api/jobs/{id}/rows")
+    def rows(id: str) -> list[dict[str, Any]]:
+        """The table of finished scores, or of a comparison."""
+        job = finished(id, "scores", "uncertainty", "comparison")
+        return pl.read_csv(results(job)[f"{job.kind}.tsv"], separator="\t", infer_schema_length=None).to_dicts()
+
+    @app.get("/api/jobs/{id}/files/{name:path}", response_class=FileResponse)
+    def download(id: str, name: str) -> FileResponse:
+        if not (path := results(find(id)).get(name)):
+            raise HTTPException(404, "the job has no such file")
+        if name == "report.html":  # which brings its own, stricter policy
+            return FileResponse(path, headers={"Content-Security-Policy": "frame-ancestors 'self'"})
+        return FileResponse(path, filename=path.name)
+
+    @app.post("/api/jobs/{id}/cancel")
+    def cancel(id: str) -> Job:
+        queue.cancel(find(id))
+        return find(id)
+
+    @app.delete("/api/jobs/{id}", status_code=204)
+    def delete(id: str) -> None:
+        """Cancel the job, and remove its uploads and results."""
+        queue.delete(find(id))
+
+    return app

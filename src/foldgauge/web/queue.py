@@ -1,0 +1,227 @@
+"""The jobs of one folder, from submission to expiry."""
+
+import contextlib
+import logging
+import multiprocessing
+import shutil
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+from huey.storage import SqliteStorage
+
+from ..errors import InputError
+from .job import RECORD, Job
+from .limits import Limits
+from .worker import work
+
+_TICK, _SWEEP_SECONDS = 0.05, 60
+_log = logging.getLogger("foldgauge")
+
+
+class FullError(Exception):
+    pass
+
+
+class _Child:
+    def __init__(self, limits: Limits, threads: int, refining: bool) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=work, args=(theirs, limits, threads, refining))
+        self.process.start()
+        theirs.close()
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+class Queue:
+    """Refinements have a line and a worker of their own, so they hold up nothing else."""
+
+    def __init__(self, folder: Path, limits: Limits, cores: int) -> None:
+        self.folder, self.limits, self._cores = folder, limits, cores
+        self.jobs: dict[str, Job] = {}
+        self.progress: dict[str, tuple[int, int | None, str]] = {}
+        """Of the jobs that a worker holds."""
+        self._changed, self._stopping, self._starting = threading.Condition(), threading.Event(), threading.Lock()
+        self._scratch = folder / ".foldgauge-scratch"
+
+    def __enter__(self) -> Self:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            self._lock = filelock.FileLock(self.folder / "server.lock", timeout=0)
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"another server is using {self.folder}; stop it, or choose other --jobs") from None
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir(0o700)
+        # A line forgets a job when a worker takes it, so the lines are made anew from the records.
+        self._lines = {
+            refining: SqliteStorage(str(refining), filename=str(self._scratch / "queue.db"), fsync=False)
+            for refining in (False, True)
+        }
+        for job in sorted(self._records(), key=lambda job: job.created):
+            self.jobs[job.id] = job
+            if not job.finished:
+                self._update(job.id, state="queued")
+        self._threads = [threading.Thread(target=self._sweep)]
+        for refining in [False] * min(max(self._cores // 2, 2), 8) + [True]:
+            self._threads.append(threading.Thread(target=self._serve, args=(refining,)))
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stopping.set()
+        with self._changed:
+            self._changed.notify_all()
+        for thread in self._threads:
+            thread.join()
+        self._lock.release()
+
+    @contextlib.contextmanager
+    def submitting(self, job: Job) -> Iterator[Path]:
+        """A folder to put the job's files in. The job exists only once the block has succeeded."""
+        folder = self._scratch / job.id
+        folder.mkdir(0o700)
+        try:
+            yield folder
+            job.save(folder)
+            with self._changed:
+                self._require_room(job)
+                folder.rename(self.folder / job.id)
+                self.jobs[job.id] = job
+                self._enqueue(job)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def ahead(self, job: Job) -> int:
+        return sum(other.created < job.created for other in self._unfinished(job.refines))
+
+    def cancel(self, job: Job) -> None:
+        """Returns when no worker holds the job any more."""
+        with self._changed:
+            self._update(job.id, state="cancelled")
+            self._changed.wait_for(lambda: job.id not in self.progress)
+
+    def delete(self, job: Job) -> None:
+        with self._changed:
+            self.cancel(job)
+            if self.jobs.pop(job.id, None):
+                with contextlib.suppress(FileNotFoundError):
+                    (self.folder / job.id).rename(self._scratch / job.id)
+        shutil.rmtree(self._scratch / job.id, ignore_errors=True)
+
+    def _records(self) -> Iterator[Job]:
+        for path in self.folder.glob(f"*/{RECORD}"):
+            try:
+                job = Job.model_validate_json(path.read_bytes())
+            except (ValueError, OSError):
+                _log.warning("%s is damaged or from a newer foldgauge, and is left alone.", path)
+                continue
+            if job.id == path.parent.name:
+                yield job
+
+    def _unfinished(self, refining: bool) -> list[Job]:
+        return [job for job in list(self.jobs.values()) if not job.finished and job.refines == refining]
+
+    def _require_room(self, job: Job) -> None:
+        if sum(other.id != job.id for other in self._unfinished(job.refines)) >= self.limits.queue:
+            raise FullError(f"the queue is at its limit of {self.limits.queue} jobs. Try again in a few minutes")
+
+    def _enqueue(self, job: Job) -> None:
+        self._lines[job.refines].enqueue(job.id.encode())
+        self._changed.notify_all()
+
+    def _update(self, identity: str, **changes: Any) -> Job | None:
+        """A finished or deleted job stays as it is."""
+        with self._changed:
+            if not (job := self.jobs.get(identity)) or job.finished:
+                return None
+            job = job.model_copy(update=changes)
+            if "inputs" in changes and job.refines:
+                try:
+                    self._require_room(job)
+                except FullError as error:
+                    job.state, job.message = "failed", str(error)
+            job.finished = None if job.state in ("queued", "running") else time.time()
+            self.jobs[identity] = job
+            try:
+                job.save(self.folder / identity)
+            except (InputError, OSError) as error:
+                _log.error("A job's record could not be saved: %s", error)
+            if job.state == "queued":
+                self._enqueue(job)
+            return job
+
+    def _take(self, refining: bool) -> Job | None:
+        """The next job, or None when the server stops."""
+        with self._changed:
+            while not self._stopping.is_set():
+                if not (identity := self._lines[refining].dequeue()):
+                    self._changed.wait()
+                elif job := self._update(bytes(identity).decode(), state="running"):
+                    self.progress[job.id] = (0, None, "")
+                    return job
+        return None
+
+    def _start(self, refining: bool) -> _Child:
+        # One at a time, because the first of them may have to compile the kernels.
+        with self._starting:
+            child = _Child(self.limits, max(self._cores - refining, 1), refining)
+            while not (self._stopping.is_set() or child.pipe.poll(_TICK)):
+                pass
+        return child
+
+    def _serve(self, refining: bool) -> None:
+        child = None if refining else self._start(refining)
+        while job := self._take(refining):
+            if not (child and child.process.is_alive()):
+                child = self._start(refining)
+            changes = self._watch(child, job)
+            # A refinement's memory is given back.
+            if changes is None or refining:
+                child.kill()
+            with self._changed:
+                del self.progress[job.id]
+                if changes:
+                    self._update(job.id, **changes)
+                self._changed.notify_all()
+        if child:
+            child.kill()
+
+    def _watch(self, child: _Child, job: Job) -> dict[str, Any] | None:
+        """The child's changes to the record, or None if it has to be killed."""
+        minutes = self.limits.refinement_minutes if job.refines else self.limits.minutes
+        deadline = time.monotonic() + 60 * minutes
+        try:
+            child.pipe.send((job, self.folder / job.id))
+            while not self._stopping.is_set() and self.jobs[job.id].state == "running":
+                if time.monotonic() > deadline:
+                    message = f"the job passed the limit of {minutes:g} minutes. Send less, or use the command"
+                    self._update(job.id, state="failed", message=message)
+                elif child.pipe.poll(_TICK):
+                    news = child.pipe.recv()
+                    if isinstance(news, dict):
+                        return news
+                    if isinstance(news, tuple):
+                        self.progress[job.id] = news
+        except (EOFError, OSError):
+            # A service manager signals the children along with the server, and their jobs must then stay unfinished.
+            if not self._stopping.wait(3):
+                self._update(job.id, state="failed", message="the worker died, perhaps out of memory. Send less")
+        return None
+
+    def _sweep(self) -> None:
+        kept = self.limits.days * 86_400
+        while True:
+            for job in list(self.jobs.values()):
+                if job.finished and time.time() - job.finished > kept:
+                    self.delete(job)
+            if self._stopping.wait(min(_SWEEP_SECONDS, kept)):
+                return

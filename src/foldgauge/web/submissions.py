@@ -1,0 +1,134 @@
+"""The API's three forms, and how each becomes a job with its files."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from fastapi import UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from ..errors import InputError
+from ..files import unused_name
+from ..structure.header import Experiment, entry_id
+from .job import RESULTS, Job
+
+Text = Annotated[str | None, Field(max_length=1000)]
+
+
+class _Form(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    def options(self, *names: str) -> dict[str, str]:
+        given: dict[str, Any] = {name.replace("_", "-"): getattr(self, name) for name in names}
+        return {name: str(value) for name, value in given.items() if value not in (None, "")}
+
+
+class EnsembleForm(_Form):
+    """Give one of `pdb_id`, `coordinates` and `job`."""
+
+    pdb_id: Text = None
+    coordinates: UploadFile | None = None
+    reflections: UploadFile | None = None
+    restraints: UploadFile | None = None
+    job: Text = Field(
+        default=None, description="A finished ensemble, to redo with another threshold or further pTLS values."
+    )
+    threshold: float | None = Field(default=None, gt=0, description="NMR: the largest CA distance that is kept, in Å.")
+    mode: Literal["fast", "exhaustive"] | None = None
+    ptls: Text = Field(default=None, description="X-ray: values from 0 to 1, with commas.")
+    column: Text = None
+    free_flag: Text = None
+    equilibration: float | None = Field(default=None, ge=0)
+    acquisition: float | None = Field(default=None, gt=0)
+    members: int | None = Field(default=None, ge=2)
+
+
+class ScoresForm(_Form):
+    """Give `target` or `job`."""
+
+    target: UploadFile | None = None
+    job: Text = Field(default=None, description="A finished ensemble, to score against.")
+    models: list[UploadFile] = Field(description="Structure files, or tar or zip archives of them.")
+    ensemble: bool = Field(default=False, description="Score against each of the target's conformers, for error bars.")
+    measures: Text = None
+    chain: Text = None
+    residues: Text = None
+
+
+class ComparisonForm(_Form):
+    job: str = Field(description="Finished scores.")
+    a: str = Field(max_length=1000, description="A model, as the scores name it.")
+    b: str = Field(max_length=1000)
+    experiment: Experiment | None = Field(default=None, description="Needed if a single target's file does not say.")
+
+
+def _store(job: Job, folder: Path, role: str, *uploads: UploadFile | None) -> None:
+    used = set[str]()
+    for upload in uploads:
+        if upload and upload.filename:
+            name = unused_name(upload.filename.encode("ascii", "replace").decode().lstrip(".") or "file", used)
+            (folder / role).mkdir(exist_ok=True)
+            with (folder / role / name).open("wb") as file:
+                shutil.copyfileobj(upload.file, file)
+            job.inputs.setdefault(role, []).append(f"{role}/{name}")
+
+
+def _inherit(job: Job, folder: Path, earlier: Job) -> None:
+    """Copies, so that either job can be deleted."""
+    job.inputs, job.title = dict(earlier.inputs), earlier.title
+    for role in earlier.inputs:
+        shutil.copytree(folder.parent.parent / earlier.id / role, folder / role)
+
+
+def _results(folder: Path, earlier: Job) -> Path:
+    return folder.parent.parent / earlier.id / RESULTS
+
+
+def _name(upload: UploadFile | None) -> str:
+    return (upload.filename or "")[-100:] if upload else ""
+
+
+def fill_ensemble(job: Job, folder: Path, form: EnsembleForm, earlier: Job | None) -> None:
+    if sum(map(bool, (form.pdb_id, _name(form.coordinates), earlier))) != 1:
+        raise InputError("give either a PDB id or a file of coordinates")
+    if not _name(form.coordinates) and (_name(form.reflections) or _name(form.restraints)):
+        raise InputError("upload the coordinates together with the reflections")
+    job.options = form.options("threshold", "ptls", "column", "free_flag", "equilibration", "acquisition", "members")
+    job.options |= {"exhaustive": "true"} if form.mode == "exhaustive" else {}
+    if earlier:
+        _inherit(job, folder, earlier)
+        job.pdb_id, job.origin, job.options = earlier.pdb_id, earlier.origin, earlier.options | job.options
+        runs = list(_results(folder, earlier).glob("ptls_*"))
+        for run in runs:
+            shutil.copytree(run, folder / RESULTS / run.name)
+        if runs:
+            job.options["ptls"] = ",".join([*(run.name.removeprefix("ptls_") for run in runs), form.ptls or ""])
+    elif form.pdb_id:
+        job.title = job.pdb_id = entry_id(form.pdb_id)
+    else:
+        job.title = _name(form.coordinates)
+        for role in ("coordinates", "reflections", "restraints"):
+            _store(job, folder, role, getattr(form, role))
+
+
+def fill_scores(job: Job, folder: Path, form: ScoresForm, earlier: Job | None) -> None:
+    if bool(_name(form.target)) == bool(earlier):
+        raise InputError("give either a target or a finished ensemble")
+    job.title, job.options = _name(form.target), form.options("measures", "chain", "residues")
+    _store(job, folder, "target", form.target)
+    _store(job, folder, "models", *form.models)
+    if "models" not in job.inputs:
+        raise InputError("give one or more models")
+    if earlier:
+        if not json.loads((_results(folder, earlier) / "summary.json").read_text()).get("fits", True):
+            raise InputError("this ensemble fits its data worse than its input does. Try other values of pTLS first")
+        (folder / "target").mkdir()
+        shutil.copy(_results(folder, earlier) / "ensemble.cif", folder / "target")
+        job.title, job.inputs["target"] = earlier.title, ["target/ensemble.cif"]
+
+
+def fill_comparison(job: Job, folder: Path, form: ComparisonForm, earlier: Job) -> None:
+    _inherit(job, folder, earlier)
+    job.chosen, job.options = [form.a, form.b], form.options("experiment")
+    job.options |= {name: value for name, value in earlier.options.items() if name != "measures"}

@@ -1,0 +1,146 @@
+"""A child process that runs the command on one job after another, and that can be killed to end a job."""
+
+import contextlib
+import importlib
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import sys
+import threading
+import time
+import traceback
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from ..cli import bar
+from ..cli.main import run
+from ..errors import InputError
+from ..files import unused_name
+from .job import LOG, RESULTS, Job
+from .limits import Limits
+
+_REFINEMENT_OPTIONS = {"ptls", "exhaustive", "column", "free-flag", "equilibration", "acquisition", "members"}
+_PROGRESS_SECONDS = 0.2
+
+
+def work(pipe: Connection, limits: Limits, threads: int, refining: bool) -> None:
+    """Receives jobs with their folders. Sends tuples of progress, and then a dictionary of changes to the record."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if refining and hasattr(os, "nice"):
+        os.nice(10)
+    last = 0.0
+
+    def report(done: int, total: int | None, remark: str = "") -> None:
+        nonlocal last
+        if time.monotonic() - last > _PROGRESS_SECONDS:
+            last = time.monotonic()
+            pipe.send((done, total, remark))
+
+    bar.WATCHER.set(report)
+    # Loading these while idle takes two seconds off the first job.
+    for module in ("entries", "report.target"):
+        importlib.import_module(f"foldgauge.{module}")
+    importlib.import_module("foldgauge.kernels.jit").compile_all()
+    pipe.send("ready")
+    with contextlib.suppress(EOFError, BrokenPipeError):
+        while True:
+            job, folder = pipe.recv()
+            with contextlib.chdir(folder):
+                changes = _attempt(job, limits, threads)
+            pipe.send(changes)
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _attempt(job: Job, limits: Limits, threads: int) -> dict[str, Any]:
+    try:
+        if job.pdb_id and not job.inputs:
+            return _fetch(job.pdb_id)
+        _require_size(job, limits)
+        arguments = [*_command(job), f"--threads={threads}"]
+        with (
+            Path(LOG).open("w", 1, "utf-8", "backslashreplace") as log,
+            Path(os.devnull).open("w") as nowhere,
+            contextlib.redirect_stderr(log),
+            contextlib.redirect_stdout(nowhere),
+        ):
+            status = run(arguments)
+        if status < 2:
+            return {"state": "done"}
+        raise InputError(Path(LOG).read_text("utf-8").rpartition("foldgauge: ")[2].strip())
+    except InputError as error:
+        return {"state": "failed", "message": str(error)[:2000]}
+    except Exception:
+        logging.getLogger("foldgauge").error("A job failed:\n%s", traceback.format_exc())
+        sys.stderr.flush()
+        return {"state": "failed", "message": "foldgauge has a fault here. The server's operator can see the details"}
+
+
+def _fetch(pdb_id: str) -> dict[str, Any]:
+    """The job goes on as if the entry's files had been uploaded."""
+    from ..entries import fetch_entry
+
+    entry, inputs = fetch_entry(pdb_id), {}
+    for role, path in {"coordinates": entry.coordinates, "reflections": entry.reflections}.items():
+        if path:
+            Path(role).mkdir(exist_ok=True)
+            inputs[role] = [str(shutil.copyfile(path, f"{role}/{path.name}"))]
+    return {"state": "queued", "inputs": inputs, "origin": entry.origin}
+
+
+def _require_size(job: Job, limits: Limits) -> None:
+    from ..structure.sources import find_sources
+
+    size = 0
+    for source in (s for paths in job.inputs.values() for path in paths for s in find_sources(path, tally={})):
+        with contextlib.suppress(InputError):  # the command gives it an error row
+            size += len(source.read())
+        if size > limits.unpacked_mb * 2**20:
+            raise InputError(f"the files unpack to over the limit of {limits.unpacked_mb:g} MiB. Send fewer at a time")
+
+
+def _command(job: Job) -> list[str]:
+    """Paths start with their role's folder and options are joined to their values, so no text can pass for a flag."""
+    from ..entries import experiment_of
+    from ..structure.sources import Source
+
+    files, options = job.inputs, job.options
+    if job.kind != "ensemble":
+        name = {"scores": "score", "uncertainty": "uncertainty", "comparison": "compare"}[job.kind]
+        start = [name, *files["target"], *(_unpacked(job.chosen, files["models"]) if job.chosen else files["models"])]
+        start += [f"--output={RESULTS}/{job.kind}.tsv", f"--report={RESULTS}/report.html"]
+    elif job.refines:
+        start = ["ensemble", "xray", *files["coordinates"], *files["reflections"], f"--output={RESULTS}"]
+        start += [f"--restraints={path}" for path in files.get("restraints", [])]
+        options = {name: value for name, value in options.items() if name in _REFINEMENT_OPTIONS}
+    elif experiment_of(Source(files["coordinates"][0])) == "xray":
+        raise InputError("this is a crystal structure, so its ensemble needs the reflections. Upload them with it")
+    else:
+        start = ["ensemble", "nmr", *files["coordinates"], f"--output={RESULTS}"]
+        options = {name: value for name, value in options.items() if name not in _REFINEMENT_OPTIONS}
+    if job.refines and experiment_of(Source(files["coordinates"][0])) == "nmr":
+        raise InputError("this is an NMR structure, which needs no reflections. Upload it alone")
+    return [*start, *(f"--{name}={value}" for name, value in options.items())]
+
+
+def _unpacked(chosen: list[str], paths: list[str]) -> list[str]:
+    """The models that a table calls so, each as a file of its own."""
+    from ..structure.sources import find_sources
+
+    found = {s.name: s for path in paths for s in find_sources(path, tally={}) if s.name in chosen}
+    if missing := [name for name in chosen if name not in found]:
+        raise InputError(f"{missing[0]} is not one of the job's files. Upload the two models as separate files")
+    used = set[str]()
+    files = [f"compared/{unused_name(name.rpartition('/')[2], used)}" for name in chosen]
+    Path("compared").mkdir(exist_ok=True)
+    for name, file in zip(chosen, files, strict=True):
+        Path(file).write_bytes(found[name].stored())
+    return files
