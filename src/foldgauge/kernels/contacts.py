@@ -189,3 +189,20 @@ def _enter(atom: int, centre: int, bounds: Ints, members: Ints, filling: bool) -
         members[bounds[centre]] = atom
     if centre:
         bounds[centre + (not filling)] += 1
+
+
+@kernel
+def residue_pairs(starts: Ints, entries: Ints, residues: Ints, length: int) -> Ints:
+    """Each pair of residues with listed atoms once, as `earlier * length + later`. `residues` must not fall."""
+    pairs, count, last_met = np.empty(1024, np.int64), 0, np.zeros(length, np.int64)
+    for atom in range(len(residues)):
+        for entry in entries[starts[atom] : starts[atom + 1]]:
+            if count + WIDTH > len(pairs):
+                pairs = enlarged(pairs, count, 2 * len(pairs))
+            mask = entry & MASK
+            while mask:
+                other, mask = residues[first_atom(entry) + lowest_bit(mask)], mask & mask - 1
+                pairs[count] = other * length + residues[atom]
+                count += last_met[other] <= residues[atom]
+                last_met[other] = residues[atom] + 1
+    return pairs[:count]

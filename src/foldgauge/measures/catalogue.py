@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterable
 
 from ..errors import InputError
+from .dockq import DOCKQ, FNAT, IRMSD, LRMSD
 from .gdc import GDC_ALL, GDC_SC
 from .gdt import GDT_HA, GDT_TS
+from .interfaces import ICS, IPS
 from .lcs import LCS, LGA_S3
-from .lddt import LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED
+from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED
 from .measure import Measure
 from .molprobity.score import MOLPROBITY
+from .qs import QS_BEST, QS_GLOBAL, QS_SCORE
 from .rmsd import RMSD_4A, RMSD_ALL, RMSD_CA, RMSD_ML
 from .rpf import RPF
 from .sphere_grinder import SPHERE_GRINDER
@@ -18,16 +21,21 @@ from .tm import MAXSUB, TM_SCORE
 Measures = str | Measure | Iterable[str | Measure]
 
 CASP = (GDT_TS, GDT_HA, GDC_SC, GDC_ALL, LDDT, SPHERE_GRINDER, RPF, TM_SCORE, RMSD_CA, RMSD_ALL, *MOLPROBITY)
-CATALOGUE = (*CASP, LDDT_CA, LDDT_UNCHECKED, LDDT_MULTI, RMSD_4A, RMSD_ML, MAXSUB, *LCS, LGA_S3)
-SETS = {"casp": CASP, "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA), "all": CATALOGUE}
+INTERFACE = (DOCKQ, QS_SCORE, ICS, IPS, ILDDT)
+BETWEEN_CHAINS = (*INTERFACE, FNAT, IRMSD, LRMSD, QS_GLOBAL, QS_BEST)
+CATALOGUE = (*CASP, LDDT_CA, LDDT_UNCHECKED, LDDT_MULTI, RMSD_4A, RMSD_ML, MAXSUB, *LCS, LGA_S3, *BETWEEN_CHAINS)
+SETS = {"casp": CASP, "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA), "interface": INTERFACE, "all": CATALOGUE}
 BY_NAME = {measure.name: measure for measure in CATALOGUE}
 
 
-def resolve(measures: Measures) -> tuple[Measure, ...]:
-    """Measures from their names, the names of sets, a comma-separated list of either, or `Measure` objects."""
+def resolve(measures: Measures, *, for_complex: bool = False) -> tuple[Measure, ...]:
+    """Measures from their names, the names of sets, a comma-separated list of either, or `Measure` objects.
+
+    For a complex, the default set `casp` includes the set `interface`.
+    """
     chosen: dict[str, Measure] = {}
     for item in [measures] if isinstance(measures, str | Measure) else measures:
-        for measure in [item] if isinstance(item, Measure) else _named(item):
+        for measure in [item] if isinstance(item, Measure) else _named(item, for_complex):
             if chosen.setdefault(measure.name, measure) is not measure:
                 raise InputError(f"two different measures are named {measure.name}")
     if not chosen:
@@ -35,10 +43,11 @@ def resolve(measures: Measures) -> tuple[Measure, ...]:
     return tuple(chosen.values())
 
 
-def _named(text: str) -> list[Measure]:
+def _named(text: str, for_complex: bool) -> list[Measure]:
     found: list[Measure] = []
     for name in re.findall(r"[^\s,;]+", text.lower().replace("-", "_")):
         if name not in SETS and name not in BY_NAME:
             raise InputError(f"no measure is named {name!r}; choose from {', '.join([*SETS, *BY_NAME])}")
         found += SETS.get(name) or [BY_NAME[name]]
+        found += INTERFACE if for_complex and name == "casp" else ()
     return found

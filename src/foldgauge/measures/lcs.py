@@ -14,15 +14,17 @@ _CURVE_WEIGHTS = np.array([0, *range(18, 0, -1), 0]) / 171
 
 
 def _run_lengths(comparison: Comparison, limit: float) -> Floats:
-    lengths = np.zeros(len(comparison.target))
-    lengths[comparison.matched] = longest_runs(*comparison.ca_pairs(), limit)
+    lengths, (model, target) = np.zeros(len(comparison.target)), comparison.ca_pairs()
+    chains = comparison.target.unit.chain[comparison.matched]
+    for own in (chains == chain for chain in np.unique(chains)):
+        lengths[comparison.matched[own]] = longest_runs(model[own], target[own], limit)
     return lengths
 
 
 def lcs(comparison: Comparison, limit: float) -> Score:
     """The length of the longest run of three or more matched residues whose own fit has a CA RMSD below the limit.
 
-    A residue's value is the longest such run that contains it.
+    A residue's value is the longest such run that contains it. A run stays within one chain.
     """
     lengths = comparison.derived(_run_lengths, limit)
     return Score(float(lengths.max()), lengths)

@@ -15,7 +15,8 @@ from ..pairing.comparison import Comparison
 from ..pairing.members import member_coordinates
 from ..pairing.target import Target
 from ..structure.residues import CA, EQUIVALENT_ATOMS, partner_slots
-from .contacts import Contacts, contacts, padded_positions
+from ..pairing.contacts import Contacts, contacts, padded_positions
+from .interfaces import APART, require_chains
 from .measure import Measure, Score
 from .stereochemistry import plausible_atoms
 
@@ -54,10 +55,15 @@ class Reference:
         return Score(float(preserved.sum() / tests), preserved / np.where(self.tests, self.tests, np.nan))
 
 
-def prepare(xyz: Floats2, atoms: Ints, residues: Ints, length: int, groups: Ints = _NO_GROUPS) -> Reference:
-    """The reference for `xyz[atoms]`, which belong to `residues` numbered from 0 to below `length`."""
+def prepare(
+    xyz: Floats2, atoms: Ints, residues: Ints, length: int, groups: Ints = _NO_GROUPS, chains: Ints | None = None
+) -> Reference:
+    """The reference for `xyz[atoms]`, which belong to `residues` numbered from 0 to below `length`.
+
+    With each residue's chain in `chains`, only the distances between chains are tested.
+    """
     rows = gather_rows(xyz, atoms)
-    close = contacts(rows, RADIUS, padded_positions(residues, rows))
+    close = contacts(rows, RADIUS, padded_positions(residues if chains is None else chains[residues], rows))
     return _with_tests(Reference(atoms, residues, groups, rows[None], close, np.zeros(length)))
 
 
@@ -70,7 +76,7 @@ def _ca_reference(target: Target) -> Reference:
     return prepare(target.unit.xyz.reshape(-1, 3), residues * SLOTS + CA, residues, len(target))
 
 
-def _all_atom_reference(target: Target) -> Reference:
+def _all_atom_reference(target: Target, between_chains: bool = False) -> Reference:
     """Atoms with fixed names fill whole blocks; then come the exchangeable ones, pair by pair."""
     xyz, exchanges, slots = target.unit.xyz, _EXCHANGES[target.unit.kind], np.arange(SLOTS)
     fixed = np.flatnonzero((exchanges == slots) & ~np.isnan(xyz[..., 0]))
@@ -79,7 +85,8 @@ def _all_atom_reference(target: Target) -> Reference:
     pairs = np.column_stack([first, exchanges[owners, first]]) + SLOTS * owners[:, None]
     groups = len(fixed) + 2 * np.append(np.unique(owners, return_index=True)[1], len(owners))
     atoms = np.concatenate([fixed, pairs.ravel()])
-    return prepare(xyz.reshape(-1, 3), atoms, np.maximum(atoms, 0) // SLOTS, len(target), groups)
+    chains = target.unit.chain if between_chains else None
+    return prepare(xyz.reshape(-1, 3), atoms, np.maximum(atoms, 0) // SLOTS, len(target), groups, chains)
 
 
 def _ensemble_reference(target: Target) -> Reference:
@@ -126,6 +133,15 @@ def lddt_multi(comparison: Comparison) -> Score:
     return comparison.target.derived(_ensemble_reference).score(comparison.derived(_checked))
 
 
+def ilddt(comparison: Comparison) -> Score:
+    """lDDT, with the checks, of the distances between chains alone."""
+    require_chains(comparison.target)
+    reference = comparison.target.derived(_all_atom_reference, True)
+    if not reference.tests.any():
+        raise UndefinedError(APART)
+    return reference.score(comparison.derived(_checked))
+
+
 def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
     return Measure(
         name=compute.__name__,
@@ -141,4 +157,5 @@ def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
 LDDT = _declare(lddt, "lDDT")
 LDDT_UNCHECKED = _declare(lddt_unchecked, "lDDT, unchecked")
 LDDT_CA = _declare(lddt_ca, "lDDT, CA only")
+ILDDT = _declare(ilddt, "Interface lDDT")
 LDDT_MULTI = _declare(lddt_multi, "lDDT, multi-reference")

@@ -12,7 +12,7 @@ from ..kernels.residues import SLOTS
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
 from ..structure.residues import ELEMENTS
-from .contacts import Contacts, contacts, padded_positions
+from ..pairing.contacts import Contacts, contacts, padded_positions
 from .measure import Measure, Score
 
 CUTOFF = 9.0  # Å

@@ -10,7 +10,7 @@ from ..kernels.superpose import subset_rmsds
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
 from ..structure.residues import CA, EQUIVALENT_ATOMS, partner_slots
-from .contacts import contacts
+from ..pairing.contacts import contacts
 from .measure import Measure, Score
 from .superposition import least_squares
 

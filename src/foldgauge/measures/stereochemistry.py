@@ -10,7 +10,7 @@ from ..kernels.residues import SLOTS
 from ..kernels.stereochemistry import check_clashes, check_geometry
 from ..structure.residues import ELEMENTS, NAMES, data_rows, slots_of
 from ..structure.structure import Structure
-from .contacts import contacts
+from ..pairing.contacts import contacts
 
 TOLERANCE = 12  # standard deviations from Engh and Huber's bond lengths and angles
 SHORTEST_PEPTIDE_BOND = 0.8125  # Å; OpenStructure takes a closer C and N for a clash

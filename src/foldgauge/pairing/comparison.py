@@ -1,6 +1,7 @@
 """A model paired with a target, which is all that a measure sees."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -13,6 +14,7 @@ from ..kernels.superpose import fit, squared_gaps
 from ..structure.others import describe_others
 from ..structure.residues import ATOM_NAMES, CA, NAMES, UNKNOWN
 from ..structure.structure import Structure, chain_label
+from .chains import ChainPairs, map_chains
 from .memo import Memo
 from .residues import LEAST_IDENTITY, Pairing, pair_residues
 from .target import Target
@@ -34,6 +36,8 @@ class Options:
 
     search: Search = "casp"
     protocol: Protocol = "current"
+    mapping: ChainPairs = ()
+    """Chains of the target, each with the model's chain that is to stand for it."""
 
     def __post_init__(self) -> None:
         if self.search not in get_args(Search):
@@ -65,23 +69,59 @@ class Comparison(Memo):
         """The matched CA atoms of the model and of the target."""
         return self.derived(_ca_pairs)
 
+    def chain_mapping(self) -> dict[str, str | None]:
+        """For each chain of the unit, in the file's order, the model's chain or None."""
+        unit, model = self.target.unit, self.model
+        found = dict(zip(unit.chain[self.matched].tolist(), model.chain[self.partners[self.matched]], strict=True))
+        return {unit.chain_names[i]: model.chain_names[found[i]] if i in found else None for i in self.target.chain_order()}
+
 
 def _ca_pairs(comparison: Comparison) -> tuple[Floats2, Floats2]:
     return comparison.xyz[comparison.matched, CA], comparison.target.unit.xyz[comparison.matched, CA]
 
 
 def pair(target: Target, model: Structure, options: Options | None = None) -> Comparison:
-    """Pair a model with a target. Where either has several chains, the two that match best are taken."""
+    """Pair a model with a target: chain by chain for a complex, and otherwise the two chains that match best."""
+    options = options or Options()
+    comparison = (_pair_complex if target.is_complex or options.mapping else _pair_chain)(target, model, options)
+    if others := describe_others(model):
+        comparison.notes += (f"left out: {others}",)
+    return comparison
+
+
+def _another_protein(model: Structure) -> InputError:
+    return InputError(
+        f"{model.name}: not the target's protein (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of "
+        "the paired residues identical); `foldgauge align` compares different proteins"
+    )
+
+
+def _pair_complex(target: Target, model: Structure, options: Options) -> Comparison:
+    # In the standard order, a tie between mappings falls the same way whatever the chains' names and order.
+    target, arranged = target.as_complex(), model.in_standard_order()
+    partners, pairings = map_chains(target, arranged, options.mapping)
+    if not pairings:
+        raise _another_protein(model)
+    comparison = Comparison(target, arranged, partners, options)
+    mapping = comparison.chain_mapping()
+    pairs = [f"{chain_label(ours)}:{chain_label(theirs)}" for ours, theirs in mapping.items() if theirs is not None]
+    notes = [f"mapping {','.join(pairs)}"]
+    if missing := [chain_label(name) for name in mapping if mapping[name] is None]:
+        notes.append(f"the model lacks target chain{'s' * (len(missing) > 1)} {', '.join(missing)}")
+    if spare := [chain_label(name) for name in model.chain_names if name not in mapping.values()]:
+        notes.append(f"model chain{'s' * (len(spare) > 1)} {', '.join(spare)} left out")
+    comparison.notes = (*notes, *_pairing_notes(target.unit, arranged, partners, pairings))
+    return comparison
+
+
+def _pair_chain(target: Target, model: Structure, options: Options) -> Comparison:
     candidates = [
         (unit, index, chain, pairing)
         for unit, (index, chain) in itertools.product(target.chains(), enumerate(model.chains()))
         if (pairing := pair_residues(unit.whole, chain))
     ]
     if not candidates:
-        raise InputError(
-            f"{model.name}: not the target's protein (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of "
-            "the paired residues identical); `foldgauge align` compares different proteins"
-        )
+        raise _another_protein(model)
     unit, _, _, best = max(candidates, key=lambda candidate: candidate[3].identical - candidate[3].different)
     # Among the model's copies of that chain the closest counts, whatever their names.
     copies = [
@@ -94,15 +134,13 @@ def pair(target: Target, model: Structure, options: Options | None = None) -> Co
     partners = pairing.partners[unit.kept]
     if partners.max() < 0:
         raise InputError(f"{model.name}: the model has none of the target's residues {unit.residues}")
-    notes = _pairing_notes(unit.unit, chain, partners, pairing)
+    notes = _pairing_notes(unit.unit, chain, partners, [pairing])
     if len(target.unit.chain_names) > 1:
         notes.append(_chain_note("target", target.unit, unit.unit))
     if len(model.chain_names) > 1:
         notes.append(_chain_note("model", model, chain))
         partners = np.where(partners >= 0, np.flatnonzero(model.chain == index)[partners], -1)
-    if others := describe_others(model):
-        notes.append(f"left out: {others}")
-    return Comparison(unit, model, partners, options or Options(), tuple(notes))
+    return Comparison(unit, model, partners, options, tuple(notes))
 
 
 def _closeness(target: Target, model: Structure, pairing: Pairing) -> float:
@@ -113,12 +151,13 @@ def _closeness(target: Target, model: Structure, pairing: Pairing) -> float:
     return float((1 / (1 + gaps / _CLOSE**2)).sum())
 
 
-def _pairing_notes(unit: Structure, model: Structure, partners: Ints, pairing: Pairing) -> list[str]:
-    notes = ["paired by sequence"] if pairing.by_sequence else []
-    if pairing.identical < pairing.paired:
+def _pairing_notes(unit: Structure, model: Structure, partners: Ints, pairings: Sequence[Pairing]) -> list[str]:
+    notes = ["paired by sequence"] if any(pairing.by_sequence for pairing in pairings) else []
+    if any(pairing.identical < pairing.paired for pairing in pairings):
         theirs = model.kind[partners]
         changed = np.flatnonzero((partners >= 0) & (theirs != unit.kind) & (unit.kind != UNKNOWN))
-        listed = [f"{unit.label(residue)}>{NAMES[theirs[residue]]}" for residue in changed[:_LISTED_MUTATIONS]]
+        chains = [f"{chain_label(name)}:" * (len(unit.chain_names) > 1) for name in unit.chain_names]
+        listed = [f"{chains[unit.chain[at]]}{unit.label(at)}>{NAMES[theirs[at]]}" for at in changed[:_LISTED_MUTATIONS]]
         if listed:
             more = f" and {len(changed) - len(listed)} more" if len(changed) > len(listed) else ""
             notes.append(f"mutations: {', '.join(listed)}{more}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..kernels.jit import Ints
+from ..kernels.jit import Flags, Ints
 from ..kernels.sequence import PLACEHOLDER, align_sequences, count_pairs, match_numbers
 from ..structure.assemble import LINKED_CA
 from ..structure.residues import UNKNOWN
@@ -52,6 +52,15 @@ def pair_residues(target: Structure, model: Structure) -> Pairing | None:
     return numbered if by_number and aligned.identical <= margin * numbered.identical else aligned
 
 
+def pairing_key(chain: Structure) -> bytes:
+    """All that `pair_residues` sees of a chain."""
+    return b"".join(column.tobytes() for column in (chain.kind, chain.number, chain.insertion, _apart(chain)))
+
+
+def _apart(chain: Structure) -> Flags:
+    return np.asarray(np.square(np.diff(chain.ca, axis=0)).sum(axis=1) > LINKED_CA**2)
+
+
 def are_copies(a: Structure, b: Structure) -> bool:
     """Whether two chains have one sequence, though not the same residues need be resolved."""
     pairing = pair_residues(a, b)
@@ -94,8 +103,7 @@ def _by_sequence(target: Structure, model: Structure) -> Ints:
 
 def _with_placeholders(chain: Structure) -> tuple[Ints, Ints, Ints, Ints]:
     """The sequence with its numbering gaps filled, the costs of a gap and of no gap, and the residues' places."""
-    steps = np.diff(chain.number)
-    apart = np.square(np.diff(chain.ca, axis=0)).sum(axis=1) > LINKED_CA**2
+    steps, apart = np.diff(chain.number), _apart(chain)
     broken = (steps != 1) | apart
     steps = np.where((steps > 1) & (steps <= _LONGEST_GAP), steps, 1)
     if steps.sum() > 2 * len(chain) + 4 * _LONGEST_GAP:

@@ -38,7 +38,7 @@ def assemble(name: str, sites: NDArray[np.void]) -> Structure:
     kind, first = runs[:, KIND].copy(), runs[:, FIRST]
     record, xyz = place_atoms(packed, residue_of_site, kind, PACKED_ATOMS)
     number, insertion = sites["number"][first].astype(np.int64), sites["insertion"][first]
-    return Structure(name, _distinct(labels), chain, number, insertion, kind, xyz, record, sites, residue_of_site)
+    return Structure(name, distinct_names(labels), chain, number, insertion, kind, xyz, record, sites, residue_of_site)
 
 
 @dataclass(slots=True)
@@ -180,7 +180,7 @@ def _is_between(number: int, beside: list[_Run]) -> bool:
     return len(beside) == 2 and beside[0].key[0] < number < beside[1].key[0] and not beside[1].hetero
 
 
-def _distinct(labels: list[bytes]) -> tuple[str, ...]:
+def distinct_names(labels: list[bytes]) -> tuple[str, ...]:
     """Chain names; a label's second chain is `A#2`."""
     seen: Counter[bytes] = Counter()
     names = []

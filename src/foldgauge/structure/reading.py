@@ -83,7 +83,7 @@ def parse(source: Source) -> list[ParsedModel]:
             f"the name of an archive of models must end in {', '.join(ARCHIVES)}"
         )
     text = np.frombuffer(data, np.uint8)
-    tables = _mmcif_tables(source.name, data, text) if _MMCIF.match(data) else [parse_pdb(text, _LONG_NAMES)]
+    tables = _mmcif_tables(source.name, data, text) if is_mmcif(data) else [parse_pdb(text, _LONG_NAMES)]
     count = sum(len(set(models[:, records.MODEL_NAME].tolist())) for _, models in tables)
     if not count:
         cause = (
@@ -105,6 +105,10 @@ def parse(source: Source) -> list[ParsedModel]:
             whole = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=records.SITE)
             parsed.append(ParsedModel(name, whole, next(faults, "")))
     return parsed
+
+
+def is_mmcif(data: bytes) -> bool:
+    return bool(_MMCIF.match(data))
 
 
 def _mmcif_tables(name: str, data: bytes, text: Bytes) -> list[tuple[records.Sites, Ints2]]:

@@ -78,6 +78,19 @@ class Structure:
             return [self]
         return [self.take(self.chain == index) for index in range(len(self.chain_names))]
 
+    def in_standard_order(self) -> "Structure":
+        """With the chains in an order that their names and their places in the file have no part in."""
+        members, ca = [np.flatnonzero(self.chain == index) for index in range(len(self.chain_names))], self.ca
+
+        def key(index: int) -> tuple[int, list[int], float, list[float]]:
+            own = members[index]
+            return -len(own), self.kind[own].tolist(), round(ca[own].var(axis=0).sum(), 1), ca[own].ravel().tolist()
+
+        order = sorted(range(len(members)), key=key)
+        arranged = self.take(np.concatenate([members[index] for index in order]))
+        names = tuple(self.chain_names[index] for index in order)
+        return replace(arranged, chain_names=names, chain=np.argsort(order)[arranged.chain])
+
 
 _COLUMNS = [field.name for field in fields(Structure) if field.name not in ("name", "chain_names")]
 

@@ -19,7 +19,7 @@ from ...pairing.comparison import Protocol
 from ...structure.others import WATERS, element
 from ...structure.residues import ATOM_NAMES, PACKED_ATOMS
 from ...structure.structure import Structure
-from ..contacts import COLLAPSED, contacts
+from ...pairing.contacts import COLLAPSED, contacts
 from .atom_types import TYPE, atom_types
 from .hydrogens import GROUPS, HYDROGENS, LENGTHS, RECIPES
 

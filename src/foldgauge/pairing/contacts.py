@@ -1,4 +1,4 @@
-"""Contact lists, as the distance-based measures use them."""
+"""Contact lists, as chain mapping and the distance-based measures use them."""
 
 import math
 from typing import NamedTuple
@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import UndefinedError
-from ..kernels.contacts import find_contacts
-from ..kernels.jit import Ints, Singles, Singles2
+from ..kernels.contacts import find_contacts, gather_rows, residue_pairs
+from ..kernels.jit import Floats3, Ints, Singles, Singles2
 
 COLLAPSED = "the structure is collapsed: far too many atoms share one spot"
 
@@ -35,3 +35,11 @@ def contacts(
     if not len(found.starts):
         raise UndefinedError(COLLAPSED)
     return found
+
+
+def close_residues(xyz: Floats3, groups: Ints, cutoff: float) -> Ints:
+    """The residues of different groups with atoms closer than `cutoff`, as `earlier * len(xyz) + later`."""
+    flat = np.ascontiguousarray(xyz.reshape(-1, 3))
+    atoms = np.flatnonzero(~np.isnan(flat[:, 0]))
+    rows, residues = gather_rows(flat, atoms), atoms // xyz.shape[1]
+    return residue_pairs(*contacts(rows, cutoff, padded_positions(groups[residues], rows)), residues, len(xyz))

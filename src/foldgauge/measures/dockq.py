@@ -1,0 +1,119 @@
+"""DockQ and its parts (Basu and Wallner 2016), for each interface and as means over a complex."""
+
+import functools
+import math
+import statistics
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.jit import Floats2, Ints
+from ..pairing.comparison import Comparison
+from ..pairing.target import Target
+from ..structure.residues import CB
+from .interfaces import contact_f1, model_contacts, patch_jaccard, target_contacts
+from .measure import Measure, Score
+from .superposition import least_squares
+
+INTERFACE = 10.0  # Å between heavy atoms of the target
+IRMSD_SCALE, LRMSD_SCALE = 1.5, 8.5  # Å
+
+_ByChains = dict[tuple[int, int], Ints]
+
+
+@dataclass(frozen=True)
+class Interface:
+    """Two chains that touch in the target. An RMSD is None where the model has too little to fit."""
+
+    chains: tuple[int, int]
+    contacts: int
+    fnat: float
+    irmsd: float | None
+    lrmsd: float | None
+    ics: float
+    ips: float
+
+    @property
+    def dockq(self) -> float:
+        parts = (self.irmsd, IRMSD_SCALE), (self.lrmsd, LRMSD_SCALE)
+        return (self.fnat + sum(1 / (1 + (rmsd / scale) ** 2) for rmsd, scale in parts if rmsd is not None)) / 3
+
+
+def _by_chains(target: Target, pairs: Ints) -> _ByChains:
+    chain, count = target.unit.chain, len(target.unit.chain_names)
+    codes = chain[pairs // len(target)] * count + chain[pairs % len(target)]
+    return {divmod(code, count): pairs[codes == code] for code in np.unique(codes).tolist()}
+
+
+def _native(target: Target) -> tuple[_ByChains, _ByChains]:
+    return _by_chains(target, target_contacts(target)), _by_chains(target, target_contacts(target, INTERFACE))
+
+
+def _backbones(comparison: Comparison, residues: Ints) -> tuple[Floats2, Floats2]:
+    """N, CA, C and O where both structures have them."""
+    model, target = (xyz[residues, :CB].reshape(-1, 3) for xyz in (comparison.xyz, comparison.target.unit.xyz))
+    common = ~np.isnan(model[:, 0] + target[:, 0])
+    return model[common], target[common]
+
+
+def _rmsd(fitted: tuple[Floats2, Floats2], measured: tuple[Floats2, Floats2]) -> float | None:
+    if len(fitted[0]) < 3 or not len(measured[0]):
+        return None
+    return math.sqrt(least_squares(*fitted).squared_gaps(*measured).mean())
+
+
+def interfaces(comparison: Comparison) -> list[Interface]:
+    return comparison.derived(_interfaces)
+
+
+def _interfaces(comparison: Comparison) -> list[Interface]:
+    target, present, found = comparison.target, comparison.partners >= 0, []
+    (native, near), sizes = target.derived(_native), np.bincount(target.unit.chain)
+    predicted = _by_chains(target, model_contacts(comparison))
+    backbones = [_backbones(comparison, np.flatnonzero(target.unit.chain == chain)) for chain in range(len(sizes))]
+    for chains, ours in native.items():
+        theirs, pairs = predicted.get(chains, ours[:0]), np.array(np.divmod(near[chains], len(target)))
+        patch = _backbones(comparison, np.unique(pairs[:, present[pairs].all(axis=0)]))
+        # Of two chains of one length either is the receptor, so that their order in the file does not matter.
+        fits = [_rmsd(backbones[a], backbones[b]) for a, b in (chains, chains[::-1]) if sizes[a] >= sizes[b]]
+        found.append(
+            Interface(
+                chains,
+                contacts=len(ours),
+                fnat=len(np.intersect1d(ours, theirs, assume_unique=True)) / len(ours),
+                irmsd=_rmsd(patch, patch),
+                lrmsd=min((rmsd for rmsd in fits if rmsd is not None), default=None),
+                ics=contact_f1(ours, theirs),
+                ips=patch_jaccard(ours, theirs, len(target)),
+            )
+        )
+    return found
+
+
+def interface_mean(comparison: Comparison, part: str) -> Score:
+    """The mean over the pairs of chains that touch in the target.
+
+    An interface that the model lacks has DockQ and fnat 0, and is left out of the RMSDs. Unlike the DockQ program,
+    this keeps mutated residues, and takes the lower LRMSD where two chains have one length.
+    """
+    values = [value for interface in interfaces(comparison) if (value := getattr(interface, part)) is not None]
+    if not values:
+        raise UndefinedError("the model has none of the target's interfaces")
+    return Score(statistics.fmean(values))
+
+
+def _declare(name: str, label: str, *, is_rmsd: bool = False) -> Measure:
+    return Measure(
+        name=name,
+        label=label,
+        compute=functools.partial(interface_mean, part=name),
+        bounds=(0, None if is_rmsd else 1),
+        higher_is_better=not is_rmsd,
+        decimals=3,
+        citation="Basu and Wallner 2016",
+    )
+
+
+DOCKQ, FNAT = _declare("dockq", "DockQ"), _declare("fnat", "fnat")
+IRMSD, LRMSD = _declare("irmsd", "iRMSD (Å)", is_rmsd=True), _declare("lrmsd", "LRMSD (Å)", is_rmsd=True)

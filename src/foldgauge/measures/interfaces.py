@@ -1,0 +1,67 @@
+"""The contacts between chains, and the measures that count them: ICS and IPS (Lafita et al. 2018)."""
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.jit import Ints
+from ..pairing.comparison import Comparison
+from ..pairing.contacts import close_residues
+from ..pairing.target import Target
+from .measure import Measure, Score
+
+CONTACT = 5.0  # Å between heavy atoms
+APART = "the target's chains do not touch"
+
+
+def require_chains(target: Target) -> None:
+    if len(target.unit.chain_names) == 1:
+        raise UndefinedError("the target is one chain")
+
+
+def target_contacts(target: Target, cutoff: float = CONTACT) -> Ints:
+    """The residue pairs between chains, coded as by `close_residues`."""
+    require_chains(target)
+    found = target.derived(_target_contacts, cutoff)
+    if not len(found):
+        raise UndefinedError(APART)
+    return found
+
+
+def _target_contacts(target: Target, cutoff: float) -> Ints:
+    return close_residues(target.unit.xyz, target.unit.chain, cutoff)
+
+
+def model_contacts(comparison: Comparison) -> Ints:
+    """As the target's, among the model's residues that have a partner, with all their atoms."""
+    return comparison.derived(_model_contacts)
+
+
+def _model_contacts(comparison: Comparison) -> Ints:
+    xyz = np.where((comparison.partners >= 0)[:, None, None], comparison.model.xyz[comparison.partners], np.nan)
+    return close_residues(xyz, comparison.target.unit.chain, CONTACT)
+
+
+def contact_f1(native: Ints, predicted: Ints) -> float:
+    return 2 * len(np.intersect1d(native, predicted, assume_unique=True)) / (len(native) + len(predicted))
+
+
+def patch_jaccard(native: Ints, predicted: Ints, length: int) -> float:
+    ours, theirs = (set(np.concatenate(np.divmod(pairs, length)).tolist()) for pairs in (native, predicted))
+    return len(ours & theirs) / len(ours | theirs)
+
+
+def ics(comparison: Comparison) -> Score:
+    """The F1 score of the residue pairs between chains that have heavy atoms within 5 Å, over all interfaces.
+
+    Contacts of missing residues are missed. Those of residues that the target lacks are not counted.
+    """
+    return Score(contact_f1(target_contacts(comparison.target), model_contacts(comparison)))
+
+
+def ips(comparison: Comparison) -> Score:
+    """The Jaccard index of the residues that take part in the contacts of ICS."""
+    return Score(patch_jaccard(target_contacts(comparison.target), model_contacts(comparison), len(comparison.target)))
+
+
+ICS = Measure(name="ics", label="ICS", compute=ics, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018")
+IPS = Measure(name="ips", label="IPS", compute=ips, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018")

@@ -1,0 +1,100 @@
+"""QS-score (Bertoni et al. 2017). Its three forms differ in which unshared contacts they count."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.jit import Floats, Ints, Ints2
+from ..pairing.comparison import Comparison
+from ..pairing.contacts import close_residues
+from ..pairing.target import Target
+from ..structure.residues import CA, CB
+from ..structure.structure import Structure
+from .interfaces import APART, require_chains
+from .measure import Measure, Score
+
+CUTOFF = 12.0  # Å
+CERTAIN, FADING = 5.0, 4.28  # Å: up to where a contact has full weight, and how fast the weight then falls
+
+
+class _Sums(NamedTuple):
+    agreement: float
+    among_paired: float
+    """The weight of all contacts, shared or not, whose residues both structures have."""
+    target_only: float
+    model_only: float
+    """The weights of the contacts with a residue that the other structure lacks."""
+
+
+def _contacts(structure: Structure) -> tuple[Ints2, Floats]:
+    """Between CB atoms, or CA where there is none."""
+    xyz = np.where(np.isnan(structure.xyz[:, CB]), structure.xyz[:, CA], structure.xyz[:, CB])
+    pairs = np.array(np.divmod(close_residues(xyz[:, None], structure.chain, CUTOFF), len(xyz)))
+    return pairs, np.linalg.norm(xyz[pairs[0]] - xyz[pairs[1]], axis=1)
+
+
+def _native(target: Target) -> tuple[Ints2, Floats]:
+    return _contacts(target.unit)
+
+
+def _weights(distances: Floats) -> Floats:
+    return np.exp(-2 * np.square(np.maximum(distances - CERTAIN, 0) / FADING))
+
+
+def _sums(comparison: Comparison) -> _Sums:
+    require_chains(comparison.target)
+    (ours, native), length = comparison.target.derived(_native), len(comparison.target)
+    if not len(native):
+        raise UndefinedError(APART)
+    theirs, predicted = _contacts(comparison.model)
+    stands_for = np.full(len(comparison.model), -1)
+    stands_for[comparison.partners[comparison.matched]] = comparison.matched
+    theirs = np.sort(stands_for[theirs], axis=0)
+
+    def codes(pairs: Ints2) -> Ints:
+        return np.asarray(pairs[0] * length + pairs[1])
+
+    in_model, in_target = (comparison.partners[ours] >= 0).all(axis=0), theirs[0] >= 0
+    _, a, b = np.intersect1d(codes(ours), codes(theirs[:, in_target]), assume_unique=True, return_indices=True)
+    a, b = native[a], predicted[in_target][b]
+    # A shared contact counts once, with the weight of its shorter distance.
+    paired = _weights(native[in_model]).sum() + _weights(predicted[in_target]).sum() - _weights(np.maximum(a, b)).sum()
+    agreement = (_weights(np.minimum(a, b)) * (1 - np.abs(a - b) / CUTOFF)).sum()
+    return _Sums(agreement, paired, _weights(native[~in_model]).sum(), _weights(predicted[~in_target]).sum())
+
+
+def _share(sums: _Sums, unshared: float) -> Score:
+    return Score(min(float(sums.agreement / (sums.among_paired + unshared)), 1.0) if sums.agreement else 0.0)
+
+
+def qs_score(comparison: Comparison) -> Score:
+    """The weighted share of the CB contacts between chains, within 12 Å, that both structures have.
+
+    This is QS-global of the model cut to the target's residues: what the model lacks counts against it, and what the
+    experiment did not resolve does not.
+    """
+    sums = comparison.derived(_sums)
+    return _share(sums, sums.target_only)
+
+
+def qs_global(comparison: Comparison) -> Score:
+    """QS-global of the uncut model, whose further residues and chains count against it."""
+    sums = comparison.derived(_sums)
+    return _share(sums, sums.target_only + sums.model_only)
+
+
+def qs_best(comparison: Comparison) -> Score:
+    """QS-score among the residues that both structures have."""
+    return _share(comparison.derived(_sums), 0.0)
+
+
+def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
+    return Measure(
+        name=compute.__name__, label=label, compute=compute, bounds=(0, 1), decimals=3, citation="Bertoni et al. 2017"
+    )
+
+
+QS_SCORE, QS_GLOBAL = _declare(qs_score, "QS-score"), _declare(qs_global, "QS-global")
+QS_BEST = _declare(qs_best, "QS-best")

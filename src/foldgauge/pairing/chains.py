@@ -1,0 +1,117 @@
+"""Map the chains of a complex: by sequence, and among copies by geometry."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.jit import Flags, Flags2, Floats2, Ints
+from ..structure.residues import UNKNOWN
+from ..structure.structure import Structure
+from .geometry import exhaustive_mapping, heuristic_mapping, mapping_terms
+from .residues import Pairing, pair_residues, pairing_key
+from .target import Target, chain_index
+
+ChainPairs = tuple[tuple[str, str], ...]
+# Geometry adds at most 1 to a whole mapping, so sequence always comes first. One best match outweighs two others.
+_REFUSED, _SIMILAR, _BEST = -np.inf, 2.0, 6.0
+
+_Pairings = list[list[Pairing | None]]
+
+
+class ChainMapping(NamedTuple):
+    partners: Ints
+    """For each residue of the unit the model's residue, or -1."""
+    pairings: list[Pairing]
+    """Of the chains that were mapped."""
+
+
+def parse_mapping(text: str | None) -> ChainPairs:
+    """Pairs of a target's and a model's chain, from text such as `R:A,P:B`."""
+    if text is None:
+        return ()
+    parts = re.split(r"[\s,;]+", re.sub(r"\s*:\s*", ":", text).strip(" ,;")) if isinstance(text, str) else [""]
+    if not all(re.fullmatch("[^:]+:[^:]+", part) for part in parts):
+        raise InputError(f"mapping {text!r}: write each target chain with its model chain, as in R:A,P:B")
+    ours, theirs = zip(*(part.split(":") for part in parts), strict=True)
+    if len(set(ours)) < len(ours) or len(set(theirs)) < len(theirs):
+        raise InputError(f"mapping {text!r} uses a chain twice")
+    return tuple(zip(ours, theirs, strict=True))
+
+
+def map_chains(target: Target, model: Structure, given: ChainPairs = ()) -> ChainMapping:
+    """Each chain of the unit gets at most one of the model's. The `given` pairs are kept, and the others found."""
+    unit, ours, theirs = target.unit, target.derived(_uncut_chains), model.chains()
+    pairings = _pair_all([chain for chain, _ in ours], theirs)
+    partners, covers = np.full((len(theirs), len(unit)), -1), np.zeros((len(ours), len(theirs)), bool)
+    residues_of = [np.flatnonzero(model.chain == a) for a in range(len(theirs))]
+    for i, (_, kept) in enumerate(ours):
+        place = np.flatnonzero(unit.chain == i)
+        for a, pairing in enumerate(pairings[i]):
+            if pairing and (own := pairing.partners[kept]).max() >= 0:
+                partners[a, place], covers[i, a] = np.where(own >= 0, residues_of[a][own], -1), True
+    merit = np.where(covers, _sequence_merit([chain for chain, _ in ours], theirs, pairings), _REFUSED)
+    for name, other in given:
+        i, a = chain_index(unit, name), chain_index(model, other)
+        if not covers[i, a]:
+            raise InputError(f"{model.name}: its chain {other} is not the protein of the target's chain {name}")
+        merit[i], merit[:, a] = _REFUSED, _REFUSED
+        merit[i, a] = _BEST
+
+    allowed = merit >= 0
+    if max(allowed.sum(axis=0).max(), allowed.sum(axis=1).max()) <= 1:
+        mapping = np.where(allowed.any(axis=1), allowed.argmax(axis=1), -1)
+    else:
+        terms = mapping_terms(target, model, partners, merit)
+        mapping = exhaustive_mapping(terms, heuristic_mapping(terms, merit))
+    chosen = mapping[unit.chain]
+    used = [pairing for i, a in enumerate(mapping) if a >= 0 and (pairing := pairings[i][a])]
+    return ChainMapping(np.where(chosen >= 0, partners[chosen, np.arange(len(unit))], -1), used)
+
+
+def _uncut_chains(target: Target) -> list[tuple[Structure, Flags]]:
+    """Each chain of the unit as it is before the cut, and which of its residues are kept."""
+    whole, kept = target.whole, np.zeros(len(target.whole), bool)
+    kept[target.kept] = True
+    chains = [(chain, kept[whole.chain == index]) for index, chain in enumerate(whole.chains())]
+    return [(chain, own) for chain, own in chains if own.any()]
+
+
+def _pair_all(ours: Sequence[Structure], theirs: Sequence[Structure]) -> _Pairings:
+    """Copies that are numbered alike are aligned once."""
+    known: dict[Hashable, Pairing | None] = {}
+    keys = [pairing_key(chain) for chain in theirs]
+
+    def paired(chain: Structure, key: Hashable, a: int) -> Pairing | None:
+        if (key, keys[a]) not in known:
+            known[key, keys[a]] = pair_residues(chain, theirs[a])
+        return known[key, keys[a]]
+
+    return [[paired(chain, key, a) for a in range(len(theirs))] for chain in ours for key in [pairing_key(chain)]]
+
+
+def _sequence_merit(ours: Sequence[Structure], theirs: Sequence[Structure], pairings: _Pairings) -> Floats2:
+    """Two chains are only similar if either has another partner with fewer mutations, as among paralogues."""
+    merit = np.full((len(ours), len(theirs)), _BEST)
+    if not any(pairing and pairing.different for row in pairings for pairing in row):
+        return merit
+    # For each chain and each possible partner, which of the chain's residues are paired, and which are mutated.
+    of_ours = [np.zeros((2, len(theirs), len(chain)), bool) for chain in ours]
+    of_theirs = [np.zeros((2, len(ours), len(chain)), bool) for chain in theirs]
+    for i, row in enumerate(pairings):
+        for a, pairing in enumerate(row):
+            if pairing:
+                own = np.flatnonzero(pairing.partners >= 0)
+                x, y = ours[i].kind[own], theirs[a].kind[pairing.partners[own]]
+                marks = [np.ones(len(own), bool), (x != y) & (x != UNKNOWN) & (y != UNKNOWN)]
+                of_ours[i][:, a, own] = of_theirs[a][:, i, pairing.partners[own]] = marks
+    merit[np.array([_beaten(*own) for own in of_ours]) | np.array([_beaten(*own) for own in of_theirs]).T] = _SIMILAR
+    return merit
+
+
+def _beaten(paired: Flags2, mutated: Flags2) -> Flags:
+    """Partners are compared on the residues that both have, since a copy may lack the very residue that differs."""
+    faults = mutated.astype(np.float64) @ paired.T
+    return np.asarray((faults > faults.T).any(axis=1))

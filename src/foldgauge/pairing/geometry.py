@@ -1,0 +1,119 @@
+"""Choose among a model's copies of the target's chains by the distances that each choice keeps."""
+
+import itertools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..kernels.jit import Floats, Floats2, Ints, Ints2, Singles3
+from ..kernels.mapping import best_mapping, distance_terms, grow_mapping, improve_mapping, mapping_value
+from ..structure.structure import Structure
+from .contacts import close_residues
+from .target import Target
+
+RADIUS = 15.0  # Å, as in lDDT
+MAX_TERMS = 150_000_000  # four bytes each; reached at about 250 copies
+STEPS = 500_000  # of the exhaustive search; seven copies need at most half of them
+_FAR_CHAINS, _FAR_RESIDUES = 10, 4
+_WORK = 100_000_000  # roughly the inner steps that each stage may take
+
+
+class Terms(NamedTuple):
+    """See `kernels.mapping`."""
+
+    single: Floats2
+    edges: Ints2
+    double: Singles3
+
+
+@dataclass(frozen=True)
+class _Distances:
+    """The target's distances, edge by edge, as `distance_terms` takes them."""
+
+    chains: Ints2
+    bounds: Ints
+    pairs: Ints2
+    distances: Floats
+    weights: Floats
+    """Each edge's share of all the distances, before any were left out to save time."""
+
+
+def _distances(target: Target) -> tuple[_Distances, _Distances]:
+    """Those within chains and those between chains."""
+    unit, count = target.unit, len(target.unit.chain_names)
+    close = np.divmod(close_residues(unit.ca[:, None], np.arange(len(unit)), RADIUS), len(unit))
+    pairs = np.concatenate([np.column_stack(close), _far_pairs(unit)])
+    codes = unit.chain[pairs] @ [count, 1]
+    order = np.argsort(codes, kind="stable")
+    groups = np.split(pairs[order], np.flatnonzero(np.diff(codes[order])) + 1)
+    most = max(_FAR_RESIDUES**2, _WORK // (len(groups) * count**2))
+
+    def gathered(within: bool) -> _Distances:
+        own = [group for group in groups if (unit.chain[group[0, 0]] == unit.chain[group[0, 1]]) == within]
+        sampled = [group[_spread(len(group), most)] for group in own]
+        kept, bounds = np.concatenate([pairs[:0], *sampled]), np.cumsum([0, *map(len, sampled)])
+        lengths = np.linalg.norm(unit.ca[kept[:, 0]] - unit.ca[kept[:, 1]], axis=1)
+        return _Distances(unit.chain[kept[bounds[:-1]]], bounds, kept, lengths, np.array([*map(len, own)]) / len(pairs))
+
+    return gathered(True), gathered(False)
+
+
+def _spread(length: int, most: int) -> Ints:
+    return np.linspace(0, length - 1, min(length, most)).round().astype(np.int64)
+
+
+def _far_pairs(unit: Structure) -> Ints2:
+    """A few residue pairs from each chain to near and far chains, so that chains which do not touch find a place."""
+    members = [np.flatnonzero(unit.chain == chain) for chain in range(len(unit.chain_names))]
+    ca = unit.ca
+    centres = np.array([ca[own].mean(axis=0) for own in members])
+    ranks = np.geomspace(1, max(len(members) - 1, 1), _FAR_CHAINS).round().astype(int) % len(members)
+    nearest = np.argsort(np.linalg.norm(centres - centres[:, None], axis=2).round(2), axis=1, kind="stable")[:, ranks]
+    linked = sorted({(min(i, j), max(i, j)) for i, row in enumerate(nearest.tolist()) for j in row})
+    few = [own[_spread(len(own), _FAR_RESIDUES)].tolist() for own in members]
+    return np.array([pair for i, j in linked for pair in itertools.product(few[i], few[j])])
+
+
+def mapping_terms(target: Target, model: Structure, partners: Ints2, merit: Floats2) -> Terms:
+    """The share of the target's CA distances that a mapping keeps, at most 1, added to the `merit` of its sequences.
+
+    `partners[a]` are the model's residues if its chain a stood for every chain of the target that it can.
+    """
+    within, between = target.derived(_distances)
+    if len(between.chains) * len(partners) ** 2 > MAX_TERMS:
+        raise InputError(f"{model.name}: too many chains to map; give the mapping by hand, or choose fewer chains")
+
+    def kept(own: _Distances) -> Singles3:
+        terms = distance_terms(model.ca, partners, merit, own.chains, own.bounds, own.pairs, own.distances)
+        terms *= own.weights.astype(np.float32)[:, None, None]
+        return terms
+
+    single, edges = merit.copy(), np.full((len(merit), len(merit)), -1)
+    single[within.chains[:, 0]] += kept(within).diagonal(axis1=1, axis2=2)
+    first, second = between.chains.T
+    edges[first, second] = edges[second, first] = np.arange(len(first))
+    return Terms(single, edges, kept(between))
+
+
+def heuristic_mapping(terms: Terms, merit: Floats2) -> Ints:
+    """Grow a mapping from each of many first choices, and improve the best of them by exchanges."""
+    cost = merit.size * len(merit)
+    # Growth follows the contacts alone. A long chain's own distances would draw it in before its neighbours.
+    seeds = np.argwhere(merit >= 0)[: max(merit.shape[1], _WORK // cost)].tolist()
+    grown = dict.fromkeys(tuple(grow_mapping(merit, terms.edges, terms.double, *seed).tolist()) for seed in seeds)
+
+    def value(mapping: Ints) -> float:
+        return mapping_value(*terms, mapping)
+
+    leading = sorted(map(np.array, grown), key=value, reverse=True)[: max(4, _WORK // (50 * cost))]
+    return max((improve_mapping(*terms, mapping) for mapping in leading), key=value)
+
+
+def exhaustive_mapping(terms: Terms, start: Ints) -> Ints:
+    """The best mapping if `STEPS` suffice to prove it, and never one worse than `start`."""
+    best_of_edge = np.append(terms.double.max(axis=(1, 2)).astype(np.float64), 0)
+    most = terms.single.max(axis=1).clip(0) + np.tril(best_of_edge[terms.edges]).sum(axis=1)
+    ceilings = np.append(np.cumsum(most[::-1])[::-1], 0)
+    return best_mapping(*terms, ceilings, start, mapping_value(*terms, start), STEPS)
