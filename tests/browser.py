@@ -12,7 +12,9 @@ SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 
 
 @contextlib.contextmanager
-def opened(path):
+def opened(place):
+    """`place` is a file, or the address of a server."""
+    url = place if isinstance(place, str) else place.as_uri()
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         assert not os.environ.get("CI"), "CI must have Chromium"
@@ -23,8 +25,8 @@ def opened(path):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        page.on("request", lambda r: r.url.startswith(("data:", "blob:", path.as_uri())) or faults.append(r.url))
-        page.goto(path.as_uri())
+        page.on("request", lambda r: r.url.startswith(("data:", "blob:", url)) or faults.append(r.url))
+        page.goto(url)
         yield page
     assert faults == []
 

@@ -20,6 +20,27 @@ def data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def crystal(tmp_path_factory):
+    """The model and reflections of a crystal that refines in a second."""
+    import gemmi
+    from crystals import as_source, boxed, fragment, reflections_of
+
+    structure, folder = boxed(fragment(20, 33)), tmp_path_factory.mktemp("crystal")
+    made = reflections_of(structure, 1.6)
+    del structure[1:]
+    structure.info["_exptl.method"] = "X-RAY DIFFRACTION"
+    (folder / "model.cif").write_bytes(as_source(structure, "model.cif").content)
+    mtz = gemmi.Mtz(with_base=True)
+    mtz.spacegroup = structure.find_spacegroup()
+    mtz.set_cell_for_all(structure.cell)
+    for label, kind in [("FP", "F"), ("SIGFP", "Q"), ("FreeR_flag", "I")]:
+        mtz.add_column(label, kind)
+    mtz.set_data(np.column_stack([made.hkl, made.f_obs, 0.02 * made.f_obs, ~made.free]).astype(np.float32))
+    mtz.write_to_file(str(folder / "data.mtz"))
+    return folder / "model.cif", folder / "data.mtz"
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(2016)

@@ -1,5 +1,6 @@
 """A real `foldgauge serve`, and a stand-in for the archives. Both listen on loopback only."""
 
+import gzip
 import http.server
 import os
 import re
@@ -8,7 +9,9 @@ import sys
 import threading
 import time
 
+import gemmi
 import requests
+from samples import ENSEMBLE
 
 
 class Archives(http.server.ThreadingHTTPServer):
@@ -104,3 +107,11 @@ class Server:
 
     def file(self, job, name):
         return self.ask("GET", f"/api/jobs/{job['id']}/files/{name}")
+
+
+def entry_text(method):
+    """The example ensemble as the archive would send it."""
+    structure = gemmi.read_structure(str(ENSEMBLE))
+    structure.setup_entities()
+    structure.info["_exptl.method"] = method
+    return gzip.compress(structure.make_mmcif_document().as_string().encode(), 1)

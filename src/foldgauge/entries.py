@@ -56,9 +56,9 @@ class Entry:
 def experiment_of(source: Source) -> Experiment | None:
     """None if the file names no method. A method that gives no ensemble is an error."""
     header = read_header(source)
-    if header.method not in (None, "?", ".") and not header.experiment:
+    if header.method and not header.experiment:
         raise InputError(
-            f"{source.name}: its method is {header.method!s:.60}, and ensembles come only from NMR or X-ray data. "
+            f"{source.name}: its method is {header.method:.60}, and ensembles come only from NMR or X-ray data. "
             "You can still score models against it"
         )
     return header.experiment

@@ -94,6 +94,8 @@ def xray_ensemble(
     )
     if not 0 < len(values) <= MAX_RUNS or not all(0 <= value <= 1 for value in values) or seed < 0:
         raise InputError(f"give 1 to {MAX_RUNS} values of pTLS, each from 0 to 1, and a seed that is not negative")
+    if members < 2 or acquisition < 1:
+        raise InputError("an ensemble needs 2 members or more, and an acquisition of 1 averaging time or more")
     require_apart(model, out)
     start, measured, library = (
         path and Source(os.fspath(path), Source(os.fspath(path)).read()) for path in (model, reflections, restraints)

@@ -35,7 +35,8 @@ class Workers:
                     running[self.executor.submit(function, item)] = item
                 if not running:
                     return
-                for future in wait(running, 1.0, FIRST_COMPLETED).done:
+                # What has succeeded comes first, so that a failure beside it does not lose it.
+                for future in sorted(wait(running, 1.0, FIRST_COMPLETED).done, key=lambda f: bool(f.exception())):
                     yield running.pop(future), future.result()
                 idle()
         finally:

@@ -82,7 +82,9 @@ def write_ensemble(
         layers.append(
             replace(members_layer("Removed residues", whole, coloured=False, residues=~trimmed.kept), shown=False)
         )
-    caption = f"CA fluctuation along the sequence. Point at a residue to find it below. The 3D view shows up to {_SHOWN_MEMBERS} members."
+    caption = (
+        f"CA fluctuation. Point at a residue to find it in the 3D view, which shows up to {_SHOWN_MEMBERS} members."
+    )
     view = View("fluctuation", fluctuation(residues, threshold), caption, layers, _track(whole, residues))
     given = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [page.pack(view)]}
     page.write(f"ensemble_{experiment}.html", folder / "report.html", **given, **more)

@@ -1,5 +1,6 @@
 """What a structure file says of its experiment."""
 
+import contextlib
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +12,8 @@ Experiment = Literal["xray", "nmr"]
 METHODS: dict[Experiment, str] = {"xray": "X-RAY DIFFRACTION", "nmr": "SOLUTION NMR"}
 
 _NUMBER = r"([0-9]+\.[0-9]*)"
-_METHOD = re.compile(r"(?m)^EXPDTA +(.*)|^_exptl\.method\s+(?:_exptl\.\S+\s+)*(.*)")
+_METHOD = re.compile(r"(?m)^EXPDTA +(.*)")
+_EXPTL = re.compile(r"(?ms)^(?:loop_\s+)?_exptl\..*?(?=^(?:loop_|_(?!exptl\.))|\Z)")
 _RESOLUTION = re.compile(
     r"(?m)^(?:REMARK   2 RESOLUTION\.|REMARK   3 +RESOLUTION RANGE HIGH \(ANGSTROMS\) *:"
     rf"|_refine\.ls_d_res_high)\s+{_NUMBER}"
@@ -41,15 +43,25 @@ def entry_id(text: str) -> str:
     return found[1] or found[0]
 
 
+def _cif_method(text: str) -> str | None:
+    if found := _EXPTL.search(text):
+        from gemmi import cif
+
+        with contextlib.suppress(ValueError, RuntimeError):
+            values = cif.read_string(f"data_x\n{found[0]}")[0].find_values("_exptl.method")
+            return "; ".join(filter(None, map(cif.as_string, values))).upper() or None
+    return None
+
+
 def read_header(source: Source) -> Header:
     """A file that names no method, as CASP's targets do not, is a crystal's if it has a free R or symmetry."""
     text = source.read().decode("latin-1")
 
     def first(pattern: re.Pattern[str]) -> str | None:
         found = pattern.search(text)
-        return " ".join(found[found.lastindex or 0].upper().split()).strip("'\"") if found else None
+        return " ".join(found[found.lastindex or 0].upper().split()) or None if found else None
 
-    method, resolution, group = first(_METHOD), first(_RESOLUTION), first(_SPACE_GROUP)
-    if method in (None, "?", ".") and (_FREE_R.search(text) or group not in (None, "P 1")):
+    method, resolution, group = first(_METHOD) or _cif_method(text), first(_RESOLUTION), first(_SPACE_GROUP)
+    if method is None and (_FREE_R.search(text) or group not in (None, "P 1")):
         method = METHODS["xray"]
     return Header(method, float(resolution) if resolution else None, group)

@@ -40,7 +40,7 @@ class EnsembleForm(_Form):
     column: Text = None
     free_flag: Text = None
     equilibration: float | None = Field(default=None, ge=0)
-    acquisition: float | None = Field(default=None, gt=0)
+    acquisition: float | None = Field(default=None, ge=1)
     members: int | None = Field(default=None, ge=2)
 
 

@@ -114,7 +114,7 @@ async function follow(pause = 50) {
     if (job.total) Object.assign($("progress"), { max: job.total, value: job.done });
     const { days } = await limits;
     $("#expiry").textContent = job.finished
-      ? `This link lasts until ${new Date((job.finished + days * 86400) * 1000).toLocaleDateString()}. Anyone who has it can see and delete the job.`
+      ? `This link lasts until ${new Date((job.finished + days * 86400) * 1000).toLocaleDateString("en-GB", { dateStyle: "long" })}. Anyone who has it can see and delete the job.`
       : "You can close this page and come back to its link.";
     if (job.message) showFault(job);
     if (job.state === "done") await showResult(job);

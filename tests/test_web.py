@@ -1,0 +1,188 @@
+"""The server's API, limits and restarts, on a real server."""
+
+import gzip
+import io
+import json
+import shutil
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from samples import ENSEMBLE, MODEL, MODELS, ROOT, ROUND, TARGET
+from servers import Archives, Server, coordinates_path, entry_text
+
+import foldgauge
+
+PAIR = [("target", TARGET), ("models", MODEL)]
+SHORT, ENDLESS = {"equilibration": 1, "acquisition": 2, "members": 10}, {"acquisition": 9000}
+
+
+@pytest.fixture(scope="module")
+def archives():
+    with Archives() as archives:
+        yield archives
+
+
+@pytest.fixture(scope="module")
+def server(archives, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("server")
+    limits = "--max.upload-mb=2", "--max.unpacked-mb=5"
+    with Server(folder / "jobs", archives.environment(folder / "downloads"), *limits) as server:
+        yield server
+    assert "Traceback" not in server.errors
+
+
+@pytest.fixture
+def start(archives, tmp_path):
+    return lambda *options: Server(tmp_path / "jobs", archives.environment(tmp_path / "downloads"), *options)
+
+
+def crystal_files(crystal):
+    return list(zip(("coordinates", "reflections"), crystal, strict=True))
+
+
+def rows(server, job):
+    return server.ask("GET", f"/api/jobs/{job['id']}/rows").json()
+
+
+def test_scores_are_the_library_s_and_two_can_be_compared(server):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as packed:
+        packed.write(MODELS / "aster.pdb.gz", "deep/aster.pdb.gz")
+    files = [*PAIR, ("models", ("more.zip", archive.getvalue())), ("models", ("broken.pdb", b"no atoms"))]
+    job = server.run("scores", files, measures="gdt_ts,lddt")
+    expected = foldgauge.score(TARGET, [MODEL, MODELS / "aster.pdb.gz"], measures="gdt_ts")["gdt_ts"].to_list()
+    assert [row["gdt_ts"] for row in rows(server, job)] == [*expected, None]
+    a, b, _ = (row["model"] for row in rows(server, job))
+    compared = server.run("comparisons", job=job["id"], a=a, b=b, experiment="xray")
+    assert [rows(server, compared)[0][letter] for letter in "ab"] == expected
+    assert "not one of the job's files" in server.run("comparisons", job=job["id"], a=a, b=str(MODEL))["message"]
+
+
+def test_an_entry_is_trimmed_again_and_gives_error_bars(server, archives, tmp_path):
+    archives.files[coordinates_path("1nmr")] = entry_text("SOLUTION NMR")
+    first = server.run("ensembles", pdb_id="1NMR", mode="exhaustive")
+    job = server.run("ensembles", job=first["id"], threshold=2)
+    assert server.ask("DELETE", f"/api/jobs/{first['id']}").status_code == 204
+    assert server.ask("GET", f"/api/jobs/{first['id']}").status_code == 404
+    assert not (server.jobs / first["id"]).exists()
+    expected = foldgauge.nmr_ensemble(ENSEMBLE, tmp_path, threshold=2).summary
+    assert server.file(job, "summary.json").json()["residues"] == expected["residues"]
+    model = ROUND / "models/chemokine/elm.pdb.gz"
+    (row,) = rows(server, server.run("scores", [("models", model)], job=job["id"]))
+    assert row["gdt_ts_sd"] == foldgauge.uncertainty(tmp_path, [model])["gdt_ts_sd"][0]
+
+
+def test_a_crystal_by_id_gets_further_ptls_values(server, archives, crystal):
+    archives.files[coordinates_path("1xry")] = gzip.compress(crystal[0].read_bytes())
+    archives.files |= {f"/redo/db/1xry/1xry_final{path.suffix}": path.read_bytes() for path in crystal}
+    first = server.run("ensembles", pdb_id="1xry", **SHORT)
+    job = server.run("ensembles", job=first["id"], ptls="0.9")
+    assert job["origin"] == "PDB-REDO" and "ptls_0.9/ensemble.cif" in job["files"]
+    kept = [(server.jobs / j["id"] / "results/ptls_0.6/run.json").stat().st_mtime_ns for j in (first, job)]
+    assert kept[0] == kept[1]
+
+
+def test_wrong_input_says_what_to_do(server, archives, crystal):
+    archives.files |= {coordinates_path("1cem"): entry_text("ELECTRON MICROSCOPY"), coordinates_path("1dwn"): 403}
+    for kind, files, fields, advice in [
+        ("ensembles", [], {"pdb_id": "9zzz"}, "Check the id"),
+        ("ensembles", [], {"pdb_id": "1cem"}, "can still score"),
+        ("ensembles", [], {"pdb_id": "1dwn"}, "Try again later"),
+        ("ensembles", [("coordinates", crystal[0])], {}, "needs the reflections"),
+        ("ensembles", [("coordinates", ("a.pdb", b"\x89PNG"))], {}, "a.pdb"),
+        ("scores", PAIR, {"measures": "--help"}, "--help"),
+        ("scores", [*PAIR, ("models", ("big.pdb.gz", gzip.compress(bytes(6 << 20))))], {}, "limit of 5 MiB"),
+    ]:
+        job = server.run(kind, files, **fields)
+        assert job["state"] == "failed" and advice in job["message"] and str(server.jobs) not in job["message"]
+
+
+def test_refusals_leave_nothing_behind(server):
+    before = set(server.jobs.rglob("job.json"))
+    for kind, files, fields, status, cause in [
+        ("ensembles", [], {"pdb_id": "hello"}, 400, "no PDB id"),
+        ("ensembles", [], {"mode": "fast"}, 400, "either"),
+        ("ensembles", [], {"pdb_id": "1nmr", "threshold": "nan"}, 400, "threshold"),
+        ("ensembles", [], {"pdb_id": "1nmr", "url": "x"}, 400, "url"),
+        ("ensembles", [], {"job": "0" * 32}, 404, "no such job"),
+        ("scores", PAIR[:1], {}, 400, "models"),
+        ("scores", [*PAIR, ("models", ("big", bytes(2 << 20)))], {}, 413, "limit of 2 MiB"),
+    ]:
+        reply = server.post(kind, files, **fields)
+        assert reply.status_code == status and cause in reply.json()["detail"]
+    assert set(server.jobs.rglob("job.json")) == before
+
+
+def test_names_stay_inside_the_job(server):
+    names = ["../../up.pdb", "--report=x", "=1+1", "same.pdb", "SAME.pdb", "\u86cb" * 200, "..."]
+    job = server.run("scores", [PAIR[0], *(("models", (n, MODEL.read_bytes())) for n in names)], measures="rmsd_ca")
+    assert len(list((server.jobs / job["id"] / "models").iterdir())) == len(names)
+    assert [(row["model"][:7], row["status"]) for row in rows(server, job)] == [("models/", "ok")] * len(names)
+    assert server.file(job, "..%2Fjob.json").status_code == server.ask("GET", "/api/jobs").status_code == 404
+
+
+def test_other_sites_are_turned_away(server):
+    path = f"/api/jobs/{server.submit('scores', PAIR)}"
+    for headers in [{"Origin": "http://localhost:1"}, {"Origin": "null"}, {"Sec-Fetch-Site": "same-site"}]:
+        for method, route in [("GET", path), ("DELETE", path), ("POST", "/api/ensembles")]:
+            assert server.ask(method, route, headers=headers).status_code == 403
+    assert server.ask("GET", path, headers={"Host": "rebound.invalid"}).status_code == 400
+    assert server.ask("GET", path, headers={"Origin": server.url}).status_code == 200
+    assert server.ask("GET", path.removeprefix("/api"), headers={"Sec-Fetch-Site": "cross-site"}).status_code == 200
+    assert "/api/scores" in server.ask("GET", "/openapi.json").json()["paths"]
+
+
+def test_fifty_clients_score_while_a_refinement_runs(server, crystal):
+    refining = server.submit("ensembles", crystal_files(crystal), **ENDLESS)
+    server.wait(refining, lambda job: "R-free" in job["remark"])
+    with ThreadPoolExecutor(50) as pool:
+        ids = list(pool.map(lambda _: server.submit("scores", PAIR, measures="gdt_ts"), range(50)))
+    assert len(set(ids)) == 50 and {server.wait(identity)["state"] for identity in ids} == {"done"}
+    assert server.ask("GET", f"/api/jobs/{refining}").json()["state"] == "running"
+    assert server.ask("POST", f"/api/jobs/{refining}/cancel").json()["state"] == "cancelled"
+
+
+def test_a_killed_server_finishes_its_jobs_after_a_restart(start, crystal, command):
+    with start() as server:
+        done = server.run("scores", PAIR)
+        table = server.file(done, "scores.tsv").content
+        ids = [server.submit("ensembles", crystal_files(crystal), **SHORT | {"acquisition": n}) for n in (10, 2)]
+        server.wait(ids[0], lambda job: "R-free" in job["remark"])
+        assert "another server" in command("serve", "--port=0", "--jobs", server.jobs).err
+        ids += [server.submit("scores", PAIR) for _ in range(4)]
+        server.process.kill()
+    states = [json.loads((server.jobs / identity / "job.json").read_text())["state"] for identity in ids]
+    assert states[:2] == ["running", "queued"]
+    with start() as server:
+        assert [server.wait(identity)["state"] for identity in ids] == ["done"] * 6
+        assert server.wait(done["id"]) == done and server.file(done, "scores.tsv").content == table
+        stopped = server.submit("ensembles", crystal_files(crystal), **ENDLESS)
+        server.wait(stopped, lambda job: "R-free" in job["remark"])
+    assert server.process.returncode == 0
+    assert json.loads((server.jobs / stopped / "job.json").read_text())["finished"] is None
+
+
+def test_queue_run_time_and_retention(start, crystal):
+    with start("--max.queue=1", "--max.refinement-minutes=0.02", f"--max.days={1 / 86_400}") as server:
+        identity = server.submit("ensembles", crystal_files(crystal), **ENDLESS)
+        refusal = server.post("ensembles", crystal_files(crystal))
+        assert refusal.status_code == 503 and "limit of 1 jobs" in refusal.json()["detail"]
+        assert "limit of 0.02 minutes" in server.wait(identity)["message"]
+        deadline = time.monotonic() + 30
+        while (server.jobs / identity).exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+
+
+def test_a_folder_of_format_1_opens(start, tmp_path):
+    shutil.copytree(ROOT / "tests/data/jobs_v1", tmp_path / "jobs")
+    done, queued = "1" * 32, "2" * 32
+    newer = tmp_path / "jobs" / ("3" * 32) / "job.json"
+    newer.parent.mkdir()
+    newer.write_text(json.dumps({"format": 99, "id": "3" * 32, "kind": "scores", "finished": 1}))
+    with start("--max.days=100000") as server:
+        stored, fresh = (rows(server, server.wait(identity))[0] for identity in (done, queued))
+        assert stored["rmsd_ca"] == pytest.approx(fresh["rmsd_ca"])
+    assert newer.exists()
