@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 from browser import opened, show_view
-from samples import ENSEMBLE, MODEL, ROUND, TARGET, atom_lines, moved, save
+from samples import ENSEMBLE, MODEL, ROUND, TARGET, atom_lines, in_chain, moved, save
 from scipy import stats
 
 import foldgauge
@@ -111,9 +111,74 @@ def test_uncertainty_is_the_spread_of_single_scores(command, tmp_path):
 
 
 def test_members_with_other_numbers_and_residues():
-    changed = [MEMBERS[0], replace(MEMBERS[1], number=MEMBERS[1].number + 7), MEMBERS[2].take(np.arange(9, 60))]
+    changed = [MEMBERS[0], replace(MEMBERS[1], number=MEMBERS[1].number + 7), MEMBERS[2].take(np.arange(4, 64))]
     ours = foldgauge.uncertainty(changed, ASTER, measures="gdt_ts", per_member=True)["gdt_ts"]
     assert ours.to_numpy() == pytest.approx(by_member(ASTER, "gdt_ts", changed)[0])
+
+
+def test_a_few_missing_residues_get_a_notice(caplog):
+    for members in itertools.permutations([MEMBERS[0], MEMBERS[1].take(np.arange(3, 67))]):
+        caplog.clear()
+        assert foldgauge.uncertainty(members, ASTER)["status"][0] == "ok"
+        assert "1 of 2 members" in caplog.text
+
+
+def ca_only(member):
+    return replace(member, xyz=np.where(np.arange(14)[:, None] == 1, member.xyz, np.nan))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("place", [0, 5])
+@pytest.mark.parametrize(
+    ("odd", "lack"),
+    [
+        (MEMBERS[5].take(np.arange(19, 35)), "residues"),
+        (MEMBERS[5].take(np.arange(5)), "residues"),
+        (ca_only(MEMBERS[5]), "atoms"),
+    ],
+)
+def test_a_member_that_lacks_much_is_refused(odd, lack, place, tmp_path):
+    members, message = [*MEMBERS[:place], odd, *MEMBERS[place:5]], f"member {place + 1} has only .* {lack}"
+    with pytest.raises(InputError, match=message):
+        foldgauge.uncertainty(members, ASTER)
+    with pytest.raises(InputError, match=message):
+        foldgauge.compare(members, ASTER, ELM)
+    with pytest.raises(InputError, match=None if len(odd) == 5 and not place else message):
+        foldgauge.nmr_ensemble(members, tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_residues_of_one_member_have_no_fluctuation(tmp_path):
+    members = [MEMBERS[0], *(member.take(np.arange(8, 63)) for member in MEMBERS[1:])]
+    alone = foldgauge.nmr_ensemble(members, tmp_path).fluctuation.filter(~pl.col("number").is_between(9, 63))
+    assert alone["rmsf", "max_distance", "kept"].rows() == [(None, None, False)] * 12
+
+
+def complex_of(path, **chains):
+    lines = [pdb_text(own, [own.xyz], np.zeros(len(own))).splitlines() for own in chains.values()]
+    atoms = [in_chain([x for x in own if x.startswith("ATOM")], name) for name, own in zip(chains, lines, strict=True)]
+    return read_structure(save(path, [line for own in atoms for line in (*own, "TER")]))
+
+
+def test_one_chain_never_stands_for_two(tmp_path):
+    first = complex_of(tmp_path / "first", A=MEMBERS[0], B=MEMBERS[1])
+    lacking = complex_of(tmp_path / "lacking", A=MEMBERS[2])
+    renamed = complex_of(tmp_path / "renamed", C=MEMBERS[2], D=MEMBERS[3])
+    for chain in (None, "B"):
+        with pytest.raises(InputError, match="lacking lacks the first member's chain B"):
+            foldgauge.uncertainty([first, lacking], ASTER, chain=chain)
+        with pytest.raises(InputError, match="renamed: it is unclear if chain C or D"):
+            foldgauge.uncertainty([first, renamed], ASTER, chain=chain)
+    half_renamed = complex_of(tmp_path / "half", A=MEMBERS[2], D=MEMBERS[3])
+    ours = foldgauge.uncertainty([first, half_renamed], ASTER, chain="B", per_member=True)["gdt_ts"]
+    assert ours.to_numpy() == pytest.approx(by_member(ASTER, "gdt_ts", MEMBERS[1:4:2])[0])
+
+
+def test_different_chains_are_found_by_sequence(tmp_path):
+    other = read_structure(TARGET)
+    members = [complex_of(tmp_path / "1", A=MEMBERS[0], B=other), complex_of(tmp_path / "2", A=other, B=MEMBERS[1])]
+    ours = foldgauge.uncertainty(members, ASTER, per_member=True)["gdt_ts"]
+    assert ours.to_numpy() == pytest.approx(by_member(ASTER, "gdt_ts", MEMBERS[:2])[0])
 
 
 def test_what_is_no_ensemble():
@@ -121,6 +186,8 @@ def test_what_is_no_ensemble():
         foldgauge.uncertainty(TARGET, MODEL)
     with pytest.raises(InputError, match="not the protein"):
         foldgauge.uncertainty([MEMBERS[0], read_structure(TARGET)], MODEL)
+    with pytest.raises(InputError, match="none of the target's residues 40-60"):
+        foldgauge.uncertainty([MEMBERS[0], MEMBERS[1].take(np.arange(30))], ASTER, residues="40-60")
 
 
 def test_the_papers_example_is_not_significant(command):

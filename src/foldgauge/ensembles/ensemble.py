@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..files import replacing
-from ..kernels.jit import Flags, Floats
+from ..kernels.jit import Flags, Floats, Ints
 from ..measures.likelihood import fit_likelihood
-from ..pairing.members import member_coordinates
+from ..pairing.members import check_members, member_coordinates
 from ..pairing.target import Target
 from ..scoring.conformers import read_all
 from ..scoring.models import Models, as_iterable
@@ -36,6 +36,7 @@ class Ensemble:
 
     @classmethod
     def of(cls, target: Target) -> "Ensemble":
+        check_members(target)
         return cls(target.unit, np.stack(member_coordinates(target)))
 
     def take(self, residues: Flags) -> "Ensemble":
@@ -54,18 +55,23 @@ class Ensemble:
         return Ensemble(replace(self.structure, xyz=xyz[0].copy()), xyz)
 
     @property
+    def coverage(self) -> Ints:
+        """How many members have each residue. With only one, its `rmsf` and `max_distance` are NaN."""
+        return np.asarray((~np.isnan(self.xyz[:, :, CA, 0])).sum(axis=0))
+
+    @property
     def rmsf(self) -> Floats:
         """Of each CA atom about its mean place, as the members lie."""
         ca = self.xyz[:, :, CA]
-        return np.asarray(np.sqrt(np.nanmean(np.square(ca - np.nanmean(ca, axis=0)).sum(axis=2), axis=0)))
+        squares = np.nanmean(np.square(ca - np.nanmean(ca, axis=0)).sum(axis=2), axis=0)
+        return np.where(self.coverage > 1, np.sqrt(squares), np.nan)
 
     @property
     def max_distance(self) -> Floats:
         """The largest distance between any two members' CA atoms, as they lie."""
         ca = np.ascontiguousarray(self.xyz[:, :, CA])
-        return np.asarray(
-            np.sqrt(np.fmax.reduce([np.fmax.reduce(np.square(ca[at:] - ca[at]).sum(axis=2)) for at in range(len(ca))]))
-        )
+        squares = np.fmax.reduce([np.fmax.reduce(np.square(ca[at:] - ca[at]).sum(axis=2)) for at in range(len(ca))])
+        return np.where(self.coverage > 1, np.sqrt(squares), np.nan)
 
     def count_flexible(self) -> int:
         """Residues over 3.5 Å apart, as the members lie or as they would be superposed, whichever makes fewer."""

@@ -1,11 +1,15 @@
 """Trim an NMR ensemble to its well-defined residues, as CASP does for its targets."""
 
+import logging
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from ..errors import InputError
 from ..kernels.jit import Flags
+from ..pairing.members import check_members, member_coordinates
+from ..pairing.target import Target
 from .ensemble import Ensemble
 
 
@@ -24,17 +28,18 @@ class Trimmed:
         residues = pl.DataFrame(
             map(structure.identify, range(len(structure))), ["chain", "number", "insertion", "residue"], orient="row"
         )
-        return residues.with_columns(rmsf=self.whole.rmsf, max_distance=self.whole.max_distance, kept=self.kept)
+        table = residues.with_columns(rmsf=self.whole.rmsf, max_distance=self.whole.max_distance, kept=self.kept)
+        return table.fill_nan(None)
 
 
-def trim(ensemble: Ensemble, threshold: float) -> Trimmed:
-    """Superpose all residues, and keep those whose CA atoms are within `threshold` in any two members."""
+def trim(target: Target, threshold: float) -> Trimmed:
+    """Superpose all residues, and keep those that most members have, with CA atoms within `threshold` in any two."""
     if not threshold > 0:
         raise InputError(f"the threshold must be above 0 Å, not {threshold}")
-    placed = ensemble.superposed()
-    kept = placed.max_distance <= threshold
+    placed = Ensemble(target.unit, np.stack(member_coordinates(target))).superposed()
+    kept = (placed.max_distance <= threshold) & (2 * placed.coverage > len(placed.xyz))
     if kept.sum() < 3:
-        raise InputError(
-            f"{ensemble.structure.name}: under three residues stay within {threshold} Å; raise --threshold"
-        )
+        raise InputError(f"{target.unit.name}: under three residues stay within {threshold} Å; raise --threshold")
+    if notice := check_members(target, kept):
+        logging.getLogger("foldgauge").warning("%s", notice)
     return Trimmed(placed, kept)

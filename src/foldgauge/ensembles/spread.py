@@ -12,6 +12,7 @@ import polars as pl
 from ..errors import InputError
 from ..kernels.jit import Floats2
 from ..measures.gdt import STANDARD_CUTOFFS, search_gdt
+from ..pairing.members import check_members
 from ..scoring.models import as_text
 from ..structure.residues import CA
 from ..table import Column, frame
@@ -90,10 +91,8 @@ def ensemble_stats(
     rows = []
     for path in [ensembles] if isinstance(ensembles, str | os.PathLike) else ensembles:
         try:
-            row = spread(Ensemble.of(read_ensemble(path, residues, chain)), seed, threads) | {
-                "status": "ok",
-                "note": "",
-            }
+            target = read_ensemble(path, residues, chain)
+            row = spread(Ensemble.of(target), seed, threads) | {"status": "ok", "note": check_members(target)}
         except InputError as error:
             row = {"status": "error", "note": as_text(str(error))}
         rows.append(row | {"ensemble": as_text(os.fspath(path))})

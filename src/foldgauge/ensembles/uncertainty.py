@@ -14,6 +14,7 @@ from ..kernels.jit import Floats
 from ..measures.catalogue import Measures, resolve
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison, Options, Search, pair
+from ..pairing.members import check_members
 from ..pairing.target import Target
 from ..scoring.batch import with_chains_chosen
 from ..scoring.members import member_scores, varies
@@ -107,6 +108,8 @@ def spreads(
     target: Target, models: Models, measures: Sequence[Measure], search: Search, threads: int | None
 ) -> Iterator[Spread]:
     options = Options(search)
+    if notice := check_members(target):
+        _log.warning("%s", notice)
     if floppy := Ensemble.of(target).count_flexible():
         _log.warning(
             "%d residues differ by over %s Å between members. `foldgauge ensemble nmr` removes such residues.",

@@ -5,42 +5,113 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import InputError
-from ..kernels.jit import Floats3, Ints
+from ..kernels.jit import Flags, Floats3, Ints, Ints2
 from ..structure.residues import CA
-from ..structure.structure import Structure
+from ..structure.structure import Structure, chain_label
 from .comparison import Comparison, pair
+from .residues import pair_residues
 from .target import Target
 
 MAX_MEMBERS = 1000
+MOST_LACKING = 0.15  # of a chain's residues, or of their atoms; more than a few disordered ends or side chains
+_SAME_PLACE = 0.005  # Å, which allows for the rounding in files
 
 
 def member_coordinates(target: Target) -> list[Floats3]:
     """Each conformer's atoms in the order of the target's unit, NaN where it has none. The first is the unit's own."""
-    return target.derived(_coordinates)
+    coordinates: list[Floats3] = target.derived(_placed)[0]
+    return coordinates
 
 
-def _coordinates(target: Target) -> list[Floats3]:
+def _placed(target: Target) -> tuple[list[Floats3], Ints2]:
+    """Also, for each member and chain, how many residues it has that the first member lacks."""
     if len(target.other_conformers) >= MAX_MEMBERS:
         raise InputError(
             f"{target.unit.name}: {len(target.other_conformers) + 1:,} members, and the limit is {MAX_MEMBERS:,}"
         )
     chains = [chain for chain in target.whole.chains() if chain.chain_names[0] in target.unit.chain_names]
-    parts = [Target(chain, residues=target.residues) for chain in chains]
-    others = [np.concatenate([_placed(part, member) for part in parts]) for member in target.other_conformers]
-    return [target.unit.xyz, *others]
+    parts, all_chains = [Target(chain, residues=target.residues) for chain in chains], target.first.chains()
+    coordinates, spare = [target.unit.xyz], [[0] * len(parts)]
+    for member in target.other_conformers:
+        paired = [pair(part, _counterpart(part.whole, all_chains, member)) for part in parts]
+        coordinates.append(np.concatenate([own.xyz for own in paired]))
+        spare.append([0 if target.residues else _count_spare(own) for own in paired])
+    return coordinates, np.array(spare)
 
 
-def _placed(chain: Target, member: Structure) -> Floats3:
-    """A chain is its namesake in every member that has one, so that copies of one protein are not mixed up."""
-    name = chain.unit.chain_names[0]
-    if len(member.chain_names) > 1 and name in member.chain_names:
-        member = member.take(member.chain == member.chain_names.index(name))
-    try:
-        return pair(chain, member).xyz
-    except InputError:
+def _count_spare(paired: Comparison) -> int:
+    chain = paired.model.chain
+    return int((chain == chain[paired.partners.max()]).sum()) - len(paired.matched)
+
+
+def _counterpart(chain: Structure, all_chains: list[Structure], member: Structure) -> Structure:
+    """The member's namesake of a chain of the first member, or else what can stand for no other of `all_chains`."""
+    name, theirs = chain.chain_names[0], {own.chain_names[0]: own for own in member.chains()}
+
+    def has_namesake(own: Structure) -> bool:
+        return own.chain_names[0] in theirs and pair_residues(own, theirs[own.chain_names[0]]) is not None
+
+    if has_namesake(chain):
+        return theirs[name]
+    taken = [own.chain_names[0] for own in all_chains if has_namesake(own)]
+    rivals = [own for own in all_chains if own.chain_names[0] not in (name, *taken)]
+    free = [key for key, own in theirs.items() if key not in taken and pair_residues(chain, own)]
+    if not free and len(all_chains) == 1:
+        raise InputError(f"{member.name} is not the protein of the ensemble's first member, {chain.name}")
+    if not free:
+        raise InputError(f"{member.name} lacks the first member's chain {chain_label(name)}; choose one with --chain")
+    if len(all_chains) == 1:
+        return member
+    if len(free) > 1 or any(pair_residues(rival, theirs[free[0]]) for rival in rivals):
         raise InputError(
-            f"{member.name} is not the protein of the ensemble's first member, {chain.unit.name}"
-        ) from None
+            f"{member.name}: it is unclear if chain {' or '.join(map(chain_label, free))} is the first member's "
+            f"chain {chain_label(name)} or another copy; name the chains alike in all members"
+        )
+    return theirs[free[0]]
+
+
+def check_members(target: Target, kept: Flags | None = None) -> str:
+    """Refuse a member that lacks much of the others' (`kept`) residues or atoms. Returns a notice if any lacks some."""
+    (coordinates, spare), unit = target.derived(_placed), target.unit
+    names = [unit.name, *(member.name for member in target.other_conformers)]
+    present, incomplete = np.stack([~np.isnan(xyz[..., 0]) for xyz in coordinates]), np.zeros(len(names), bool)
+    for index, chain in enumerate(unit.chain_names):
+        atoms = present[:, (unit.chain == index) & (True if kept is None else kept)]
+        residues = atoms[:, :, CA]
+        wanted = np.full(len(names), residues.shape[1])
+        wanted[0] += spare[:, index].max()
+        counts = [
+            ("residues", residues.sum(axis=1), wanted, "choose residues that all have with --residues"),
+            ("atoms", atoms.sum(axis=(1, 2)), residues @ atoms.any(axis=0).sum(axis=1), "complete it"),
+        ]
+        for what, has, full, remedy in counts:
+            if (short := np.flatnonzero(full - has > MOST_LACKING * full)).size:
+                at = short[0]
+                raise InputError(
+                    f"{names[at]}: member {at + 1} has only {has[at]} of the {full[at]} {what} that others have in "
+                    f"chain {chain_label(chain)}{'' if kept is None else ' after trimming'}, so its scores would not "
+                    f"compare with theirs; remove it, or {remedy}"
+                )
+            incomplete |= has < full
+    if not incomplete.any():
+        return ""
+    first = np.flatnonzero(incomplete)[0] + 1
+    return (
+        f"{incomplete.sum()} of {len(names)} members, such as member {first}, lack a few residues or atoms of others."
+    )
+
+
+def distinct_members(target: Target) -> list[int]:
+    """The members, counted from 0, that are not an earlier one again, however it lies."""
+    radii = np.stack(
+        [np.linalg.norm(xyz - np.nanmean(xyz[:, CA], axis=0), axis=2) for xyz in member_coordinates(target)]
+    )
+    sizes, distinct = np.nanmean(radii, axis=(1, 2)), list[int]()
+    for at, own in enumerate(radii):
+        alike = (radii[other] for other in distinct if abs(sizes[other] - sizes[at]) <= _SAME_PLACE)
+        if not any(np.allclose(own, other, rtol=0, atol=_SAME_PLACE, equal_nan=True) for other in alike):
+            distinct.append(at)
+    return distinct
 
 
 def _member_targets(target: Target) -> list[tuple[Target, Ints]]:

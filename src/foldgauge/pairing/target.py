@@ -40,7 +40,8 @@ class Target(Memo):
         if not all(isinstance(option, str | None) for option in (residues, chain)):
             raise InputError('residues and chain are text, such as "12-45,60-99" and "A"')
         first, *others = conformers
-        self.all_chain_names = first.chain_names
+        self.first = first
+        """The first conformer, with all its chains."""
         self.whole = first if chain is None else _chain(first, chain)
         """The chosen chains uncut. Models are paired with these, so that a cut cannot mislead an alignment."""
         self.kept = np.flatnonzero(_within(self.whole, residues))
@@ -66,6 +67,7 @@ def _split(target: Target) -> list[Target]:
     for chain in sorted(
         (Target([c, *target.other_conformers], residues=target.residues) for c in chains), key=len, reverse=True
     ):
+        chain.first = target.first
         if not any(are_copies(other.whole, chain.whole) for other in distinct):
             distinct.append(chain)
     return distinct

@@ -46,7 +46,7 @@ def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: F
     members = ensemble.xyz[np.unique(np.linspace(0, len(ensemble.xyz) - 1, _SHOWN_MEMBERS).round().astype(int))]
     residues = np.ones(len(ensemble.structure), bool) if residues is None else residues
     members[:, ~residues] = np.nan
-    text = backbone_text(ensemble.structure, *members, values=ensemble.rmsf)
+    text = backbone_text(ensemble.structure, *members, values=np.nan_to_num(ensemble.rmsf))
     top = max(round(float(np.quantile(ensemble.rmsf[residues], 0.95)), 1), 0.1) if coloured else None
     label += f", from blue (still) to red ({top} Å of fluctuation)" if top else ""
     return Layer(label, BLUE if coloured else GREY, text, thin=True, top=top)
@@ -93,7 +93,7 @@ def nmr_ensemble(
     if isinstance(source, str | os.PathLike):
         require_apart(source, output)
     target = read_ensemble(source, residues, chain)
-    trimmed = trim(Ensemble.of(target), threshold)
+    trimmed = trim(target, threshold)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else target.unit.name
     summary = {"ensemble": as_text(name), **spread(trimmed.ensemble, seed, threads), "threshold": threshold}
     trimmed.ensemble.write(Path(output), "nmr")

@@ -20,6 +20,7 @@ from ..execution.cluster import Workers
 from ..execution.store import Store, digest
 from ..measures.measure import Measure
 from ..pairing.comparison import REVISION, Options
+from ..pairing.members import check_members
 from ..pairing.target import Target
 from ..scoring.batch import require_single_chains, target_notices
 from ..scoring.models import as_text
@@ -239,6 +240,8 @@ class Scorer:
 def _ensemble_notices(target: Target) -> Iterator[str]:
     if target.other_conformers:
         yield "The target is an ensemble, so scores are means over its members."
+        if notice := check_members(target):
+            yield notice
         if Ensemble.of(target).count_flexible():
             yield f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."
 

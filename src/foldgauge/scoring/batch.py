@@ -116,7 +116,7 @@ def target_notices(target: Target, chain: str | None) -> Iterator[str]:
         yield f"Left out of the target: {others}."
     if len(target.whole.chain_names) > 1 == len(target.unit.chain_names):
         yield f"Only chain {chain_label(target.unit.chain_names[0])} of the target has these residues."
-    if chain and (namesakes := [name for name in target.all_chain_names if name.startswith(f"{chain}#")]):
+    if chain and (namesakes := [name for name in target.first.chain_names if name.startswith(f"{chain}#")]):
         yield f"Further chains of the target have the id {chain} and are left out: {', '.join(namesakes)}."
     if empty := empty_ranges(target.whole, target.residues):
         yield f"The target has no residue in {', '.join(empty)}."
