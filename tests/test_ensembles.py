@@ -204,12 +204,36 @@ def test_compare_by_members(command, tmp_path):
     gaps = np.subtract(*by_member([ASTER, ELM], "rmsd_ca"))
     done = command("compare", ENSEMBLE, ASTER, ELM, "--measures", "rmsd_ca", "--report", tmp_path / "r.html")
     (row,) = done.rows
-    half = 1.96 * statistics.stdev(gaps)
+    half = stats.t.ppf(0.975, 11) * statistics.stdev(gaps)
     assert [float(row["low"]), float(row["high"])] == pytest.approx([gaps.mean() - half, gaps.mean() + half])
     assert (row["basis"], "A is better than B" in row["note"]) == ("ensemble", gaps.mean() < -half)
     assert not foldgauge.compare(ENSEMBLE, ASTER, ASTER).table["significant"].any()
     with opened(tmp_path / "r.html") as page:
         show_view(page)
+
+
+def test_identical_members_count_once(rng):
+    copies = [moved(MEMBERS[0], rng) for _ in range(5)]
+    verdict = foldgauge.compare(copies, ASTER, ELM, measures="gdt_ts", experiment="nmr")
+    assert verdict.table["basis", "threshold"].row(0) == ("published", pytest.approx(1.96 * 2**0.5 * 1.23))
+    gaps = np.subtract(*by_member([ASTER, ELM], "rmsd_ca", MEMBERS[:2]))
+    verdict = foldgauge.compare([*copies, MEMBERS[1]], ASTER, ELM, measures="rmsd_ca")
+    assert verdict.table["threshold"][0] == pytest.approx(12.706 * statistics.stdev(gaps), rel=1e-4)
+
+
+def test_scores_that_do_not_vary_give_no_verdict(rng, tmp_path):
+    native = MEMBERS[0]
+    bent = native.xyz + 30 * (np.arange(67) == 66)[:, None, None]
+    for unit, size in {"still": 0.02, "same": 0}.items():
+        target = save_ensemble(tmp_path / f"targets/{unit}.pdb", native, jittered(native, rng, size, 3))
+        models = [
+            save_ensemble(tmp_path / f"models/{unit}/{n}.pdb", native, [x])
+            for n, x in zip("ab", (native.xyz, bent), strict=True)
+        ]
+    row = foldgauge.compare(target.with_stem("still"), *models, measures="gdt_ts").table
+    assert row["difference", "significant", "threshold"].row(0) == (pytest.approx(100 / 67), None, None)
+    done = foldgauge.assess(tmp_path, tmp_path / "out", measures="gdt_ts", formula="gdt_ts", landscapes=False)
+    assert done.scores.sort("unit", "group")["near_best"].to_list() == [None, None, True, None]
 
 
 @pytest.mark.parametrize(
@@ -308,7 +332,11 @@ def test_study(flexible_round, command, tmp_path):
     verdict = foldgauge.compare_scores(
         own["bin_low"] + 4, own["bin_low"] + 5, experiment="nmr", sd_table=tmp_path / "sd_table.tsv"
     )
-    assert verdict.table["basis", "paper_threshold"].row(0) == ("study", pytest.approx(2 * own["sd"]))
+    expected = ("study", pytest.approx(1.96 * 2**0.5 * own["sd"]), 2.46)
+    assert verdict.table["basis", "threshold", "paper_threshold"].row(0) == expected
+    assert "paper" not in str(verdict)
+    with pytest.raises(InputError, match="--sd-table"):
+        foldgauge.compare(ENSEMBLE, ASTER, ELM, sd_table=tmp_path / "sd_table.tsv")
     with opened(tmp_path / "report.html") as page:
         assert page.locator("img").count() == 6
 

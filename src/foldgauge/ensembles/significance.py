@@ -14,6 +14,7 @@ from ..kernels.jit import Floats
 from ..measures.catalogue import Measures, resolve
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison, Search
+from ..pairing.members import distinct_members
 from ..pairing.target import Target
 from ..scoring.batch import score_each
 from ..scoring.models import Model, Models
@@ -23,6 +24,7 @@ from .ensemble import experiment_of, read_conformers
 from .uncertainty import DEFAULT_MEASURES, Spread, sample_sd, spreads, varying
 
 Z_95 = 1.96
+_TIE = 1e-9
 SHORT_TARGET = 100  # residues
 # Li et al. 2016: the largest mean SD of any bin of scores.
 PUBLISHED_SDS = {
@@ -52,14 +54,39 @@ class Verdict:
         return "\n".join(filter(None, [*self.table["note"], self.caution]))
 
 
-def paired_threshold(a: Floats, b: Floats) -> float:
-    """From the SD of the members' differences. Their number is arbitrary, so it does not shrink the interval."""
-    return Z_95 * sample_sd(a - b)
+def paired_threshold(a: Floats, b: Floats) -> float | None:
+    """Student's t times the SD of the differences over two or more distinct members.
+
+    Their number is arbitrary, so the SD is not divided by its root. None if A and B differ by the same amount against
+    every member: a discrete score does so by chance, and then says nothing about its spread.
+    """
+    from scipy import special
+
+    if (sd := sample_sd(a - b)) > _TIE:
+        return float(special.stdtrit(len(a) - 1, 0.975)) * sd
+    return 0.0 if abs(a[0] - b[0]) <= _TIE else None
+
+
+def is_significant(difference: float, threshold: float | None) -> bool | None:
+    return None if threshold is None else bool(abs(difference) > threshold + _TIE)
+
+
+def _undecided(measure: Measure, a: float, b: float, basis: str, note: str) -> Row:
+    return {"measure": measure.name, "a": a, "b": b, "difference": a - b, "basis": basis, "note": note}
+
+
+def _by_members(measure: Measure, x: Floats, y: Floats, distinct: list[int]) -> Row:
+    a, b, threshold = float(x.mean()), float(y.mean()), paired_threshold(x[distinct], y[distinct])
+    source = f"{len(distinct)} {'distinct ' * (len(distinct) < len(x))}members"
+    if threshold is None:
+        note = f"No verdict by {measure.label}: the difference is the same for all {source}, so its spread is unknown."
+        return _undecided(measure, a, b, "ensemble", note)
+    return _row(measure, a, b, threshold, "ensemble", source)
 
 
 def _row(measure: Measure, a: float, b: float, threshold: float, basis: str, source: str) -> dict[str, object]:
     difference, digits = a - b, measure.decimals
-    significant = abs(difference) > threshold + 1e-9
+    significant = is_significant(difference, threshold)
     leader, other = "AB" if (difference > 0) == measure.higher_is_better else "BA"
     answer = f"{leader} is better than {other}" if significant else "A and B cannot be told apart"
     sizes = f"they differ by {abs(difference):.{digits}f}, and chance explains up to {threshold:.{digits}f}"
@@ -76,17 +103,21 @@ def _row(measure: Measure, a: float, b: float, threshold: float, basis: str, sou
 
 
 def _by_typical_sd(measure: Measure, a: float, b: float, experiment: Experiment, study: pl.DataFrame | None) -> Row:
-    sd, basis = PUBLISHED_SDS[experiment].get(measure.name), "published"
+    published, kind = PUBLISHED_SDS[experiment].get(measure.name), EXPERIMENT_NAMES[experiment]
     if study is not None and len(bins := study.filter(measure=measure.name, experiment=experiment)):
-        sd, basis = bins.sort((pl.col("middle") - (a + b) / 2).abs(), -pl.col("sd"))["sd"][0], "study"
-    if sd is None:
+        sd = bins.sort((pl.col("middle") - (a + b) / 2).abs(), -pl.col("sd"))["sd"][0]
+        if not sd:
+            return _undecided(measure, a, b, "study", f"No verdict by {measure.label}: your study's SD is 0.")
+        basis, source = "study", f"your study's {kind} SD of {sd:.3g}"
+    elif published:
+        sd, basis = published, "published"
+        source = f"the published {kind} SD of {sd:.3g}; the paper's threshold for a single score is {2 * sd:.3g}"
+    else:
         note = f"No SD is known for {measure.label}, so only an ensemble can tell."
-        return {"measure": measure.name, "a": a, "b": b, "difference": a - b, "basis": basis, "note": note}
-    source = (
-        f"{'the published' if basis == 'published' else 'your study'} {EXPERIMENT_NAMES[experiment]} SD of {sd:.3g}"
-    )
-    source += f"; the paper's threshold for a single score is {2 * sd:.3g}"
-    return _row(measure, a, b, Z_95 * math.sqrt(2) * sd, basis, source) | {"paper_threshold": 2 * sd}
+        return _undecided(measure, a, b, "published", note)
+    return _row(measure, a, b, Z_95 * math.sqrt(2) * sd, basis, source) | {
+        "paper_threshold": published and 2 * published
+    }
 
 
 def _read_sds(source: SheetSource | None, experiment: Experiment | None) -> pl.DataFrame | None:
@@ -153,9 +184,14 @@ def compare(
     `experiment` is read from the target's file unless given. `sd_table`, from `study`, replaces the published SDs.
     """
     unit, chosen = read_conformers(target, residues, chain), varying(measures)
-    if unit.other_conformers:
+    distinct = distinct_members(unit)
+    if len(distinct) > 1:
+        if sd_table is not None:
+            raise InputError("the target is an ensemble, whose members give the threshold; leave out --sd-table")
         first, second = _two(list(spreads(unit, [a, b], chosen, search, threads)))
     else:
+        if unit.other_conformers:
+            logging.getLogger("foldgauge").warning("The target's members are identical, and count as one structure.")
         experiment = experiment or experiment_of(target)
         study = _read_sds(sd_table, experiment)
         results = score_each(unit, [a, b], measures=chosen, search=search, threads=threads)
@@ -171,13 +207,11 @@ def compare(
         if x is None or y is None:
             rows.append({"measure": measure.name, "note": (first if x is None else second).note})
         elif len(x) > 1:
-            rows.append(
-                _row(measure, float(x.mean()), float(y.mean()), paired_threshold(x, y), "ensemble", f"{len(x)} members")
-            )
+            rows.append(_by_members(measure, x, y, distinct))
         elif experiment:
             rows.append(_by_typical_sd(measure, float(x[0]), float(y[0]), experiment, study))
     comparisons = tuple(own.comparison for own in (first, second) if own.comparison)
-    caution = "" if unit.other_conformers else _caution(len(comparisons[0].target))
+    caution = "" if len(distinct) > 1 else _caution(len(comparisons[0].target))
     return Verdict(frame(COLUMNS, rows), caution, comparisons, (first.values, second.values))
 
 

@@ -83,7 +83,7 @@ def assess(
         scorer.run(pool, share, progress)
         keyed, strays = scorer.table(), round_.strays
         deciding = "gdt_ts" if "gdt_ts" in keyed.columns else next(iter(rules.formula.weights))
-        scores = with_near_best(keyed, rules.quantities[deciding]).drop("key", "index", MEMBERS)
+        scores = with_near_best(keyed, rules.quantities[deciding], scorer).drop("key", "index", MEMBERS)
         if shard:
             return Assessment(scores, None, strays, scorer.computed, scorer.reused)
         maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
