@@ -303,6 +303,23 @@ def test_assess_with_ensembles(flexible_round, tmp_path):
     assert (ranks[0] == ranks[1], ranks[2]) == (True, (6, 6))
 
 
+def test_a_copy_of_the_template_gains_nothing(tmp_path):
+    save_ensemble(tmp_path / "targets/c.pdb", MEMBERS[0], [member.xyz for member in MEMBERS])
+    for folder in ("models", "templates"):
+        copy = save_ensemble(tmp_path / folder / "c/copy.pdb", MEMBERS[0], [MEMBERS[0].xyz])
+    foldgauge.assess(tmp_path, tmp_path / "out", measures="gdt_ts", formula="gdt_ts")
+    units, mapped = (pl.read_csv(tmp_path / f"out/{n}.tsv", separator="\t") for n in ("unit_summary", "landscapes"))
+    assert units["template_gdt_ts", "gain"].row(0) == pytest.approx((by_member(copy, "gdt_ts").mean(), 0))
+    assert mapped["gdt_ts"].to_list() == [100]
+
+
+def test_a_broken_target_fails_in_a_study(flexible_round, command, tmp_path):
+    folder = shutil.copytree(flexible_round, tmp_path / "round")
+    (folder / "targets/cytochrome.pdb.gz").write_text("broken")
+    assert command("study", folder, "-o", tmp_path / "out").status == 1
+    assert pl.read_csv(tmp_path / "out/failed.tsv", separator="\t")["unit"].to_list() == ["cytochrome"] * 6
+
+
 def test_drawing_members_widens_the_intervals(rng):
     from foldgauge.analysis.ranking import make_rules, rank_by
 
@@ -320,6 +337,7 @@ def test_study(flexible_round, command, tmp_path):
         pl.read_csv(tmp_path / f"{n}.tsv", separator="\t") for n in ("study_scores", "sd_table", "regressions")
     )
     assert len(rows) == 30
+    assert {*table["bin_low"], *table["bin_high"]} <= {k / 10 for k in range(1001)}
     for row in table.filter(measure="gdt_ts").to_dicts():
         own = rows.filter(
             pl.col("gdt_ts").is_between(row["bin_low"], row["bin_high"], "left"), experiment=row["experiment"]

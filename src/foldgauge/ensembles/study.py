@@ -53,7 +53,9 @@ def _binned(rows: pl.DataFrame, measure: Measure, *keys: str) -> pl.DataFrame:
     """The mean SD in each tenth of the measure's range, without the SDs that are outliers in their bin."""
     top, sd, keys = measure.bounds[1] or 1, f"{measure.name}_sd", ("experiment", *keys, "bin_low")
     place = (pl.col(measure.name) * BINS / top + 1e-9).floor().clip(0, BINS - 1)
-    rows = rows.drop_nulls(sd).with_columns(bin_low=place * top / BINS, bin_high=(place + 1) * top / BINS)
+    rows = rows.drop_nulls(sd).with_columns(
+        bin_low=(place * top / BINS).round(9), bin_high=((place + 1) * top / BINS).round(9)
+    )
     bins = rows.filter(~beyond(sd, OUTLIER_SDS).over(keys)).group_by(*keys, "bin_high")
     counts = {
         "models": pl.len(),

@@ -84,7 +84,7 @@ def unit_landscapes(
 def map_table(landscape: Landscape, rows: pl.DataFrame) -> pl.DataFrame:
     points = pl.DataFrame(landscape.mds, ["mds_1", "mds_2"], orient="row")
     table = rows[landscape.positions].select(
-        "unit", "group", "number", "model", "gdt_ts", rmsd_ml=pl.Series(landscape.rmsd_ml)
+        "unit", "group", "number", "model", gdt_ts=pl.Series(landscape.gdt_ts), rmsd_ml=pl.Series(landscape.rmsd_ml)
     )
     return table.hstack(points).with_columns(mode=mode_column(table["gdt_ts"])).sort("group", "number", "model")
 

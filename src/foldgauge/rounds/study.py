@@ -41,7 +41,9 @@ def study(
     scorer, rows, single = Scorer(round_, Store(out / "store", "scores"), MEASURES, Options()), [], []
     for unit in list(round_.units):
         spec = scorer.spec(unit)
-        if isinstance(spec, TargetSpec) and spec.prepared().other_conformers:
+        if not isinstance(spec, TargetSpec):
+            continue  # its models become error rows
+        if spec.prepared().other_conformers:
             kind = experiment_of(unit.target) or experiment
             if kind is None:
                 raise InputError(f"{unit.target} does not say if it is from X-ray or NMR; say so with --experiment")
@@ -51,7 +53,7 @@ def study(
             single.append(unit.name)
             round_.leave_out(unit)
     if not rows:
-        raise InputError("no target of the round is an ensemble")
+        raise InputError("no target of the round is a usable ensemble")
     if single:
         log.warning("Left out, since their targets are no ensembles: %s.", listing(single))
     with workers(threads, cluster) as pool:

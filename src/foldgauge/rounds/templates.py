@@ -10,14 +10,16 @@ import polars as pl
 from ..errors import InputError
 from ..execution.cluster import Workers
 from ..execution.store import Store, digest
-from ..scoring.alignment import COLUMNS, Aligned, align_one
+from ..scoring.alignment import COLUMNS, MEASURES, Aligned, align_one
+from ..scoring.members import member_scores
 from ..scoring.models import as_text, map_models
 from ..structure.sources import Source, find_sources
+from ..structure.structure import Structure
 from ..table import Column, Row, frame
 from .run import Scorer
 from .tasks import TargetSpec
 
-REVISION = 1
+REVISION = 2
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,19 @@ class _Task:
 
 def _run(task: _Task) -> list[Row]:
     target = task.target.prepared()
-    return [result.row() for result in map_models(lambda *model: align_one(target, *model), Aligned, [task.source], 1)]
+
+    def row(name: str, template: Structure) -> Row:
+        """Against an ensemble the scores are means over its members, as those of the models are."""
+        result = align_one(target, name, template)
+        if not (target.other_conformers and result.comparison):
+            return result.row()
+        values = member_scores(result.comparison, MEASURES)[0]
+        return {
+            **result.row(),
+            **{m.name: float(values[m.name].mean()) if m.name in values else None for m in MEASURES},
+        }
+
+    return list(map_models(row, lambda name, cause: Aligned(name, cause).row(), [task.source], 1))
 
 
 def align_templates(scorer: Scorer, store: Store, workers: Workers) -> pl.DataFrame | None:

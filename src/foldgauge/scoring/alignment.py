@@ -30,8 +30,8 @@ from .result import DISTANCE, STATUS_COLUMNS, evaluate, measure_columns
 if TYPE_CHECKING:
     import polars as pl
 
-_MEASURES = (RMSD_CA, TM_SCORE, GDT_TS)
-COLUMNS = (*STATUS_COLUMNS, Column("aligned", int), Column("identity", float, 1), *measure_columns(_MEASURES))
+MEASURES = (RMSD_CA, TM_SCORE, GDT_TS)
+COLUMNS = (*STATUS_COLUMNS, Column("aligned", int), Column("identity", float, 1), *measure_columns(MEASURES))
 _RESIDUE = {"chain": str, "number": int, "insertion": str, "residue": str}
 PAIR_COLUMNS = (
     Column("model", str),
@@ -130,5 +130,5 @@ def align_each(
 
 def align_one(target: Target, name: str, template: Structure) -> Aligned:
     """One template's result. Raises `InputError` if it cannot be aligned."""
-    result = evaluate(name, pair_by_structure(target, template), _MEASURES)
+    result = evaluate(name, pair_by_structure(target, template), MEASURES)
     return Aligned(name, result.note, result.comparison, result.scores)
