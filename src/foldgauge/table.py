@@ -26,6 +26,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SEPARATORS = {"tsv": "\t", "csv": ","}
 _ROWS_AT_A_TIME = 100_000
 _ENDINGS = ("tsv", "csv", "json", "parquet")
+_STRUCTURE_NAME = re.compile(r"\.(pdb|ent|cif|mmcif)(\.gz)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ def _format(path: str | os.PathLike[str] | None, form: Format | None) -> str:
     ending = Path(path).suffix.lower().removeprefix(".")
     if ending not in _ENDINGS and not form:
         raise InputError(f"{path}: a table's name must end in {', '.join('.' + ending for ending in _ENDINGS)}")
+    if _STRUCTURE_NAME.search(os.fspath(path)):
+        raise InputError(f"{path} is the name of a structure file, so no table is written to it")
     return ending if ending in _ENDINGS else str(form)
 
 

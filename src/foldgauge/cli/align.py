@@ -39,7 +39,7 @@ def align(
 
     if not templates:
         raise InputError("give one or more templates after the target")
-    require_different(output, alignment)
+    require_different(output, alignment, inputs=(target, *templates))
     if baseline and any(baseline.resolve().is_relative_to(Path(template).resolve()) for template in templates):
         raise InputError(f"{baseline} is inside a folder of templates, where its files would be taken for templates")
     results = align_each(target, templates, residues=residues, chain=chain, threads=threads)

@@ -1,12 +1,14 @@
 """Options that several subcommands take."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from ..errors import InputError
+from ..files import require_page_name, require_spared
 from ..table import Format
 from ..threads import thread_count
 
@@ -38,8 +40,18 @@ ExperimentOption = Annotated[
 ]
 
 
-def require_different(*outputs: Path | None) -> None:
-    paths = [path.resolve() for path in outputs if path]
+def require_different(
+    *outputs: Path | None, report: Path | None = None, inputs: Sequence[str | Path | None] = ()
+) -> None:
+    """Refuse outputs that would replace each other, an input, or a structure file in a folder among the inputs."""
+    from ..structure.sources import is_other_file
+
+    if report:
+        require_page_name(report)
+    paths = [path.resolve() for path in (*outputs, report) if path]
+    structures = [path for path in paths if not is_other_file(path.name)]
+    inside = [path for path in structures if any(own and Path(own).resolve() in path.parents for own in inputs)]
+    require_spared([*inputs, *inside], *paths)
     if len(set(paths)) < len(paths):
         raise InputError("two of the output options name the same file")
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import InputError
+from ..files import PAGE_ENDINGS
 from ..table import write_frame
 from .options import FormatOption, OutputOption, ThreadsOption, limit_threads, require_different
 from .ranking import RankingFlags, print_ranking
@@ -32,10 +32,8 @@ def rank(
     from ..analysis.ranking import rank as rank_tables
 
     flags = flags or RankingFlags()
-    require_different(output, head_to_head, report)
-    inputs = {path.resolve() for path in (*tables, flags.units, flags.groups) if path}
-    if any(path and path.resolve() in inputs for path in (output, head_to_head, report)):
-        raise InputError("an output would replace one of the input tables")
+    inside = [path for table in tables for path in table.rglob("*") if path.suffix.lower() not in PAGE_ENDINGS]
+    require_different(output, head_to_head, report=report, inputs=(*tables, *inside, flags.units, flags.groups))
     ranking = rank_tables(tables, **flags.options())
     if head_to_head:
         write_frame(ranking.head_to_head, head_to_head)

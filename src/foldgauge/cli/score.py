@@ -64,7 +64,7 @@ def score(
 
     if not models:
         raise InputError("give one or more models after the target")
-    require_different(output, per_residue, gdt_curve, report)
+    require_different(output, per_residue, gdt_curve, report=report, inputs=(target, *models))
     if superposed and any(superposed.resolve().is_relative_to(Path(model).resolve()) for model in models):
         raise InputError(
             f"{superposed} is inside a folder of models, whose next scoring would take its files for models"

@@ -50,7 +50,7 @@ def uncertainty(
 
     if not models:
         raise InputError("give one or more models after the ensemble")
-    require_different(output, per_member, report)
+    require_different(output, per_member, report=report, inputs=(ensemble, *models))
     chosen, page, failed = varying(measures), None, False
     results = spreads(read_ensemble(ensemble, residues, chain), models, chosen, search, threads)
     if report:

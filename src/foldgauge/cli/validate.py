@@ -30,7 +30,7 @@ def validate(
 
     if not models:
         raise InputError("give one or more models")
-    require_different(output, details)
+    require_different(output, details, inputs=models)
     results, failed = validate_each(models, protocol=protocol, threads=threads), False
     with contextlib.ExitStack() as stack:
         add_detail = stack.enter_context(open_table(DETAIL_COLUMNS, details)) if details else None

@@ -121,6 +121,6 @@ def experiment_of(source: object) -> Experiment | None:
     """As the header of a file, or of a folder's first file, has it."""
     if isinstance(source, Sequence) and not isinstance(source, str):
         return experiment_of(source[0])
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or Path(source).is_fifo():
         return None
     return read_header(next(find_sources(ensemble_path(source), tally={}))).experiment

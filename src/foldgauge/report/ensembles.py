@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..ensembles.ensemble import FLEXIBLE, Ensemble, read_ensemble
+from ..ensembles.ensemble import FLEXIBLE, Ensemble, experiment_of, read_ensemble
 from ..ensembles.nmr import Trimmed, trim
 from ..ensembles.significance import Verdict
 from ..ensembles.spread import spread
@@ -23,13 +24,13 @@ from ..measures.gdt import final_superposition
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
-from ..scoring.models import Models, as_text
+from ..scoring.models import Models, as_iterable, as_text
 from ..structure.header import Experiment
 from ..structure.writing import backbone_text
 from ..table import Row, frame, write_frame
 from .figures.ensembles import fluctuation, forms_beside_ensembles, member_values
 from .figures.style import BLUE, GREY, ORANGE, SKY
-from .page import Layer, Page, View, table
+from .page import Layer, Page, View, require_folder_of, table
 
 SUMMARY_FORMAT = 1
 _SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
@@ -58,6 +59,8 @@ def write_ensemble(
     summary: Mapping[str, Any],
     experiment: Experiment,
     threshold: float | None,
+    *,
+    template: str | None = None,
     **more: Any,
 ) -> EnsembleResult:
     """The files that go beside every ensemble. `more` goes to the page."""
@@ -73,7 +76,7 @@ def write_ensemble(
     caption = f"CA fluctuation along the sequence. The 3D view shows up to {_SHOWN_MEMBERS} members."
     view = View("fluctuation", fluctuation(residues, threshold), caption, layers)
     given = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [page.pack(view)]}
-    page.write(f"ensemble_{experiment}.html", folder / "report.html", **given, **more)
+    page.write(template or f"ensemble_{experiment}.html", folder / "report.html", **given, **more)
     with replacing(folder / "summary.json") as scratch:
         scratch.write_text(json.dumps({**summary, "experiment": experiment, "format": SUMMARY_FORMAT}, indent=1) + "\n")
     return EnsembleResult(dict(summary), residues)
@@ -90,20 +93,26 @@ def nmr_ensemble(
     threads: int | None = None,
 ) -> EnsembleResult:
     """Superpose the members, remove residues that differ by over `threshold` Å, and write the result into `output`."""
-    if isinstance(source, str | os.PathLike):
-        require_apart(source, output)
-    target = read_ensemble(source, residues, chain)
+    items = [] if isinstance(source, Target) else list(as_iterable(source))
+    target = read_ensemble(source if isinstance(source, Target) else items, residues, chain)
+    # Members that were loaded before are named after their files.
+    files = {re.sub("#[0-9]+$", "", member.name) for member in (target.unit, *target.other_conformers)}
+    for path in [*(own for own in items if isinstance(own, str | os.PathLike)), *filter(os.path.isfile, files)]:
+        require_apart(path, output)
+    require_folder_of(output, "ensemble")
     trimmed = trim(target, threshold)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else target.unit.name
     summary = {"ensemble": as_text(name), **spread(trimmed.ensemble, seed, threads), "threshold": threshold}
-    trimmed.ensemble.write(Path(output), "nmr")
-    return write_ensemble(trimmed, Path(output), summary, "nmr", threshold)
+    experiment = (experiment_of(items) if items else None) or "nmr"
+    trimmed.ensemble.write(Path(output), experiment)
+    return write_ensemble(trimmed, Path(output), summary, experiment, threshold, template="ensemble_nmr.html")
 
 
 def require_apart(source: str | os.PathLike[str], output: str | os.PathLike[str]) -> None:
     given, out = Path(source).resolve(), Path(output).resolve()
     if out.is_relative_to(given) or given in (out / "ensemble.cif", out / "ensemble.pdb"):
         raise InputError(f"the output would replace or mix with {source}; choose another folder")
+    require_folder_of(output, "ensemble")
 
 
 def _on_target(comparisons: Sequence[Comparison], labels: Sequence[str]) -> list[Layer]:

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,11 +14,14 @@ from typing import Any
 import jinja2
 import polars as pl
 
-from ..files import replacing, unused_name
+from ..errors import InputError
+from ..files import replacing, require_page_name, unused_name
 
 _HERE = Path(__file__).parent
 _VIEWER, _VIEWER_LICENCE = "3Dmol-min.js", "3Dmol-LICENSE.txt"
 MAX_TABLE_ROWS = 2000
+# The commands that write a folder's report.html, by how its title begins.
+_WRITERS = {b"Assessment": "assess", b"Uncertainty": "study", b"Models": "landscape", b"Ensemble": "ensemble"}
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,7 @@ class Page:
         return PackedView(view.title, _base64(gzip.compress(json.dumps(asdict(view)).encode(), 6, mtime=0)))
 
     def write(self, template: str, path: str | os.PathLike[str], **content: Any) -> None:
+        require_page_name(path)
         scripts = [_static("page.js")]
         if self._has_views:
             viewer = (
@@ -112,6 +117,26 @@ class Page:
     def _save(self, svg: str, name: str) -> None:
         if self.figures:
             _write(self.figures / f"{unused_name(name, self._names)}.svg", svg)
+
+
+def require_folder_of(folder: str | os.PathLike[str], *commands: str) -> str | None:
+    """Which of `commands` wrote the folder's report, if any. The report of another command must not be replaced."""
+    path = Path(folder, "report.html")
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        title = re.search(rb"<title>(\w+) of .* foldgauge</title>", file.read(2**16))
+    writer = _WRITERS.get(title[1]) if title else None
+    if writer and writer not in commands:
+        raise InputError(f"{folder} holds the report of `foldgauge {writer}`; choose another output folder")
+    return writer
+
+
+def remove_figures(page: Path, figures: Path) -> None:
+    """Those that were saved with a page, and no others that share their folder."""
+    names = re.findall(rb'data-name="(\w+)"', page.read_bytes()) if page.is_file() else []
+    for path in [*figures.glob("view_*.svg"), *(figures / f"{name.decode()}.svg" for name in names)]:
+        path.unlink(missing_ok=True)
 
 
 def _static(name: str) -> str:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ..analysis.units import read_gains
-from ..files import replacing
+from ..analysis.units import SUMMARY_FILE, read_gains
+from ..files import PAGE_ENDINGS, replacing, require_spared
 from ..table import write_frame
 from .figures.templates import gains
 from .page import Page, table
@@ -32,9 +32,11 @@ def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike
 
     By its ending, `output` gets a page (.html), the figure (.svg), or the table of all units.
     """
-    units = read_gains([rounds] if isinstance(rounds, str | os.PathLike) else rounds)
+    folders = [rounds] if isinstance(rounds, str | os.PathLike) else list(rounds)
+    require_spared((Path(folder, SUMMARY_FILE) for folder in folders), output)
+    units = read_gains(folders)
     summary, ending = summarise(units), Path(output or "").suffix.lower()
-    if output and ending in (".html", ".htm"):
+    if output and ending in PAGE_ENDINGS:
         headings = [
             "Round",
             "Units",

@@ -20,7 +20,7 @@ from ..scoring.batch import score_each
 from ..scoring.models import Model, Models
 from ..scoring.result import Result, score_columns
 from ..table import Column, Row, frame, write_frame
-from .page import Page, table
+from .page import Page, require_folder_of, table
 from .views import Mapped, landscape_view
 
 
@@ -88,6 +88,8 @@ def landscape(
 
     With `output`, write `landscape.tsv`, `report.html` and `figures/` into that folder.
     """
+    if output is not None:
+        require_folder_of(output, "landscape")
     chosen = resolve([GDT_TS, RMSD_ML, *resolve(measures)])
     report = TargetReport(score_columns(chosen), threads)
     computed = [*chosen, SKETCHED]

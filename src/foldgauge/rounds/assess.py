@@ -16,8 +16,10 @@ from ..analysis.units import SUMMARY_FILE
 from ..errors import InputError
 from ..execution.cluster import workers
 from ..execution.store import Store
+from ..files import require_spared
 from ..measures.catalogue import BY_NAME, Measures, resolve
 from ..pairing.comparison import Options, Protocol, Search
+from ..report.page import remove_figures, require_folder_of
 from ..report.round import Findings, summarise_units, write_round_report
 from ..report.views import Mapped
 from ..table import write_frame
@@ -71,10 +73,9 @@ def assess(
         raise InputError(f"the formula needs {', '.join(foreign)}, which foldgauge does not compute")
     if lacking:
         _log.warning("Also scoring %s, which the formula needs.", ", ".join(lacking))
-    if not isinstance(round, pl.DataFrame) and Path(round).resolve() in [
-        (out / name).resolve() for name in ("scores.tsv", *_RANKED_FILES)
-    ]:
-        raise InputError(f"the results would replace the manifest {round}; choose another output folder")
+    inputs = (round, options.get("units"), options.get("groups"))
+    require_spared(inputs, *(out / name for name in ("scores.tsv", *_RANKED_FILES)))
+    require_folder_of(out, "assess", "study")
     round_ = read_round(round)
     chosen = resolve([*chosen, *lacking, *["gdt_ts"] * bool(landscapes or round_.templates)])
     (out / "store").mkdir(parents=True, exist_ok=True)
@@ -95,6 +96,9 @@ def assess(
     # Two runs may share the folder, and the tables should all come from one of them.
     with FileLock(out / "store/writing.lock"):
         write_frame(scores, out / "scores.tsv")
+        if require_folder_of(out, "assess", "study") == "study":
+            (out / "report.html").replace(out / "study.html")
+        remove_figures(out / "report.html", out / "figures")
         for name in _RANKED_FILES:
             (out / name).unlink(missing_ok=True)
         ranking = rank_by(scores, rules, keyed.select(MEMBERS) if draw_members else None)

@@ -13,8 +13,10 @@ from ..ensembles.study import Study, analyse
 from ..errors import InputError
 from ..execution.cluster import workers
 from ..execution.store import Store
+from ..files import require_spared
 from ..measures.catalogue import resolve
 from ..pairing.comparison import Options
+from ..report.page import require_folder_of
 from ..report.study import write_study_report
 from ..scoring.models import as_text
 from ..structure.header import Experiment
@@ -38,6 +40,9 @@ def study(
 ) -> Study:
     """Write the tables and the report into `output`. `experiment` is for targets whose files do not state theirs."""
     out, round_, log = Path(output), read_round(round), logging.getLogger("foldgauge")
+    tables = {own.name: out / f"{'study_' * (own.name == 'scores')}{own.name}.tsv" for own in fields(Study)}
+    require_spared([round], *tables.values())
+    require_folder_of(out, "study", "assess")
     scorer, rows, single = Scorer(round_, Store(out / "store", "scores"), MEASURES, Options()), [], []
     for unit in list(round_.units):
         spec = scorer.spec(unit)
@@ -65,10 +70,9 @@ def study(
         raise InputError("every model is partial, so none is left to study")
     if len(errors := found.failed):
         log.warning("%d of %d models failed, such as %s", len(errors), len(scores), errors["note"][0])
-    for name in (field.name for field in fields(found)):
-        write_frame(getattr(found, name), out / f"{'study_' * (name == 'scores')}{name}.tsv")
+    for name, path in tables.items():
+        write_frame(getattr(found, name), path)
     # An assessment may share the folder, and so the store. Its report stays.
-    write_study_report(
-        found, MEASURES, len(scores), out / ("study.html" if (out / "ranking.tsv").exists() else "report.html")
-    )
+    shared = require_folder_of(out, "study", "assess") == "assess"
+    write_study_report(found, MEASURES, len(scores), out / ("study.html" if shared else "report.html"))
     return found

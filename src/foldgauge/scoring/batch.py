@@ -1,7 +1,9 @@
 """Score many models against one target."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -102,6 +104,8 @@ def score_each(
 
 
 def read_target(source: Model, residues: str | None, chain: str | None) -> Target:
+    if isinstance(source, str | os.PathLike) and (members := Path(source, "ensemble.cif")).is_file():
+        raise InputError(f"{source} is the folder of an ensemble; give {members} to use its first member")
     target = Target(source, residues=residues, chain=chain)
     if count := len(target.other_conformers):
         _log.warning("The target has %d conformers and the first is used; `foldgauge uncertainty` uses all.", count + 1)
