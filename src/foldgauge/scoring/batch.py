@@ -1,7 +1,9 @@
 """Score many models against one target."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
@@ -102,6 +104,8 @@ def score_each(
 
 
 def read_target(source: Model, residues: str | None, chain: str | None) -> Target:
+    if isinstance(source, str | os.PathLike) and (members := Path(source, "ensemble.cif")).is_file():
+        raise InputError(f"{source} is the folder of an ensemble; give {members} to use its first member")
     target = Target(source, residues=residues, chain=chain)
     if count := len(target.other_conformers):
         _log.warning("The target has %d conformers and the first is used; `foldgauge uncertainty` uses all.", count + 1)
@@ -116,7 +120,7 @@ def target_notices(target: Target, chain: str | None) -> Iterator[str]:
         yield f"Left out of the target: {others}."
     if len(target.whole.chain_names) > 1 == len(target.unit.chain_names):
         yield f"Only chain {chain_label(target.unit.chain_names[0])} of the target has these residues."
-    if chain and (namesakes := [name for name in target.all_chain_names if name.startswith(f"{chain}#")]):
+    if chain and (namesakes := [name for name in target.first.chain_names if name.startswith(f"{chain}#")]):
         yield f"Further chains of the target have the id {chain} and are left out: {', '.join(namesakes)}."
     if empty := empty_ranges(target.whole, target.residues):
         yield f"The target has no residue in {', '.join(empty)}."
