@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 from browser import opened, show_view
-from samples import ENSEMBLE, MODEL, ROUND, TARGET, atom_lines, moved, save
+from samples import ENSEMBLE, MODEL, ROUND, TARGET, atom_lines, in_chain, moved, save
 from scipy import stats
 
 import foldgauge
@@ -111,9 +111,74 @@ def test_uncertainty_is_the_spread_of_single_scores(command, tmp_path):
 
 
 def test_members_with_other_numbers_and_residues():
-    changed = [MEMBERS[0], replace(MEMBERS[1], number=MEMBERS[1].number + 7), MEMBERS[2].take(np.arange(9, 60))]
+    changed = [MEMBERS[0], replace(MEMBERS[1], number=MEMBERS[1].number + 7), MEMBERS[2].take(np.arange(4, 64))]
     ours = foldgauge.uncertainty(changed, ASTER, measures="gdt_ts", per_member=True)["gdt_ts"]
     assert ours.to_numpy() == pytest.approx(by_member(ASTER, "gdt_ts", changed)[0])
+
+
+def test_a_few_missing_residues_get_a_notice(caplog):
+    for members in itertools.permutations([MEMBERS[0], MEMBERS[1].take(np.arange(3, 67))]):
+        caplog.clear()
+        assert foldgauge.uncertainty(members, ASTER)["status"][0] == "ok"
+        assert "1 of 2 members" in caplog.text
+
+
+def ca_only(member):
+    return replace(member, xyz=np.where(np.arange(14)[:, None] == 1, member.xyz, np.nan))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("place", [0, 5])
+@pytest.mark.parametrize(
+    ("odd", "lack"),
+    [
+        (MEMBERS[5].take(np.arange(19, 35)), "residues"),
+        (MEMBERS[5].take(np.arange(5)), "residues"),
+        (ca_only(MEMBERS[5]), "atoms"),
+    ],
+)
+def test_a_member_that_lacks_much_is_refused(odd, lack, place, tmp_path):
+    members, message = [*MEMBERS[:place], odd, *MEMBERS[place:5]], f"member {place + 1} has only .* {lack}"
+    with pytest.raises(InputError, match=message):
+        foldgauge.uncertainty(members, ASTER)
+    with pytest.raises(InputError, match=message):
+        foldgauge.compare(members, ASTER, ELM)
+    with pytest.raises(InputError, match=None if len(odd) == 5 and not place else message):
+        foldgauge.nmr_ensemble(members, tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_residues_of_one_member_have_no_fluctuation(tmp_path):
+    members = [MEMBERS[0], *(member.take(np.arange(8, 63)) for member in MEMBERS[1:])]
+    alone = foldgauge.nmr_ensemble(members, tmp_path).fluctuation.filter(~pl.col("number").is_between(9, 63))
+    assert alone["rmsf", "max_distance", "kept"].rows() == [(None, None, False)] * 12
+
+
+def complex_of(path, **chains):
+    lines = [pdb_text(own, [own.xyz], np.zeros(len(own))).splitlines() for own in chains.values()]
+    atoms = [in_chain([x for x in own if x.startswith("ATOM")], name) for name, own in zip(chains, lines, strict=True)]
+    return read_structure(save(path, [line for own in atoms for line in (*own, "TER")]))
+
+
+def test_one_chain_never_stands_for_two(tmp_path):
+    first = complex_of(tmp_path / "first", A=MEMBERS[0], B=MEMBERS[1])
+    lacking = complex_of(tmp_path / "lacking", A=MEMBERS[2])
+    renamed = complex_of(tmp_path / "renamed", C=MEMBERS[2], D=MEMBERS[3])
+    for chain in (None, "B"):
+        with pytest.raises(InputError, match="lacking lacks the first member's chain B"):
+            foldgauge.uncertainty([first, lacking], ASTER, chain=chain)
+        with pytest.raises(InputError, match="renamed: it is unclear if chain C or D"):
+            foldgauge.uncertainty([first, renamed], ASTER, chain=chain)
+    half_renamed = complex_of(tmp_path / "half", A=MEMBERS[2], D=MEMBERS[3])
+    ours = foldgauge.uncertainty([first, half_renamed], ASTER, chain="B", per_member=True)["gdt_ts"]
+    assert ours.to_numpy() == pytest.approx(by_member(ASTER, "gdt_ts", MEMBERS[1:4:2])[0])
+
+
+def test_different_chains_are_found_by_sequence(tmp_path):
+    other = read_structure(TARGET)
+    members = [complex_of(tmp_path / "1", A=MEMBERS[0], B=other), complex_of(tmp_path / "2", A=other, B=MEMBERS[1])]
+    ours = foldgauge.uncertainty(members, ASTER, per_member=True)["gdt_ts"]
+    assert ours.to_numpy() == pytest.approx(by_member(ASTER, "gdt_ts", MEMBERS[:2])[0])
 
 
 def test_what_is_no_ensemble():
@@ -121,6 +186,8 @@ def test_what_is_no_ensemble():
         foldgauge.uncertainty(TARGET, MODEL)
     with pytest.raises(InputError, match="not the protein"):
         foldgauge.uncertainty([MEMBERS[0], read_structure(TARGET)], MODEL)
+    with pytest.raises(InputError, match="none of the target's residues 40-60"):
+        foldgauge.uncertainty([MEMBERS[0], MEMBERS[1].take(np.arange(30))], ASTER, residues="40-60")
 
 
 def test_the_papers_example_is_not_significant(command):
@@ -137,12 +204,36 @@ def test_compare_by_members(command, tmp_path):
     gaps = np.subtract(*by_member([ASTER, ELM], "rmsd_ca"))
     done = command("compare", ENSEMBLE, ASTER, ELM, "--measures", "rmsd_ca", "--report", tmp_path / "r.html")
     (row,) = done.rows
-    half = 1.96 * statistics.stdev(gaps)
+    half = stats.t.ppf(0.975, 11) * statistics.stdev(gaps)
     assert [float(row["low"]), float(row["high"])] == pytest.approx([gaps.mean() - half, gaps.mean() + half])
     assert (row["basis"], "A is better than B" in row["note"]) == ("ensemble", gaps.mean() < -half)
     assert not foldgauge.compare(ENSEMBLE, ASTER, ASTER).table["significant"].any()
     with opened(tmp_path / "r.html") as page:
         show_view(page)
+
+
+def test_identical_members_count_once(rng):
+    copies = [moved(MEMBERS[0], rng) for _ in range(5)]
+    verdict = foldgauge.compare(copies, ASTER, ELM, measures="gdt_ts", experiment="nmr")
+    assert verdict.table["basis", "threshold"].row(0) == ("published", pytest.approx(1.96 * 2**0.5 * 1.23))
+    gaps = np.subtract(*by_member([ASTER, ELM], "rmsd_ca", MEMBERS[:2]))
+    verdict = foldgauge.compare([*copies, MEMBERS[1]], ASTER, ELM, measures="rmsd_ca")
+    assert verdict.table["threshold"][0] == pytest.approx(12.706 * statistics.stdev(gaps), rel=1e-4)
+
+
+def test_scores_that_do_not_vary_give_no_verdict(rng, tmp_path):
+    native = MEMBERS[0]
+    bent = native.xyz + 30 * (np.arange(67) == 66)[:, None, None]
+    for unit, size in {"still": 0.02, "same": 0}.items():
+        target = save_ensemble(tmp_path / f"targets/{unit}.pdb", native, jittered(native, rng, size, 3))
+        models = [
+            save_ensemble(tmp_path / f"models/{unit}/{n}.pdb", native, [x])
+            for n, x in zip("ab", (native.xyz, bent), strict=True)
+        ]
+    row = foldgauge.compare(target.with_stem("still"), *models, measures="gdt_ts").table
+    assert row["difference", "significant", "threshold"].row(0) == (pytest.approx(100 / 67), None, None)
+    done = foldgauge.assess(tmp_path, tmp_path / "out", measures="gdt_ts", formula="gdt_ts", landscapes=False)
+    assert done.scores.sort("unit", "group")["near_best"].to_list() == [None, None, True, None]
 
 
 @pytest.mark.parametrize(
@@ -212,6 +303,23 @@ def test_assess_with_ensembles(flexible_round, tmp_path):
     assert (ranks[0] == ranks[1], ranks[2]) == (True, (6, 6))
 
 
+def test_a_copy_of_the_template_gains_nothing(tmp_path):
+    save_ensemble(tmp_path / "targets/c.pdb", MEMBERS[0], [member.xyz for member in MEMBERS])
+    for folder in ("models", "templates"):
+        copy = save_ensemble(tmp_path / folder / "c/copy.pdb", MEMBERS[0], [MEMBERS[0].xyz])
+    foldgauge.assess(tmp_path, tmp_path / "out", measures="gdt_ts", formula="gdt_ts")
+    units, mapped = (pl.read_csv(tmp_path / f"out/{n}.tsv", separator="\t") for n in ("unit_summary", "landscapes"))
+    assert units["template_gdt_ts", "gain"].row(0) == pytest.approx((by_member(copy, "gdt_ts").mean(), 0))
+    assert mapped["gdt_ts"].to_list() == [100]
+
+
+def test_a_broken_target_fails_in_a_study(flexible_round, command, tmp_path):
+    folder = shutil.copytree(flexible_round, tmp_path / "round")
+    (folder / "targets/cytochrome.pdb.gz").write_text("broken")
+    assert command("study", folder, "-o", tmp_path / "out").status == 1
+    assert pl.read_csv(tmp_path / "out/failed.tsv", separator="\t")["unit"].to_list() == ["cytochrome"] * 6
+
+
 def test_drawing_members_widens_the_intervals(rng):
     from foldgauge.analysis.ranking import make_rules, rank_by
 
@@ -229,6 +337,7 @@ def test_study(flexible_round, command, tmp_path):
         pl.read_csv(tmp_path / f"{n}.tsv", separator="\t") for n in ("study_scores", "sd_table", "regressions")
     )
     assert len(rows) == 30
+    assert {*table["bin_low"], *table["bin_high"]} <= {k / 10 for k in range(1001)}
     for row in table.filter(measure="gdt_ts").to_dicts():
         own = rows.filter(
             pl.col("gdt_ts").is_between(row["bin_low"], row["bin_high"], "left"), experiment=row["experiment"]
@@ -241,7 +350,11 @@ def test_study(flexible_round, command, tmp_path):
     verdict = foldgauge.compare_scores(
         own["bin_low"] + 4, own["bin_low"] + 5, experiment="nmr", sd_table=tmp_path / "sd_table.tsv"
     )
-    assert verdict.table["basis", "paper_threshold"].row(0) == ("study", pytest.approx(2 * own["sd"]))
+    expected = ("study", pytest.approx(1.96 * 2**0.5 * own["sd"]), 2.46)
+    assert verdict.table["basis", "threshold", "paper_threshold"].row(0) == expected
+    assert "paper" not in str(verdict)
+    with pytest.raises(InputError, match="--sd-table"):
+        foldgauge.compare(ENSEMBLE, ASTER, ELM, sd_table=tmp_path / "sd_table.tsv")
     with opened(tmp_path / "report.html") as page:
         assert page.locator("img").count() == 6
 

@@ -14,8 +14,9 @@ from ..kernels.jit import Floats
 from ..measures.catalogue import Measures, resolve
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison, Options, Search, pair
+from ..pairing.members import check_members
 from ..pairing.target import Target
-from ..scoring.batch import with_chains_chosen
+from ..scoring.chains import with_chains_chosen
 from ..scoring.members import member_scores, varies
 from ..scoring.models import Models, map_models
 from ..scoring.result import STATUS_COLUMNS, measure_columns, undefined_notes
@@ -107,6 +108,8 @@ def spreads(
     target: Target, models: Models, measures: Sequence[Measure], search: Search, threads: int | None
 ) -> Iterator[Spread]:
     options = Options(search)
+    if notice := check_members(target):
+        _log.warning("%s", notice)
     if floppy := Ensemble.of(target).count_flexible():
         _log.warning(
             "%d residues differ by over %s Å between members. `foldgauge ensemble nmr` removes such residues.",
@@ -114,12 +117,14 @@ def spreads(
             FLEXIBLE,
         )
 
+    chosen, given = with_chains_chosen(target, models, threads)
+
     def run(name: str, model: Structure) -> Spread:
-        comparison = pair(target, model, options)
+        comparison = pair(chosen, model, options)
         values, reasons = member_scores(comparison, measures)
         return Spread(name, "; ".join([*comparison.notes, *undefined_notes(reasons)]), comparison, values)
 
-    return map_models(run, Spread, with_chains_chosen(target, models, threads), threads)
+    return map_models(run, Spread, given, threads)
 
 
 def uncertainty(

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 
 from ..errors import InputError
+from .cad import CAD_AA
+from .confidence import ASE
 from .dockq import DOCKQ, FNAT, IRMSD, LRMSD
 from .gdc import GDC_ALL, GDC_SC
 from .gdt import GDT_HA, GDT_TS
@@ -23,8 +25,13 @@ Measures = str | Measure | Iterable[str | Measure]
 CASP = (GDT_TS, GDT_HA, GDC_SC, GDC_ALL, LDDT, SPHERE_GRINDER, RPF, TM_SCORE, RMSD_CA, RMSD_ALL, *MOLPROBITY)
 INTERFACE = (DOCKQ, QS_SCORE, ICS, IPS, ILDDT)
 BETWEEN_CHAINS = (*INTERFACE, FNAT, IRMSD, LRMSD, QS_GLOBAL, QS_BEST)
-CATALOGUE = (*CASP, LDDT_CA, LDDT_UNCHECKED, LDDT_MULTI, RMSD_4A, RMSD_ML, MAXSUB, *LCS, LGA_S3, *BETWEEN_CHAINS)
-SETS = {"casp": CASP, "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA), "interface": INTERFACE, "all": CATALOGUE}
+CATALOGUE = (*CASP, LDDT_CA, LDDT_UNCHECKED, LDDT_MULTI, RMSD_4A, RMSD_ML, MAXSUB, *LCS, LGA_S3, CAD_AA, ASE, *BETWEEN_CHAINS)
+SETS = {
+    "casp": CASP,
+    "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA),
+    "interface": INTERFACE,
+    "all": CATALOGUE,
+}
 BY_NAME = {measure.name: measure for measure in CATALOGUE}
 
 

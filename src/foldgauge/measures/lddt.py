@@ -12,10 +12,10 @@ from ..kernels.lanes import WIDTH
 from ..kernels.lddt import count_preserved, exchange_names
 from ..kernels.residues import SLOTS
 from ..pairing.comparison import Comparison
+from ..pairing.contacts import Contacts, contacts, padded_positions
 from ..pairing.members import member_coordinates
 from ..pairing.target import Target
 from ..structure.residues import CA, EQUIVALENT_ATOMS, partner_slots
-from ..pairing.contacts import Contacts, contacts, padded_positions
 from .interfaces import APART, require_chains
 from .measure import Measure, Score
 from .stereochemistry import plausible_atoms

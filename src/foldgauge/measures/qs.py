@@ -40,7 +40,7 @@ def _native(target: Target) -> tuple[Ints2, Floats]:
 
 
 def _weights(distances: Floats) -> Floats:
-    return np.exp(-2 * np.square(np.maximum(distances - CERTAIN, 0) / FADING))
+    return np.asarray(np.exp(-2 * np.square(np.maximum(distances - CERTAIN, 0) / FADING)))
 
 
 def _sums(comparison: Comparison) -> _Sums:
@@ -57,8 +57,8 @@ def _sums(comparison: Comparison) -> _Sums:
         return np.asarray(pairs[0] * length + pairs[1])
 
     in_model, in_target = (comparison.partners[ours] >= 0).all(axis=0), theirs[0] >= 0
-    _, a, b = np.intersect1d(codes(ours), codes(theirs[:, in_target]), assume_unique=True, return_indices=True)
-    a, b = native[a], predicted[in_target][b]
+    _, i, j = np.intersect1d(codes(ours), codes(theirs[:, in_target]), assume_unique=True, return_indices=True)
+    a, b = native[i], predicted[in_target][j]
     # A shared contact counts once, with the weight of its shorter distance.
     paired = _weights(native[in_model]).sum() + _weights(predicted[in_target]).sum() - _weights(np.maximum(a, b)).sum()
     agreement = (_weights(np.minimum(a, b)) * (1 - np.abs(a - b) / CUTOFF)).sum()

@@ -10,9 +10,9 @@ from ..kernels.contacts import count_within, gather_rows
 from ..kernels.jit import Ints, Singles
 from ..kernels.residues import SLOTS
 from ..pairing.comparison import Comparison
+from ..pairing.contacts import Contacts, contacts, padded_positions
 from ..pairing.target import Target
 from ..structure.residues import ELEMENTS
-from ..pairing.contacts import Contacts, contacts, padded_positions
 from .measure import Measure, Score
 
 CUTOFF = 9.0  # Å

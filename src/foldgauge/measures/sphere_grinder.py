@@ -8,9 +8,9 @@ from ..kernels.jit import Ints
 from ..kernels.residues import SLOTS
 from ..kernels.superpose import subset_rmsds
 from ..pairing.comparison import Comparison
+from ..pairing.contacts import contacts
 from ..pairing.target import Target
 from ..structure.residues import CA, EQUIVALENT_ATOMS, partner_slots
-from ..pairing.contacts import contacts
 from .measure import Measure, Score
 from .superposition import least_squares
 

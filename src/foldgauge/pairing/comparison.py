@@ -73,7 +73,9 @@ class Comparison(Memo):
         """For each chain of the unit, in the file's order, the model's chain or None."""
         unit, model = self.target.unit, self.model
         found = dict(zip(unit.chain[self.matched].tolist(), model.chain[self.partners[self.matched]], strict=True))
-        return {unit.chain_names[i]: model.chain_names[found[i]] if i in found else None for i in self.target.chain_order()}
+        return {
+            unit.chain_names[i]: model.chain_names[found[i]] if i in found else None for i in self.target.chain_order()
+        }
 
 
 def _ca_pairs(comparison: Comparison) -> tuple[Floats2, Floats2]:

@@ -45,11 +45,12 @@ class Target(Memo):
         if not all(isinstance(option, str | None) for option in (residues, chain)):
             raise InputError('residues and chain are text, such as "12-45,60-99" and "A"')
         first, *others = conformers
-        self.all_chain_names = first.chain_names
         whole = first if chain is None else _chains(first, chain)
         if assembly is not None:
             whole, *others = _assembled([whole, *others], path, str(assembly))
-            self.all_chain_names = whole.chain_names
+            first = whole
+        self.first = first
+        """The first conformer, with all its chains."""
         self.residues = residues
         self.other_conformers = tuple(others)
         self.is_complex = False
@@ -77,7 +78,7 @@ class Target(Memo):
     def chain_order(self) -> list[int]:
         """The unit's chains as the file lists them."""
         names = self.unit.chain_names
-        return [names.index(name) for name in self.all_chain_names if name in names]
+        return [names.index(name) for name in self.first.chain_names if name in names]
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -111,6 +112,7 @@ def _split(target: Target) -> list[Target]:
     for chain in sorted(
         (Target([c, *target.other_conformers], residues=target.residues) for c in chains), key=len, reverse=True
     ):
+        chain.first = target.first
         if not any(are_copies(other.whole, chain.whole) for other in distinct):
             distinct.append(chain)
     return distinct

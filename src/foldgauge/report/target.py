@@ -1,27 +1,35 @@
 """The page of one target's models, for `score --report` and `landscape`."""
 
 import collections
+import contextlib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ..analysis.columns import quantities
 from ..analysis.landscape import SKETCHED, Landscape, Sample, make_landscape, mode_column, sketch
-from ..errors import InputError
+from ..errors import InputError, UndefinedError
+from ..kernels.jit import Floats2
 from ..measures.catalogue import Measures, resolve
+from ..measures.confidence import calibration
 from ..measures.gdt import GDT_TS
 from ..measures.rmsd import RMSD_ML
-from ..pairing.comparison import Search
+from ..pairing.comparison import Comparison, Search
 from ..pairing.target import Target
 from ..scoring.batch import score_each
+from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
 from ..scoring.models import Model, Models
 from ..scoring.result import Result, score_columns
 from ..table import Column, Row, frame, write_frame
-from .page import Page, table
+from .figures.confidence import binned, calibration_figure
+from .page import Page, require_folder_of, table
 from .views import Mapped, landscape_view
+
+MAX_INTERFACES = 200  # rows, after which no further model's are listed
 
 
 class TargetReport:
@@ -31,14 +39,25 @@ class TargetReport:
         self.columns, self.threads, self.name = list(columns), threads, ""
         self._rows: list[Row] = []
         self._sample = Sample()
+        self._interfaces: list[Row] = []
+        self._bins: Floats2 | None = None
+        self._confidence: list[tuple[float, float]] = []
 
     def watch(self, results: Iterable[Result]) -> Iterator[Result]:
         for result in results:
             if result.comparison is not None:
                 self._sample.add(len(self._rows), sketch(result.comparison))
                 self.name = Path(result.comparison.target.unit.name).name
+                self._note_confidence(result.comparison)
+                self._interfaces += interface_rows(result) if len(self._interfaces) < MAX_INTERFACES else []
             self._rows.append(result.row())
             yield result
+
+    def _note_confidence(self, comparison: Comparison) -> None:
+        with contextlib.suppress(UndefinedError):
+            predicted, actual = comparison.derived(calibration)
+            self._bins = binned(predicted, actual) + (0 if self._bins is None else self._bins)
+            self._confidence.append((float(np.nanmean(predicted)), float(np.nanmean(actual))))
 
     def scores(self) -> pl.DataFrame:
         return frame(self.columns, self._rows)
@@ -54,12 +73,19 @@ class TargetReport:
         shown = scores.filter(status="ok").drop("status", "target_length")
         headings = {"model": "Model", "matched": "Residues"} | {n: known[n].label for n in shown.columns if n in known}
         views = [landscape_view(self.name, Mapped(landscape, scores["model"].to_list(), scores))] if landscape else []
+        decimals = {name: own.decimals for name, own in known.items()}
+        interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
+        titles = {n: known[n].label if n in known else n.replace("_", " ").capitalize() for n in interfaces.columns}
         page.write(
             "target.html",
             path,
             name=self.name or "the target",
             length=scores["target_length"].max(),
-            scores=table(shown, headings | {"note": "Note"}, {name: own.decimals for name, own in known.items()}),
+            scores=table(shown, headings | {"note": "Note"}, decimals),
+            interfaces=table(interfaces, titles, decimals),
+            more_interfaces=len(interfaces) >= MAX_INTERFACES,
+            calibration=None if self._bins is None else calibration_figure(self._bins, self._confidence),
+            confident=len(self._confidence),
             errors=table(scores.filter(status="error"), {"note": "Cause"}),
             views=[page.pack(view) for view in views],
         )
@@ -88,6 +114,8 @@ def landscape(
 
     With `output`, write `landscape.tsv`, `report.html` and `figures/` into that folder.
     """
+    if output is not None:
+        require_folder_of(output, "landscape")
     chosen = resolve([GDT_TS, RMSD_ML, *resolve(measures)])
     report = TargetReport(score_columns(chosen), threads)
     computed = [*chosen, SKETCHED]

@@ -16,8 +16,11 @@ from ..analysis.units import SUMMARY_FILE
 from ..errors import InputError
 from ..execution.cluster import workers
 from ..execution.store import Store
+from ..files import require_spared
 from ..measures.catalogue import BY_NAME, Measures, resolve
+from ..measures.measure import Measure
 from ..pairing.comparison import Options, Protocol, Search
+from ..report.page import remove_figures, require_folder_of
 from ..report.round import Findings, summarise_units, write_round_report
 from ..report.views import Mapped
 from ..table import write_frame
@@ -25,6 +28,7 @@ from .landscapes import map_table, unit_landscapes
 from .layout import read_round
 from .members import MEMBERS, with_near_best
 from .run import Progress, Scorer, Shard
+from .specs import UnitSpecs
 from .templates import align_templates
 
 _log = logging.getLogger("foldgauge")
@@ -64,6 +68,7 @@ def assess(
     only stores that share of the scores; a last run without it gathers them. With `draw_members`, the intervals
     of ranks also draw a member of each ensemble target. The other keywords are `rank`'s.
     """
+    measures = measures if isinstance(measures, str | Measure) else list(measures)
     out, chosen, settings, share = Path(output), resolve(measures), Options(search, protocol), _shard(shard)
     rules = make_rules(options, chosen)
     lacking = [name for name in rules.formula.weights if name not in [measure.name for measure in chosen]]
@@ -71,19 +76,21 @@ def assess(
         raise InputError(f"the formula needs {', '.join(foreign)}, which foldgauge does not compute")
     if lacking:
         _log.warning("Also scoring %s, which the formula needs.", ", ".join(lacking))
-    if not isinstance(round, pl.DataFrame) and Path(round).resolve() in [
-        (out / name).resolve() for name in ("scores.tsv", *_RANKED_FILES)
-    ]:
-        raise InputError(f"the results would replace the manifest {round}; choose another output folder")
+    inputs = (round, options.get("units"), options.get("groups"))
+    require_spared(inputs, *(out / name for name in ("scores.tsv", *_RANKED_FILES)))
+    require_folder_of(out, "assess", "study")
     round_ = read_round(round)
+    specs = UnitSpecs(round_)
+    if (wider := resolve(measures, for_complex=True)) != chosen and specs.any_complex():
+        chosen = wider
     chosen = resolve([*chosen, *lacking, *["gdt_ts"] * bool(landscapes or round_.templates)])
     (out / "store").mkdir(parents=True, exist_ok=True)
-    scorer = Scorer(round_, Store(out / "store", "scores"), chosen, settings)
+    scorer = Scorer(specs, Store(out / "store", "scores"), chosen, settings)
     with workers(threads, cluster) as pool:
         scorer.run(pool, share, progress)
         keyed, strays = scorer.table(), round_.strays
         deciding = "gdt_ts" if "gdt_ts" in keyed.columns else next(iter(rules.formula.weights))
-        scores = with_near_best(keyed, rules.quantities[deciding]).drop("key", "index", MEMBERS)
+        scores = with_near_best(keyed, rules.quantities[deciding], scorer).drop("key", "index", MEMBERS)
         if shard:
             return Assessment(scores, None, strays, scorer.computed, scorer.reused)
         maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
@@ -95,6 +102,9 @@ def assess(
     # Two runs may share the folder, and the tables should all come from one of them.
     with FileLock(out / "store/writing.lock"):
         write_frame(scores, out / "scores.tsv")
+        if require_folder_of(out, "assess", "study") == "study":
+            (out / "report.html").replace(out / "study.html")
+        remove_figures(out / "report.html", out / "figures")
         for name in _RANKED_FILES:
             (out / name).unlink(missing_ok=True)
         ranking = rank_by(scores, rules, keyed.select(MEMBERS) if draw_members else None)

@@ -26,6 +26,7 @@ class TargetSpec:
     sources: tuple[Source, ...] = field(compare=False)
     chain: str | None
     residues: str | None
+    as_complex: bool = False
 
     def prepared(self) -> Target:
         with _preparing:
@@ -35,7 +36,8 @@ class TargetSpec:
 @functools.lru_cache(maxsize=24)
 def _prepare(spec: TargetSpec) -> Target:
     conformers = [model.structure() for source in spec.sources for model in parse(source)]
-    return Target(conformers, residues=spec.residues, chain=spec.chain)
+    target = Target(conformers, residues=spec.residues, chain=spec.chain)
+    return target.as_complex() if spec.as_complex else target
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from ...kernels.molprobity.optimise import optimise
 from ...kernels.records import PACKED_SITE
 from ...kernels.residues import TERMINAL_OXYGENS, place_atoms
 from ...pairing.comparison import Protocol
+from ...pairing.contacts import COLLAPSED, contacts
 from ...structure.others import WATERS, element
 from ...structure.residues import ATOM_NAMES, PACKED_ATOMS
 from ...structure.structure import Structure
-from ...pairing.contacts import COLLAPSED, contacts
 from .atom_types import TYPE, atom_types
 from .hydrogens import GROUPS, HYDROGENS, LENGTHS, RECIPES
 

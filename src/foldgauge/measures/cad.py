@@ -1,0 +1,58 @@
+"""CAD-score (Olechnovič et al. 2013), by its authors' library, which is an optional extra."""
+
+import importlib
+import importlib.util
+from typing import Any
+
+import numpy as np
+
+from ..errors import UndefinedError
+from ..kernels.jit import Floats3
+from ..pairing.comparison import Comparison
+from ..structure.residues import ATOM_NAMES, NAMES
+from ..structure.structure import Structure
+from .measure import Measure, Score
+
+LIBRARY = "cadscorelt"
+IS_INSTALLED = importlib.util.find_spec(LIBRARY) is not None
+
+
+def _balls(library: Any, unit: Structure, xyz: Floats3) -> list[Any]:
+    """Atoms under the target's names, with its residues numbered through."""
+    residues, slots = np.nonzero(~np.isnan(xyz[..., 0]))
+    kinds = unit.kind[residues]
+    atoms = zip(residues.tolist(), ATOM_NAMES[kinds, slots].tolist(), kinds, xyz[residues, slots].tolist(), strict=True)
+    return [library.MolecularAtomBall("A", at, "", name, NAMES[kind], name[0], *place) for at, name, kind, place in atoms]
+
+
+def cad_aa(comparison: Comparison) -> Score:
+    """1 less the share of the target's residue contact areas, over all heavy atoms, that the model gets wrong.
+
+    Contacts of missing atoms are lost. The library cuts space by planes, and CASP's program by curved surfaces, so
+    values differ a little from the published ones.
+    """
+    if not IS_INSTALLED:
+        raise UndefinedError("it needs an extra: pip install 'foldgauge[cad]'")
+    library, unit = importlib.import_module(LIBRARY), comparison.target.unit
+    computer = library.CADScoreComputer.init()
+    try:
+        computer.add_target_structure_from_atoms(_balls(library, unit, unit.xyz), "target")
+        computer.add_model_structure_from_atoms(_balls(library, unit, comparison.xyz), "model")
+        value = computer.get_cadscores_residue_residue_summarized_globally("target", "model").cadscore
+    except RuntimeError:
+        value = -1
+    if value < 0:
+        raise UndefinedError(f"{LIBRARY} finds no contacts between residues")
+    return Score(float(value))
+
+
+CAD_AA = Measure(
+    name="cad_aa",
+    label="CAD_AA",
+    compute=cad_aa,
+    bounds=(0, 1),
+    decimals=3,
+    # What a round stores while the extra is lacking must not be taken for the answer once it is there.
+    revision=1 if IS_INSTALLED else 0,
+    citation="Olechnovič et al. 2013",
+)
