@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import alignment
+import complexes
 import ensembles
 import landscapes
 import rounds
@@ -14,7 +15,7 @@ from harness import TARGET
 
 CASES = {
     case.__name__: case
-    for module in (scoring, validation, alignment, rounds, landscapes, ensembles)
+    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, complexes)
     for case in module.CASES
 }
 

@@ -35,10 +35,14 @@ def dockq(target, model, names):
     return {"".join(sorted(key)): {ours: own[theirs] for ours, theirs in PARTS.items()} for key, own in results.items()}
 
 
+def qs(target, model, names):
+    command = ["/usr/bin/python3", "-c", QS, target, model, names]
+    return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
 def answers(folder, ours, theirs):
     target, model, names = write(folder / "t.pdb", ours), write(folder / "m.pdb", theirs), NAMES[: len(ours)]
-    qs = subprocess.run(["/usr/bin/python3", "-c", QS, target, model, names], capture_output=True, check=True).stdout
-    return json.loads(qs) | {"dockq": [dockq(target, model, order) for order in (names, names[::-1])]}
+    return qs(target, model, names) | {"dockq": [dockq(target, model, order) for order in (names, names[::-1])]}
 
 
 if __name__ == "__main__":

@@ -10,11 +10,14 @@ from samples import MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, moved, numbe
 
 import foldgauge
 from foldgauge import CATALOGUE
+from foldgauge.measures.cad import IS_INSTALLED
+from foldgauge.measures.catalogue import BETWEEN_CHAINS
 
 each_measure = pytest.mark.parametrize("measure", CATALOGUE, ids=lambda measure: measure.name)
-compared = pytest.mark.parametrize(
-    "measure", [m for m in CATALOGUE if m.needs_target], ids=lambda measure: measure.name
-)
+# The examples are single chains without pLDDT. test_interfaces.py and test_confidence.py have the other measures.
+DEFINED = [m for m in CATALOGUE if m not in BETWEEN_CHAINS and m.name != "ase" and (IS_INSTALLED or m.name != "cad_aa")]
+defined = pytest.mark.parametrize("measure", DEFINED, ids=lambda measure: measure.name)
+compared = pytest.mark.parametrize("measure", [m for m in DEFINED if m.needs_target], ids=lambda measure: measure.name)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,7 @@ def test_rigid_motion_changes_nothing(measure, together, rng):
     assert one_row(target, model, measures=measure)[measure.name] == pytest.approx(together[measure.name], abs=1e-4)
 
 
-@each_measure
+@defined
 def test_value_does_not_depend_on_the_other_measures(measure, together):
     (result,) = foldgauge.score_each(TARGET, MODEL, measures=measure)
     assert result.scores[measure.name].value == together[measure.name]

@@ -81,11 +81,10 @@ def test_the_closest_copy_in_a_model_counts_whatever_its_name(tmp_path):
         assert row["note"] == f"model chain {used} left out"
 
 
-def test_several_chains_on_both_sides_need_a_choice(tmp_path):
+def test_several_chains_on_both_sides_are_a_complex_unless_one_is_chosen(tmp_path):
     target = save(tmp_path / "t", in_chain(OTHER, "A") + in_chain(NATIVE, "B"))
     model = save(tmp_path / "m", in_chain(LINES, "A") + in_chain(shifted(OTHER, 99), "B"))
-    with pytest.raises(InputError, match="--chain"):
-        foldgauge.score(target, model)
+    assert one_row(target, model)["note"].startswith("mapping A:B,B:A")
     assert one_row(target, model, chain="B")["gdt_ts"] == CLEAN["gdt_ts"]
     with pytest.raises(InputError, match="it has A, B"):
         foldgauge.score(target, model, chain="C")

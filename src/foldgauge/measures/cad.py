@@ -22,7 +22,9 @@ def _balls(library: Any, unit: Structure, xyz: Floats3) -> list[Any]:
     residues, slots = np.nonzero(~np.isnan(xyz[..., 0]))
     kinds = unit.kind[residues]
     atoms = zip(residues.tolist(), ATOM_NAMES[kinds, slots].tolist(), kinds, xyz[residues, slots].tolist(), strict=True)
-    return [library.MolecularAtomBall("A", at, "", name, NAMES[kind], name[0], *place) for at, name, kind, place in atoms]
+    return [
+        library.MolecularAtomBall("A", at, "", name, NAMES[kind], name[0], *place) for at, name, kind, place in atoms
+    ]
 
 
 def cad_aa(comparison: Comparison) -> Score:

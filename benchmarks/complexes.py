@@ -1,0 +1,77 @@
+"""Complexes beside DockQ (PyPI: DockQ, best in an environment of its own) and OpenStructure (Debian: python3-ost)."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from harness import DATA, FOLDGAUGE, ROOT, process, report, save, seconds
+
+import foldgauge
+
+sys.path += [str(ROOT / "tests"), str(ROOT / "scripts")]
+
+import make_complex_references as peers
+import oligomers
+
+RECEPTOR = DATA / "modern/glp1r_6x18"
+# DockQ as a library, with its start-up and the target's reading left out of the time, and its mapping given.
+BATCH = """
+import json, sys, time
+from DockQ.DockQ import load_PDB, run_on_all_native_interfaces
+target, start = load_PDB(sys.argv[1]), time.perf_counter()
+values = [run_on_all_native_interfaces(load_PDB(path), target, {"A": "A", "B": "B"})[1] for path in sys.argv[2:]]
+print(json.dumps([(time.perf_counter() - start) / len(values), values]))
+"""
+
+
+def receptor_files(folder):
+    """6X18's receptor and peptide as chains A and B, and models of both, all with the peptide numbered from 1."""
+
+    def saved(name, structure):
+        receptor, peptide = sorted(structure.chains(), key=len, reverse=True)
+        peptide = replace(peptide, number=peptide.number - peptide.number[0] + 1)
+        return save(folder / f"{name}.pdb", oligomers.joined([receptor, peptide]))
+
+    models = {path.name: foldgauge.read_structure(path) for path in sorted(RECEPTOR.glob("[abc]*"))}
+    target = saved("target", foldgauge.Target(RECEPTOR / "6x18.cif.gz", chain="R,P").unit)
+    return target, [saved(name, model) for name, model in models.items() if len(model.chain_names) == 2]
+
+
+def dockq(folder):
+    if not (RECEPTOR.is_dir() and (program := shutil.which("DockQ"))):
+        print("dockq: needs the reference data, and DockQ on the PATH")
+        return
+    target, models = receptor_files(folder)
+    copies = [shutil.copy(model, folder / f"{k}.pdb") for k, model in enumerate(models * 5)]
+    python = Path(program).resolve().with_name("python")
+    theirs, values = json.loads(subprocess.run([python, "-c", BATCH, target, *copies], stdout=subprocess.PIPE).stdout)
+    prepared = foldgauge.Target(target, chain="A,B")
+    ours = seconds(lambda: foldgauge.score(prepared, copies, measures="dockq", threads=1)) / len(copies)
+    report("DockQ of 6X18's receptor and peptide, from files", ours, theirs, "DockQ")
+    rows = foldgauge.score(prepared, models, measures="dockq,qs_score,qs_global").to_dicts()
+    for model, row, aligned in zip(models, rows, values, strict=False):
+        qs, numbered = peers.qs(target, model, "AB"), peers.dockq(target, model, "AB")["AB"]["dockq"]
+        print(
+            f"{model.name}: dockq {row['dockq']:.4f}, DockQ {aligned:.4f}, with --no_align {numbered:.4f}; qs_score "
+            f"{row['qs_score']:.4f}, QS-best {qs['qs_best']:.4f}; qs_global {row['qs_global']:.4f}, {qs['qs_global']:.4f}"
+        )
+
+
+def capsid(folder):
+    rng = np.random.default_rng(0)
+    chain = oligomers.joined([oligomers.monomer("telomere"), oligomers.monomer("telomere", 13)])
+    tail = chain.xyz[-13:] + [np.nanmax(chain.xyz[..., 0]) - np.nanmin(chain.xyz[-13:, :, 0]) + 4, 0, 0]
+    chain = replace(chain, xyz=np.concatenate([chain.xyz[:-13], tail]), number=np.arange(1, 201))
+    copies = oligomers.symmetric(chain, "I")
+    target = oligomers.write(folder / "target.cif", copies)
+    for size in (1, 3, 10):
+        model = oligomers.write(folder / "model.cif", oligomers.shuffled(oligomers.jostled(copies, rng, size), rng))
+        wall, _, memory = process(FOLDGAUGE, "score", target, model)
+        print(f"60 chains of 200 residues, shuffled and moved by {size} Å: {wall:.1f} s, {memory:.0f} MB")
+
+
+CASES = [dockq, capsid]
