@@ -1,9 +1,12 @@
 """Compare with CASP's published scores. Needs the reference data; see docs/agreement.md."""
 
+import gzip
+
 import polars as pl
 from harness import DATA
 
 import foldgauge
+from foldgauge.measures.cad import IS_INSTALLED
 
 
 def score_pairs(pairs, **options):
@@ -38,6 +41,18 @@ def molprobity(pairs):
     report("  the closer of cut and whole", errors[0].zip_with(errors[0].abs() <= errors[1].abs(), errors[1]))
 
 
+def cad(pairs):
+    pairs = pairs.filter(round="casp13")
+    texts = (gzip.decompress(path.read_bytes()).decode() for path in DATA.glob("casp13/tables/*"))
+    tables = [[line.split() for line in text.splitlines() if line.strip()] for text in texts]
+    values = {row[1]: row[header.index("CAD_AA")] for header, *rows in tables for row in rows}
+    published, ours = score_pairs(pairs, measures="cad_aa")
+    theirs = published["model"].replace_strict(values, default=None).cast(pl.Float64, strict=False)
+    report(
+        f"cad_aa (r {pl.select(pl.corr(ours['cad_aa'], theirs)).item():.3f})", (ours["cad_aa"] - theirs).drop_nulls()
+    )
+
+
 if __name__ == "__main__":
     pairs = pl.read_csv(DATA / "pairs.tsv", separator="\t", infer_schema_length=None)
     published, ours = score_pairs(pairs)
@@ -49,6 +64,8 @@ if __name__ == "__main__":
     errors = score_pairs(pairs, measures="gdt_ts", search="thorough")[1]["gdt_ts"] - published["gdt_ts"]
     report(f"gdt_ts, thorough ({(errors > -0.011).mean():.1%} not below)", errors)
     molprobity(pairs)
+    if IS_INSTALLED:
+        cad(pairs)
     domains = pl.read_csv(DATA / "casp11/T0759.tsv", separator="\t")
     for domain, residues in (("D1", "12-45"), ("D2", "46-107")):
         models = [DATA / file for file in domains["model_file"]]

@@ -11,6 +11,8 @@ import numpy as np
 from harness import DATA, FOLDGAUGE, ROOT, process, report, save, seconds
 
 import foldgauge
+from foldgauge.kernels.mapping import mapping_value
+from foldgauge.pairing import geometry
 
 sys.path += [str(ROOT / "tests"), str(ROOT / "scripts")]
 
@@ -74,4 +76,27 @@ def capsid(folder):
         print(f"60 chains of 200 residues, shuffled and moved by {size} Å: {wall:.1f} s, {memory:.0f} MB")
 
 
-CASES = [dockq, capsid]
+def mapping(folder):
+    """How often the heuristic alone is as good as the exhaustive search, or for many copies as the true mapping."""
+    rng, chain = np.random.default_rng(0), oligomers.monomer()
+    for groups, trials in ((("C2", "C3", "D2", "C4", "C5", "C6", "D3"), 40), (("C12", "D6", "T", "O", "I"), 5)):
+        targets = [oligomers.jostled(oligomers.symmetric(chain, group), rng, 0.2) for group in groups]
+        for size in (1, 2, 4, 8):
+            wins = [heuristic_wins(copies, size, rng) for copies in targets for _ in range(trials)]
+            print(f"{', '.join(groups)}, chains moved by {size} Å: {sum(wins)} of {len(wins)}")
+
+
+def heuristic_wins(copies, size, rng):
+    count, length = len(copies), len(copies[0])
+    target, order = foldgauge.Target(oligomers.joined(copies)), rng.permutation(count)
+    model = oligomers.joined(oligomers.jostled([copies[at] for at in order], rng, size))
+    partners, merit = (
+        length * np.arange(count)[:, None] + np.tile(np.arange(length), count),
+        np.full((count, count), 2.0),
+    )
+    terms, true = geometry.mapping_terms(target, model, partners, merit), np.argsort(order)
+    rival = geometry.exhaustive_mapping(terms, true) if count <= 6 else true
+    return mapping_value(*terms, geometry.heuristic_mapping(terms, merit)) >= mapping_value(*terms, rival) - 1e-8
+
+
+CASES = [dockq, capsid, mapping]

@@ -94,4 +94,5 @@ def test_lddt_of_protenix_models(sample, data):
     with gzip.open(f"{stem}_42_{sample}_structure_ost.json.gz") as file:
         expected = json.load(file)["lddt"]
     row = one_row(f"{stem}.cif.gz", f"{stem}_seed_42_sample_{sample}.cif.gz", measures="lddt")
-    assert row["lddt"] == pytest.approx(expected, abs=0.001)
+    # OpenStructure builds a CB on each AIB and takes the other conformer of an aspartate; see docs/complexes.md.
+    assert row["lddt"] == pytest.approx(expected, abs=0.01)

@@ -30,8 +30,8 @@ def _balls(library: Any, unit: Structure, xyz: Floats3) -> list[Any]:
 def cad_aa(comparison: Comparison) -> Score:
     """1 less the share of the target's residue contact areas, over all heavy atoms, that the model gets wrong.
 
-    Contacts of missing atoms are lost. The library cuts space by planes, and CASP's program by curved surfaces, so
-    values differ a little from the published ones.
+    Contacts of missing atoms are lost. Values are about 0.01 below those that CASP published, and more so for poor
+    models.
     """
     if not IS_INSTALLED:
         raise UndefinedError("it needs an extra: pip install 'foldgauge[cad]'")

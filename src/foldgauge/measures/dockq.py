@@ -2,7 +2,6 @@
 
 import functools
 import math
-import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -100,7 +99,7 @@ def interface_mean(comparison: Comparison, part: str) -> Score:
     values = [value for interface in interfaces(comparison) if (value := getattr(interface, part)) is not None]
     if not values:
         raise UndefinedError("the model has none of the target's interfaces")
-    return Score(statistics.fmean(values))
+    return Score(sum(values) / len(values))
 
 
 def _declare(name: str, label: str, *, is_rmsd: bool = False) -> Measure:

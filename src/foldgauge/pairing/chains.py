@@ -1,7 +1,7 @@
 """Map the chains of a complex: by sequence, and among copies by geometry."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from .target import Target, chain_index
 ChainPairs = tuple[tuple[str, str], ...]
 # Geometry adds at most 1 to a whole mapping, so sequence always comes first. One best match outweighs two others.
 _REFUSED, _SIMILAR, _BEST = -np.inf, 2.0, 6.0
+_KEPT_PAIRINGS = 500
 
 _Pairings = list[list[Pairing | None]]
 
@@ -44,7 +45,7 @@ def parse_mapping(text: str | None) -> ChainPairs:
 def map_chains(target: Target, model: Structure, given: ChainPairs = ()) -> ChainMapping:
     """Each chain of the unit gets at most one of the model's. The `given` pairs are kept, and the others found."""
     unit, ours, theirs = target.unit, target.derived(_uncut_chains), model.chains()
-    pairings = _pair_all([chain for chain, _ in ours], theirs)
+    pairings = _pair_all(target, theirs)
     partners, covers = np.full((len(theirs), len(unit)), -1), np.zeros((len(ours), len(theirs)), bool)
     residues_of = [np.flatnonzero(model.chain == a) for a in range(len(theirs))]
     for i, (_, kept) in enumerate(ours):
@@ -79,17 +80,22 @@ def _uncut_chains(target: Target) -> list[tuple[Structure, Flags]]:
     return [(chain, own) for chain, own in chains if own.any()]
 
 
-def _pair_all(ours: Sequence[Structure], theirs: Sequence[Structure]) -> _Pairings:
-    """Copies that are numbered alike are aligned once."""
-    known: dict[Hashable, Pairing | None] = {}
-    keys = [pairing_key(chain) for chain in theirs]
+def _known_pairings(target: Target) -> tuple[list[bytes], dict[tuple[bytes, bytes], Pairing | None]]:
+    return [pairing_key(chain) for chain, _ in target.derived(_uncut_chains)], {}
 
-    def paired(chain: Structure, key: Hashable, a: int) -> Pairing | None:
-        if (key, keys[a]) not in known:
-            known[key, keys[a]] = pair_residues(chain, theirs[a])
-        return known[key, keys[a]]
 
-    return [[paired(chain, key, a) for a in range(len(theirs))] for chain in ours for key in [pairing_key(chain)]]
+def _pair_all(target: Target, theirs: Sequence[Structure]) -> _Pairings:
+    """Chains that are numbered alike, as copies and a predictor's models mostly are, are aligned once."""
+    (our_keys, kept), their_keys = target.derived(_known_pairings), [pairing_key(chain) for chain in theirs]
+    known, pairings = kept.copy(), _Pairings()
+    for (chain, _), key in zip(target.derived(_uncut_chains), our_keys, strict=True):
+        for other, other_key in zip(theirs, their_keys, strict=True):
+            if (key, other_key) not in known:
+                known[key, other_key] = pair_residues(chain, other)
+        pairings.append([known[key, other_key] for other_key in their_keys])
+    if len(kept) < _KEPT_PAIRINGS:
+        kept.update(known)
+    return pairings
 
 
 def _sequence_merit(ours: Sequence[Structure], theirs: Sequence[Structure], pairings: _Pairings) -> Floats2:

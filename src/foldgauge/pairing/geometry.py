@@ -83,7 +83,7 @@ def mapping_terms(target: Target, model: Structure, partners: Ints2, merit: Floa
     """
     within, between = target.derived(_distances)
     if len(between.chains) * len(partners) ** 2 > MAX_TERMS:
-        raise InputError(f"{model.name}: too many chains to map; give the mapping by hand, or choose fewer chains")
+        raise InputError(f"{model.name}: too many chains to map; choose fewer, or give the whole mapping by hand")
 
     def kept(own: _Distances) -> Singles3:
         terms = distance_terms(model.ca, partners, merit, own.chains, own.bounds, own.pairs, own.distances)
