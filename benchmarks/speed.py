@@ -10,11 +10,12 @@ import landscapes
 import rounds
 import scoring
 import validation
+import web
 from harness import TARGET
 
 CASES = {
     case.__name__: case
-    for module in (scoring, validation, alignment, rounds, landscapes, ensembles)
+    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, web)
     for case in module.CASES
 }
 

@@ -95,12 +95,15 @@ def test_a_second_run_computes_only_what_is_new(tmp_path):
     assert (counts(measures=[mine, "lddt"]), len(calls)) == ((0, 30), 30)
 
 
-def test_a_store_of_format_1_is_read(tmp_path):
-    """The stored part was written for the examples, with the measure `rmsd_ca`."""
+def test_a_store_of_format_1_is_read(tmp_path, monkeypatch):
+    """The stored part was written for the examples without templates, with `rmsd_ca`, at revision 1 of the pairing."""
+    monkeypatch.setattr("foldgauge.rounds.run.REVISION", 1)
+    folder = shutil.copytree(ROUND, tmp_path / "round", ignore=shutil.ignore_patterns("templates"))
     shutil.copytree(ROOT / "tests/data/store_v1", tmp_path / "store")
-    done = assess(ROUND, tmp_path, measures="rmsd_ca", formula="rmsd_ca")
+    done = assess(folder, tmp_path, measures="rmsd_ca", formula="rmsd_ca")
     assert (done.computed, done.reused) == (0, 30)
-    assert done.scores.filter(model=str(MODEL))["rmsd_ca"][0] == pytest.approx(one_row(TARGET, MODEL)["rmsd_ca"])
+    stored = done.scores.filter(model=str(folder / MODEL.relative_to(ROUND)))
+    assert stored["rmsd_ca"][0] == pytest.approx(one_row(TARGET, MODEL)["rmsd_ca"])
     (tmp_path / "store/scores.v2.0.parquet").touch()
     with pytest.raises(InputError, match="later foldgauge"):
         assess(ROUND, tmp_path)

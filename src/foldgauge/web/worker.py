@@ -30,8 +30,8 @@ def work(pipe: Connection, limits: Limits, threads: int, refining: bool) -> None
     """Receives jobs with their folders. Sends tuples of progress, and then a dictionary of changes to the record."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    if refining and hasattr(os, "nice"):
-        os.nice(10)
+    if hasattr(os, "nice"):
+        os.nice(15 if refining else 5)  # pages come first
     last = 0.0
 
     def report(done: int, total: int | None, remark: str = "") -> None:
