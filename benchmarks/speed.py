@@ -8,6 +8,7 @@ import alignment
 import ensembles
 import landscapes
 import rounds
+import scaling
 import scoring
 import validation
 import web
@@ -15,7 +16,7 @@ from harness import TARGET
 
 CASES = {
     case.__name__: case
-    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, web)
+    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, web, scaling)
     for case in module.CASES
 }
 
