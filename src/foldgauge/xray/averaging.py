@@ -24,6 +24,8 @@ WEIGHT = 60.0  # of the X-ray term, per atom and work reflection
 FORCE_BLUR = 15.0  # Å², added to the mean B so that fine detail does not rule the force
 CONTACT_UPDATES, WATER_UPDATES, SPRING_UPDATES = 2, 6, 125  # updates of 20 fs between renewals
 SIGMA_A_GAIN = 0.001  # the fall in R-free after which sigma-A is estimated again
+BOND_RMS = 0.018  # Å, above which the weight is eased
+EASING_TIME, LEAST_EASING = 0.3, 0.02  # ps; share of the weight
 MOST_R, MOST_BOND_RMS = 0.75, 0.25
 
 
@@ -66,7 +68,7 @@ class Averaging:
         self._potential = np.zeros(experiment.fourier.shape, np.float32)
         self._dynamics = Dynamics(atoms, restraints, experiment.lattice, np.random.default_rng(seed))
         self._place_waters(start.waters, np.empty(0, np.int64))
-        self._done = 0
+        self._done, self._easing = 0, 1.0
         self.r_work, self.r_free = r_factors(reflections, self._f_model)
         self._r_free_at_estimate = self.r_free
 
@@ -89,19 +91,25 @@ class Averaging:
         fourier = self._experiment.fourier
         reached = ndimage.maximum_filter(rows, 5, mode="wrap")  # room for the atoms to move
         fourier.spline(self._likelihood.gradient(self._f_model) * self._filter, reached, self._potential)
-        if not dynamics.advance(self._pull, self._potential, fourier.to_grid):
+        if not dynamics.advance(self._easing * self._pull, self._potential, fourier.to_grid):
             raise self._blown_up("atoms have left the crystal or their coordinates are not finite")
         self._done += 1
+        self._ease_weight()
         if self._done % SPRING_UPDATES == 0:
             dynamics.draw_springs()
-            bond_rms = math.sqrt(self._restraints.deviations(dynamics.xyz)[0])
-            if bond_rms > MOST_BOND_RMS:
-                raise self._blown_up(f"bond lengths are off by {bond_rms:.2f} Å rms")
         else:
             dynamics.relax_springs()
 
     def member(self) -> Member:
         return Member(self._dynamics.xyz.copy(), self._groups)
+
+    def _ease_weight(self) -> None:
+        """The full weight strains a model whose reflections are few and fit well, so it gives way to the bonds."""
+        bond_rms = self._restraints.bond_rms(self._dynamics.xyz)
+        if bond_rms > MOST_BOND_RMS and self._done > SPRING_UPDATES:
+            raise self._blown_up(f"bond lengths are off by {bond_rms:.2f} Å rms")
+        excess = min((bond_rms / BOND_RMS) ** 2 - 1, 3.0)
+        self._easing = min(max(self._easing * math.exp(-excess * UPDATE / EASING_TIME), LEAST_EASING), 1.0)
 
     def _adapt_target(self) -> None:
         if (self._done + 1) % max(round(self._tx / UPDATE), 1) == 0:

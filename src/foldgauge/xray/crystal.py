@@ -76,7 +76,7 @@ def read_model(source: Source, reflections: Reflections) -> Atoms:
     _check_symmetry(source.name, structure, reflections)
     if len(structure.ncs) * structure[0].count_atom_sites() > 20 * MAX_ATOMS:
         raise InputError(f"{source.name}: with its NCS copies it passes the limit of {MAX_ATOMS:,} atoms")
-    structure.expand_ncs(gemmi.HowToNameCopiedChain.Short)
+    structure.expand_ncs(gemmi.HowToNameCopiedChain.Short, merge_dist=0)
     structure.setup_entities()
     atoms = _columns(source.name, structure[0])
     solute = atoms.heavy & ~atoms.water

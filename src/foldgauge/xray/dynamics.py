@@ -4,9 +4,11 @@ import math
 
 import gemmi
 import numpy as np
+from scipy.spatial import KDTree
 
-from ..kernels.jit import Floats, Floats2, Ints, Singles3
+from ..kernels.jit import Floats, Floats2, Ints, Ints2, Singles3
 from ..kernels.xray import motion
+from ..kernels.xray.arrays import Indices2
 from ..kernels.xray.neighbours import list_repulsions
 from .crystal import Atoms
 from .lattice import Lattice
@@ -19,6 +21,7 @@ FRICTION = 15.0  # per ps
 SKIN = 1.0  # Å
 SPRING_WEIGHT, SPRING_MEMORY = 10.0, 0.9**4  # the share of a rest length that survives an update
 SPRING_SPAN, SPRING_LENGTHS = 10, (3.0, 15.0)  # residues; Å
+TETHERS, TETHER_CHOICE = 2, 40  # partners of a ligand's atom, and from how many of the nearest
 _WATER_MASS = 15.999
 _ASTRAY = 100.0  # Å outside the box of the input
 
@@ -72,15 +75,28 @@ class Dynamics:
         lengths = np.linalg.norm(self.xyz[atoms[tries]] - self.xyz[atoms, None], axis=2)
         fits = (lengths > SPRING_LENGTHS[0]) & (lengths < SPRING_LENGTHS[1]) & (chain[tries] == chain[:, None])
         rows = np.flatnonzero(fits.any(axis=1))
-        chosen = rows, fits[rows].argmax(axis=1)
-        self.springs = np.column_stack([atoms[rows], atoms[tries[chosen]]]).astype(np.uint32)
-        self._drawn_lengths = lengths[chosen]
-        self.spring_terms = np.column_stack([self._drawn_lengths, np.full(len(rows), SPRING_WEIGHT)])
+        pairs = np.column_stack([atoms[rows], atoms[tries[rows, fits[rows].argmax(axis=1)]]])
+        self.springs = np.concatenate([pairs, self._draw_tethers(atoms)]).astype(np.uint32)
+        self._input_lengths = _lengths(self._atoms.xyz, self.springs)
+        self.spring_terms = np.column_stack(
+            [_lengths(self.xyz, self.springs), np.full(len(self.springs), SPRING_WEIGHT)]
+        )
+
+    def _draw_tethers(self, polymer: Ints) -> Ints2:
+        """Partners for the atoms of ligands and ions, which have no attraction to keep them at their sites."""
+        xyz, loose = self._atoms.xyz, np.flatnonzero(~self._atoms.polymer & self._atoms.heavy)
+        count = min(TETHER_CHOICE, len(polymer))
+        nearest = KDTree(xyz[polymer]).query(xyz[loose], np.arange(count) + 1)[1]
+        loose, nearest = np.repeat(loose, TETHERS), np.repeat(nearest, TETHERS, axis=0)
+        return np.column_stack(
+            [loose, polymer[nearest[np.arange(len(loose)), self._rng.integers(0, count, len(loose))]]]
+        )
 
     def relax_springs(self) -> None:
-        lengths = np.linalg.norm(self.xyz[self.springs[:, 0]] - self.xyz[self.springs[:, 1]], axis=1)
+        """Rest lengths drift to halfway between the present distance and the input's."""
+        lengths = _lengths(self.xyz, self.springs)
         rest = self.spring_terms[:, 0]
-        rest += (1 - SPRING_MEMORY) * ((lengths + self._drawn_lengths) / 2 - rest)
+        rest += (1 - SPRING_MEMORY) * ((lengths + self._input_lengths) / 2 - rest)
 
     def advance(
         self,
@@ -126,3 +142,7 @@ class Dynamics:
 
     def _maxwell(self, masses: Floats) -> Floats2:
         return self._rng.normal(size=(len(masses), 3)) * np.sqrt(BOLTZMANN * START_TEMPERATURE / masses)[:, None]
+
+
+def _lengths(xyz: Floats2, pairs: Indices2) -> Floats:
+    return np.asarray(np.linalg.norm(xyz[pairs[:, 0]] - xyz[pairs[:, 1]], axis=1))

@@ -22,6 +22,7 @@ from .writing import mmcif_text, pdb_text
 
 REVISION = 1  # raise it when the same input and settings give another ensemble
 
+THERMAL_B = 1.5  # Å² that even the stillest atoms gain by moving, and that the TLS must not count again
 MOST_START_R = 0.45  # unrelated amplitudes give about 0.55
 MAX_UPDATES = 1_000_000  # of 20 fs
 MAX_MEMBERS = 2000
@@ -92,7 +93,7 @@ def refine(
             f"is {MOST_START_R}. Check that both are of the same entry and indexed alike"
         )
     atoms, force_field, notices = restrain(given, experiment.lattice, restraints)
-    tls = fit_tls(atoms, settings.ptls, wilson_b(reflections))
+    tls = fit_tls(atoms, settings.ptls, wilson_b(reflections)).lowered(THERMAL_B)
     if atoms.heavy.sum() <= LEAST_ATOMS:
         notices.append(f"A TLS fit needs over {LEAST_ATOMS} atoms, so all have 0.8 of the Wilson B, whatever the pTLS.")
     room = MAX_WRITTEN_ATOMS // (len(atoms) + int(atoms.heavy.sum()) // 4)
@@ -112,7 +113,8 @@ def refine(
         if progress:
             progress(done, total, run.r_work, run.r_free)
 
-    bond_rms, angle_rms = np.sqrt(np.mean([force_field.deviations(one.xyz) for one in members], axis=0)).tolist()
+    strains = [(force_field.bond_rms(one.xyz), force_field.angle_rms(one.xyz)) for one in members]
+    bond_rms, angle_rms = np.sqrt(np.square(strains).mean(axis=0)).tolist()
     if bond_rms > MOST_BOND_RMS:
         raise InputError(f"the refinement blew up: bond lengths are off by {bond_rms:.2f} Å rms. Check the restraints")
     conformers = _conformers(atoms, tls, members)

@@ -60,14 +60,22 @@ class Restraints:
     heavy_bonds: Ints
     heavy_angles: Ints
 
-    def deviations(self, xyz: Floats2) -> tuple[float, float]:
-        """The mean squared deviation of the covalent bonds (Å²) and angles (degrees²) among heavy atoms."""
-        ends, corners = xyz[self.bonds[self.heavy_bonds]], xyz[self.angles[self.heavy_angles]]
-        lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) - self.bond_terms[self.heavy_bonds, 0]
+    def bond_rms(self, xyz: Floats2) -> float:
+        """Of the covalent bonds between heavy atoms, in Å."""
+        ends = xyz[self.bonds[self.heavy_bonds]]
+        return _rms(np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1) - self.bond_terms[self.heavy_bonds, 0])
+
+    def angle_rms(self, xyz: Floats2) -> float:
+        """Of the angles between heavy atoms, in degrees."""
+        corners = xyz[self.angles[self.heavy_angles]]
         a, b = corners[:, 0] - corners[:, 1], corners[:, 2] - corners[:, 1]
         cosine, sine, _ = self.angle_terms[self.heavy_angles].T
         angles = np.arctan2(np.linalg.norm(np.cross(a, b), axis=1), (a * b).sum(axis=1)) - np.arctan2(sine, cosine)
-        return (lengths**2).sum() / max(len(ends), 1), (np.degrees(angles) ** 2).sum() / max(len(corners), 1)
+        return _rms(np.degrees(angles))
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt((values**2).sum() / max(len(values), 1)))
 
 
 def restrain(model: Atoms, lattice: Lattice, dictionary: Source | None) -> tuple[Atoms, Restraints, list[str]]:

@@ -1,6 +1,6 @@
 """The basal displacements: one rigid-body (TLS) model per chain, fitted to its least mobile atoms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -55,6 +55,14 @@ class Tls:
             u[own] = transformed(polynomial.T, _powers(xyz[own] - origin))
         return bounded(u.reshape(-1, 3, 3), LEAST_U)
 
+    def lowered(self, b: float) -> "Tls":
+        """With that much less isotropic B."""
+        return replace(self, polynomials=self.polynomials - _isotropic(b))
+
+
+def _isotropic(b: float) -> Floats2:
+    return np.outer(np.eye(10)[0], np.eye(3)) * (b / B_PER_U)
+
 
 def fit_tls(atoms: Atoms, ptls: float, wilson_b: float) -> Tls:
     """Fit each group to the share `ptls` of its heavy atoms whose B is lowest against the fit, and to 64 at least.
@@ -67,7 +75,7 @@ def fit_tls(atoms: Atoms, ptls: float, wilson_b: float) -> Tls:
         own = heavy & (groups == group)
         origins.append(atoms.xyz[own].mean(axis=0))
         if own.sum() <= LEAST_ATOMS:
-            polynomials.append(np.outer(np.eye(10)[0], np.eye(3)) * 0.8 * wilson_b / B_PER_U)
+            polynomials.append(_isotropic(0.8 * wilson_b))
         else:
             count = max(round(ptls * own.sum()), LEAST_ATOMS + 1)
             polynomials.append(_fit_group(atoms.xyz[own] - origins[-1], atoms.u[own], count))
