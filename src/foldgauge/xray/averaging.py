@@ -15,7 +15,7 @@ from .dynamics import UPDATE, Dynamics
 from .experiment import Experiment
 from .likelihood import Likelihood
 from .restraints import Restraints
-from .scaling import Scale, r_factors
+from .scaling import Scale, fit_scale, r_factors
 from .solvent import RADII, mask_radii
 from .tls import Tls
 from .waters import anchor, review_waters
@@ -39,7 +39,7 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Start:
-    """The input model's structure factors and waters, and the scale that holds until the end."""
+    """The input model's structure factors and waters, and their scale."""
 
     f_calc: Waves
     f_mask: Waves
@@ -113,6 +113,10 @@ class Averaging:
 
     def _adapt_target(self) -> None:
         if (self._done + 1) % max(round(self._tx / UPDATE), 1) == 0:
+            # A mean of masks is smoother than the input's. The overall scale stays: it sets the amount of motion.
+            fitted = fit_scale(self._experiment.reflections, self._experiment.lattice, self._f_calc, self._f_mask)
+            self._scale = Scale(self._scale.overall, fitted.solvent)
+            self._f_model = self._scale.model(self._f_calc, self._f_mask)
             self._likelihood.refresh_normalisation(self._f_model)
         if self.r_free < self._r_free_at_estimate - SIGMA_A_GAIN:
             self._likelihood.estimate_sigma_a(self._f_model)

@@ -19,7 +19,7 @@ from .topology import Key, Topology, build_topology
 CHIRAL_SIGMA = 0.2  # Å³
 ONE_FOUR = 0.8  # the share of r0 for atoms three bonds apart
 RADII = {"C": 1.70, "N": 1.55, "O": 1.40, "S": 1.80, "P": 1.80, "Se": 1.85, "H": 1.05}
-AROMATIC_RADIUS, ALIPHATIC_H_RADIUS, OTHER_RADIUS = 1.75, 1.22, 1.5
+AROMATIC_RADIUS, ALIPHATIC_H_RADIUS, OTHER_RADIUS = 1.75, 1.1, 1.5
 
 # Hydrogen bonds and metal sites are closer than their radii allow. A bare nitrogen has no hydrogen and a lone pair.
 PLAIN, OXYGEN, NITROGEN, BARE_NITROGEN, POLAR_H, METAL = range(6)
