@@ -78,9 +78,9 @@ class Averaging:
             self._renew_solvent()
         elif self._done % CONTACT_UPDATES == 0:
             dynamics.list_contacts()
-        f_calc, rows = self._density.factors(dynamics.xyz)
+        self._present_f_calc, rows = self._density.factors(dynamics.xyz)
         share = 1 - math.exp(-UPDATE / self._tx)
-        self._f_calc += share * (f_calc - self._f_calc)
+        self._f_calc += share * (self._present_f_calc - self._f_calc)
         self._f_mask += share * (self._present_mask - self._f_mask)
         self._f_model = self._scale.model(self._f_calc, self._f_mask)
         self.r_work, self.r_free = r_factors(self._experiment.reflections, self._f_model)
@@ -100,8 +100,9 @@ class Averaging:
         else:
             dynamics.relax_springs()
 
-    def member(self) -> Member:
-        return Member(self._dynamics.xyz.copy(), self._groups)
+    def snapshot(self) -> tuple[Member, Waves, Waves]:
+        """The atoms, with the latest F_calc and F_mask."""
+        return Member(self._dynamics.xyz.copy(), self._groups), self._present_f_calc, self._present_mask
 
     def _ease_weight(self) -> None:
         """The full weight strains a model whose reflections are few and fit well, so it gives way to the bonds."""

@@ -19,9 +19,9 @@ BOLTZMANN = 0.0019872
 START_TEMPERATURE, BATH_TEMPERATURE, HOTTEST = 295.0, 30.0, 8000.0  # K; the X-ray term supplies the heat
 FRICTION = 15.0  # per ps
 SKIN = 1.0  # Å
-SPRING_WEIGHT, SPRING_MEMORY = 10.0, 0.9**4  # the share of a rest length that survives an update
+SPRING_WEIGHT, SPRING_MEMORY = 20.0, 0.9**4  # the share of a rest length that survives an update
 SPRING_SPAN, SPRING_LENGTHS = 10, (3.0, 15.0)  # residues; Å
-TETHERS, TETHER_CHOICE = 2, 40  # partners of a ligand's atom, and from how many of the nearest
+TETHERS, TETHER_CHOICE = 8, 40  # least springs on a ligand or ion; nearest atoms that they are drawn from
 _WATER_MASS = 15.999
 _ASTRAY = 100.0  # Å outside the box of the input
 
@@ -87,7 +87,9 @@ class Dynamics:
         xyz, loose = self._atoms.xyz, np.flatnonzero(~self._atoms.polymer & self._atoms.heavy)
         count = min(TETHER_CHOICE, len(polymer))
         nearest = KDTree(xyz[polymer]).query(xyz[loose], np.arange(count) + 1)[1]
-        loose, nearest = np.repeat(loose, TETHERS), np.repeat(nearest, TETHERS, axis=0)
+        residue = self._atoms.residue[loose]
+        each = np.ceil(TETHERS / np.bincount(residue)[residue]).astype(np.int64)
+        loose, nearest = np.repeat(loose, each), np.repeat(nearest, each, axis=0)
         return np.column_stack(
             [loose, polymer[nearest[np.arange(len(loose)), self._rng.integers(0, count, len(loose))]]]
         )

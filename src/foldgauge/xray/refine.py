@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..structure.sources import Source
+from .acquisition import Acquisition
 from .averaging import MOST_BOND_RMS, Averaging, Member, Start
 from .crystal import B_PER_U, Atoms, Residue, b_factors, read_model
 from .dynamics import UPDATE
@@ -104,15 +105,15 @@ def refine(
 
     start = Start(f_calc, f_mask, scale, given.xyz[given.water & given.heavy])
     run = Averaging(experiment, atoms, force_field, tls, start, tx, settings.seed)
-    moments = {equilibration + (n + 1) * acquisition // count for n in range(count)}
-    members, total = [], equilibration + acquisition
+    collected, total = Acquisition(experiment, acquisition, count), equilibration + acquisition
     for done in range(1, total + 1):
         run.step(equilibrating=done <= equilibration)
-        if done in moments:
-            members.append(run.member())
+        if done > equilibration:
+            collected.add(*run.snapshot())
         if progress:
             progress(done, total, run.r_work, run.r_free)
 
+    members = collected.members()
     strains = [(force_field.bond_rms(one.xyz), force_field.angle_rms(one.xyz)) for one in members]
     bond_rms, angle_rms = np.sqrt(np.square(strains).mean(axis=0)).tolist()
     if bond_rms > MOST_BOND_RMS:
