@@ -16,6 +16,8 @@ import foldgauge
 from foldgauge.errors import InputError
 from foldgauge.structure.sources import Source
 from foldgauge.xray import averaging, crystal
+from foldgauge.xray.acquisition import Acquisition
+from foldgauge.xray.experiment import Experiment
 from foldgauge.xray.lattice import Lattice
 from foldgauge.xray.refine import Settings, refine
 from foldgauge.xray.reflections import Reflections
@@ -223,3 +225,13 @@ def test_ubiquitin_matches_the_reference_program(data):
     assert refined.r_free < 0.18 and refined.bond_rms < 0.02
     expected = np.loadtxt(data / "xray/4xof_reference_rmsf.tsv", skiprows=1)[:, 1]
     assert stats.spearmanr(ca_spread(read_text(refined.mmcif)), expected).statistic > 0.9
+
+
+def test_the_members_leave_out_a_stretch_that_fits_badly(small):
+    structure, reflections = small
+    good = gemmi_factors(structure, reflections.hkl)
+    acquisition = Acquisition(Experiment.of(reflections), 100, 20)
+    for update in range(100):
+        acquisition.add(update, good[0] + (update >= 70) * good[0][::-1], good[1])
+    chosen = acquisition.members()
+    assert len(set(chosen)) == 20 and max(chosen) < 70 and np.ptp(chosen) > 40
