@@ -5,7 +5,6 @@ from harness import DATA, FOLDGAUGE, MODELS, TARGET, process, save
 
 import foldgauge
 from foldgauge.pairing.comparison import pair
-from foldgauge.structure.writing import pdb_text
 from foldgauge.threads import thread_count
 
 
@@ -13,13 +12,14 @@ def scaling(folder):
     target, rng = foldgauge.Target(TARGET), np.random.default_rng(0)
     real = [pair(target, foldgauge.read_structure(path)).xyz for path in sorted(MODELS.iterdir())]
     for k in range(3000):
-        path = folder / f"models/{'few' if k < 100 else 'more'}/{k}.pdb"
+        path = folder / f"models/{k}.pdb"
         save(path, target.unit, real[k % len(real)] + rng.normal(0, 0.01, real[0].shape))
-    members = [target.unit.xyz + rng.normal(0, 0.25, (len(target), 1, 3)) for _ in range(100)]
-    (folder / "ensemble.pdb").write_text(pdb_text(target.unit, members, np.zeros(len(target))))
+    units = [save(folder / f"unit{k}.pdb", target.unit, target.unit.xyz + k) for k in range(4)]
+    rows = [f"{unit}\t{folder}/models/{k}.pdb\tg{k // 5}\t{k % 5 + 1}" for unit in units for k in range(3000)]
+    (folder / "round.tsv").write_text("\n".join(["target\tmodel\tgroup\tnumber", *rows]))
     jobs = {
         "score, 3,000 models": ["score", TARGET, folder / "models"],
-        "uncertainty, 100 models and 100 members": ["uncertainty", folder / "ensemble.pdb", folder / "models/few"],
+        "assess, 12,000 models": ["assess", folder / "round.tsv", "--no-landscapes"],
     }
     if DATA.is_dir():
         crystal = [DATA / f"xray/4xof.{ending}.gz" for ending in ("pdb", "mtz")]
@@ -28,7 +28,7 @@ def scaling(folder):
     process(FOLDGAUGE, "warmup")
     for name, command in jobs.items():
         for threads in (n for n in (1, 4, 16) if n <= thread_count(None)):
-            output = folder / f"out{threads}{'' if 'xray' in command else '.tsv'}"
+            output = folder / f"{command[0]}{threads}{'.tsv' * (command[0] == 'score')}"
             wall, _, peak = process(FOLDGAUGE, *command, "-o", output, "--threads", threads)
             print(f"{name}, {threads} threads: {wall:.1f} s, {peak:.0f} MB", flush=True)
 

@@ -12,11 +12,12 @@ import scaling
 import scoring
 import validation
 import web
+import xray
 from harness import TARGET
 
 CASES = {
     case.__name__: case
-    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, web, scaling)
+    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, xray, web, scaling)
     for case in module.CASES
 }
 

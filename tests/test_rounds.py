@@ -95,6 +95,13 @@ def test_a_second_run_computes_only_what_is_new(tmp_path):
     assert (counts(measures=[mine, "lddt"]), len(calls)) == ((0, 30), 30)
 
 
+def test_processes_give_the_table_of_threads(tmp_path, monkeypatch):
+    expected = assess(ROUND, tmp_path / "threads", threads=1)
+    monkeypatch.setattr("foldgauge.execution.local.FEWEST_PROCESSES", 2)
+    monkeypatch.setattr("foldgauge.rounds.assess.PATIENCE", 0)
+    assert assess(ROUND, tmp_path / "processes", threads=2).scores.equals(expected.scores)
+
+
 def test_a_store_of_format_1_is_read(tmp_path, monkeypatch):
     """The stored part was written for the examples without templates, with `rmsd_ca`, at revision 1 of the pairing."""
     monkeypatch.setattr("foldgauge.rounds.run.REVISION", 1)

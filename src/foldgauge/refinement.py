@@ -7,7 +7,7 @@ import json
 import logging
 import os
 import shutil
-import threading
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from .scoring.models import as_text
 from .structure.reading import parse
 from .structure.sources import Source
 from .table import write_frame
+from .threads import thread_count
 from .xray.refine import REVISION, Refined, Settings, refine
 from .xray.reflection_files import read_reflections
 from .xray.reflections import Reflections
@@ -38,12 +39,14 @@ EXHAUSTIVE_PTLS = (0.0, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0)  # as in Li et al. 20
 CLEARLY_WORSE = 0.02  # of R-free above the input's, beyond what another seed would change
 RUN_FORMAT = 1
 MAX_RUNS = 32
+_STOP = 3  # in a run's row of progress, after its share done, R-work and R-free
 RunProgress = Callable[[int, int, str], None]
 _log = logging.getLogger("foldgauge")
 
 
 @dataclasses.dataclass(frozen=True)
 class _Task:
+    place: int
     key: str
     model: Source
     reflections: Reflections
@@ -55,11 +58,17 @@ class _StoppedError(Exception):
     pass
 
 
-def _run(task: _Task, watch: Callable[..., None] | None) -> tuple[Refined, dict[str, Any]] | InputError:
+def _run(task: _Task, board: Path | None) -> tuple[Refined, dict[str, Any]] | InputError:
     """One run's failure costs no other."""
+    row = np.load(board, "r+")[task.place] if board else np.zeros(4)
+
+    def watch(done: int, total: int, r_work: float, r_free: float) -> None:
+        if row[_STOP]:
+            raise _StoppedError
+        row[:_STOP] = done / total, r_work, r_free
+
     try:
-        progress = watch and functools.partial(watch, task.settings.ptls)
-        refined = refine(task.model, task.reflections, task.settings, task.restraints, progress)
+        refined = refine(task.model, task.reflections, task.settings, task.restraints, watch)
         members = [model.structure() for model in parse(Source("the ensemble", refined.mmcif.encode()))]
         return refined, spread(Ensemble.of(Target(members)), task.settings.seed, 1)
     except InputError as error:
@@ -88,19 +97,14 @@ def xray_ensemble(
     Runs that `output` already holds are not repeated. The summary's `fits` is false if the ensemble fits the data
     clearly worse than the input does. `equilibration` and `acquisition` are in units of the averaging time.
     """
-    out, values = (
-        Path(output),
-        sorted({float(value) for value in np.ravel(list(ptls) if isinstance(ptls, Iterable) else ptls)}),
-    )
+    out = Path(output)
+    values = sorted(set(map(float, ptls))) if isinstance(ptls, Iterable) else [float(ptls)]
     if not 0 < len(values) <= MAX_RUNS or not all(0 <= value <= 1 for value in values) or seed < 0:
         raise InputError(f"give 1 to {MAX_RUNS} values of pTLS, each from 0 to 1, and a seed that is not negative")
     if members < 2 or acquisition < 1:
         raise InputError("an ensemble needs 2 members or more, and an acquisition of 1 averaging time or more")
     require_apart(model, out)
-    start, measured, library = (
-        path and Source(os.fspath(path), Source(os.fspath(path)).read()) for path in (model, reflections, restraints)
-    )
-    assert isinstance(start, Source) and isinstance(measured, Source)
+    start, measured, library = _loaded(model), _loaded(reflections), _loaded(restraints) if restraints else None
     data = read_reflections(measured, column, free_flag)
     _log.warning("%s.", data.choice)
     inputs = digest(
@@ -112,7 +116,7 @@ def xray_ensemble(
         os.environ.get("CLIBD_MON"),
     )
     schedules = [Settings(value, seed, float(equilibration), float(acquisition), members) for value in values]
-    tasks = [_Task(digest(inputs, repr(settings)), start, data, settings, library or None) for settings in schedules]
+    tasks = [_Task(at, digest(inputs, repr(own)), start, data, own, library) for at, own in enumerate(schedules)]
     failures = _complete([task for task in tasks if _stored(out, task) is None], out, threads, cluster, progress)
     runs = [run for task in tasks if (run := _stored(out, task))]
     if not runs:
@@ -130,6 +134,10 @@ def xray_ensemble(
         _log.warning("%s", notice)
     summary = {"ensemble": as_text(start.name), **best, "fits": fits, "failed_runs": len(failures)}
     return _publish(out, summary, pl.DataFrame(runs), [f"{data.choice}.", *notices])
+
+
+def _loaded(path: str | os.PathLike[str]) -> Source:
+    return Source(os.fspath(path), Source(os.fspath(path)).read())
 
 
 def _folder(out: Path, ptls: float) -> Path:
@@ -150,29 +158,31 @@ def _complete(
     tasks: list[_Task], out: Path, threads: int | None, cluster: str | None, progress: RunProgress | None
 ) -> dict[float, InputError]:
     """Run and store the tasks. Returns the errors by pTLS."""
-    shares, latest, stopped = dict.fromkeys((task.settings.ptls for task in tasks), 0.0), "starting", threading.Event()
-
-    def watch(ptls: float, done: int, total: int, r_work: float, r_free: float) -> None:
-        nonlocal latest
-        if stopped.is_set():
-            raise _StoppedError
-        shares[ptls], latest = done / total, f"pTLS {ptls:g}: R-work {r_work:.3f}, R-free {r_free:.3f}"
-
-    def show() -> None:
-        if progress:
-            progress(round(100 * sum(shares.values()) / len(shares)), 100, latest)
-
     failures = {}
-    with workers(threads, cluster) as pool:
+    count = min(thread_count(threads), len(tasks) or 1)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, workers(count, cluster, 0) as pool:
+        # Threads and processes alike can write their progress to a mapped file.
+        path, places = Path(scratch, "progress.npy"), [task.place for task in tasks]
+        board = np.lib.format.open_memmap(path, "w+", float, (MAX_RUNS, 4))
+
+        def show() -> None:
+            running = [
+                f"pTLS {task.settings.ptls:g}: R-work {board[task.place, 1]:.3f}, R-free {board[task.place, 2]:.3f}"
+                for task in tasks
+                if 0 < board[task.place, 0] < 1
+            ]
+            if progress:
+                progress(int(100 * board[places, 0].mean()), 100, running[0] if running else "")
+
         try:
-            for task, outcome in pool.run(functools.partial(_run, watch=None if cluster else watch), tasks, show):
-                shares[task.settings.ptls] = 1
+            for task, outcome in pool.run(functools.partial(_run, board=None if cluster else path), tasks, show):
+                board[task.place, 0] = 1
                 if isinstance(outcome, InputError):
                     failures[task.settings.ptls] = outcome
                 else:
                     _store(_folder(out, task.settings.ptls), task.key, *outcome)
         finally:
-            stopped.set()
+            board[:, _STOP] = 1
     return dict(sorted(failures.items()))
 
 

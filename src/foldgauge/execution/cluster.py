@@ -4,13 +4,21 @@ import contextlib
 import functools
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    wait,
+)
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import InputError
 from ..threads import thread_count
+from .local import PATIENCE, Local
 from .store import digest
 
 Item = TypeVar("Item")
@@ -45,11 +53,17 @@ class Workers:
 
 
 @contextlib.contextmanager
-def workers(threads: int | None, cluster: str | None) -> Iterator[Workers]:
+def workers(threads: int | None, cluster: str | None, patience: float = PATIENCE) -> Iterator[Workers]:
+    """`patience` is as in `Local`."""
     count = thread_count(threads)
     if cluster is None:
-        with ThreadPoolExecutor(count) as pool:
-            yield Workers(pool, lambda: count)
+        with Local(count, patience) as pool:
+            try:
+                yield Workers(pool, lambda: count)
+            except BrokenExecutor:
+                raise InputError(
+                    "a worker died, perhaps out of memory. What is stored is safe; run again with fewer --threads."
+                ) from None
         return
     try:
         import distributed
