@@ -58,15 +58,17 @@ def dockq(folder):
     for model, row, aligned in zip(models, rows, values, strict=False):
         qs, numbered = peers.qs(target, model, "AB"), peers.dockq(target, model, "AB")["AB"]["dockq"]
         print(
-            f"{model.name}: dockq {row['dockq']:.4f}, DockQ {aligned:.4f}, with --no_align {numbered:.4f}; qs_score "
-            f"{row['qs_score']:.4f}, QS-best {qs['qs_best']:.4f}; qs_global {row['qs_global']:.4f}, {qs['qs_global']:.4f}"
+            f"{model.name}: dockq {row['dockq']:.4f}, DockQ {aligned:.4f}, with --no_align {numbered:.4f}; "
+            f"qs_score {row['qs_score']:.4f}, QS-best {qs['qs_best']:.4f}; "
+            f"qs_global {row['qs_global']:.4f}, {qs['qs_global']:.4f}"
         )
 
 
 def capsid(folder):
     rng = np.random.default_rng(0)
+    # The longest example has 187 residues, so 13 more are set beside it.
     chain = oligomers.joined([oligomers.monomer("telomere"), oligomers.monomer("telomere", 13)])
-    tail = chain.xyz[-13:] + [np.nanmax(chain.xyz[..., 0]) - np.nanmin(chain.xyz[-13:, :, 0]) + 4, 0, 0]
+    tail = chain.xyz[-13:] + np.eye(3)[0] * (np.nanmax(chain.xyz[..., 0]) - np.nanmin(chain.xyz[-13:, :, 0]) + 4)
     chain = replace(chain, xyz=np.concatenate([chain.xyz[:-13], tail]), number=np.arange(1, 201))
     copies = oligomers.symmetric(chain, "I")
     target = oligomers.write(folder / "target.cif", copies)

@@ -9,13 +9,16 @@ import complexes
 import ensembles
 import landscapes
 import rounds
+import scaling
 import scoring
 import validation
+import web
+import xray
 from harness import TARGET
 
 CASES = {
     case.__name__: case
-    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, complexes)
+    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, complexes, xray, web, scaling)
     for case in module.CASES
 }
 
