@@ -21,7 +21,7 @@ PRESETS = {
     "casp14": f"{_LOCAL} + (clashscore + backbone_torsions + dipdiff)/12 + (gdt_ha + ase)/4",
     "casp14_refinement": "0.46*rmsd_ca + 0.2*sphere_grinder + 0.17*gdt_ha + 0.15*qcs + 0.02*molprobity",
     "casp15": f"{_LOCAL} + (clashscore + backbone_torsions + dipdiff)/12 + (gdt_ha + ase + rellg)/6",
-    "casp15_multimer": "ics + ips + lddt + tm_score",
+    "casp15_multimer": "(ics + ips + lddt + tm_score)/4",
     "casp16": "(gdt_ha + rellg_const + ase)/6 + (sphere_grinder + cad_aa)/8 + (gdc_sc + al0_p + lddt + molprobity)/16",
 }
 _PRESET_FLOORS = {"casp14": 0.0}
