@@ -65,9 +65,10 @@ def resolve(measures: Measures, *, for_complex: bool = False) -> tuple[Measure, 
 
 def _named(text: str, for_complex: bool) -> list[Measure]:
     found: list[Measure] = []
-    for name in re.findall(r"[^\s,;]+", text.lower().replace("-", "_")):
+    for typed in re.findall(r"[^\s,;]+", text):
+        name = typed.lower().replace("-", "_")
         if name not in SETS and name not in BY_NAME:
-            raise InputError(f"no measure is named {name!r}; choose from {', '.join([*SETS, *BY_NAME])}")
+            raise InputError(f"no measure is named {typed!r}; choose from {', '.join([*SETS, *BY_NAME])}")
         found += SETS.get(name) or [BY_NAME[name]]
         found += INTERFACE if for_complex and name == "casp" else ()
     return found
