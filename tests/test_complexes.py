@@ -227,3 +227,21 @@ def test_predictors_by_products_are_passed_over(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(pdb_text(SMALL, [SMALL.xyz], np.zeros(len(SMALL))))
     assert one_row(SMALL, tmp_path)["model"].endswith("model.pdb")
+
+
+ODD = {
+    "one residue each": lambda chain: chain.take([5]),
+    "CA only": lambda chain: replace(chain, xyz=np.where((np.arange(14) == 1)[:, None], chain.xyz, np.nan)),
+    "all in one place": lambda chain: TRIMER[0],
+    "coincident atoms": lambda chain: replace(chain, xyz=0 * chain.xyz),
+}
+
+
+@pytest.mark.parametrize("kind", ODD)
+def test_degenerate_complexes_give_a_value_or_a_reason(kind, scored):
+    odd = [ODD[kind](chain) for chain in TRIMER]
+    for target, model in ((TRIMER, odd), (odd, TRIMER), (odd, odd)):
+        row = scored(target, model, measures="all")
+        assert row["status"] == "ok", row["note"]
+        assert all(name in row["note"] for name, value in row.items() if value is None)
+        assert all(0 <= (row[name] or 0) <= 1 for name in ("dockq", "qs_score", "qs_global", "ics", "ips", "ilddt"))
