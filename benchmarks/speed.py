@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import alignment
+import complexes
 import ensembles
 import landscapes
 import rounds
@@ -17,7 +18,7 @@ from harness import TARGET
 
 CASES = {
     case.__name__: case
-    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, xray, web, scaling)
+    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, complexes, xray, web, scaling)
     for case in module.CASES
 }
 

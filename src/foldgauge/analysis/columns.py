@@ -16,9 +16,7 @@ class Quantity:
 
 
 _PUBLISHED = [
-    Quantity("cad_aa", "CAD_AA"),
     Quantity("cad_ss", "CAD_SS"),
-    Quantity("ase", "ASE"),
     Quantity("qcs", "QCS"),
     Quantity("conts", "ContS"),
     Quantity("al0_p", "AL0_P"),

@@ -18,12 +18,14 @@ OutputOption = Annotated[
 ]
 ThreadsOption = Annotated[int | None, Parameter(help="Default: all available cores. Results do not depend on it.")]
 MeasuresOption = Annotated[
-    str, Parameter(help="Measures or sets (casp, backbone, all), with commas. `foldgauge measures` lists them.")
+    str,
+    Parameter(help="Measures or sets (casp, backbone, interface, all), with commas; see `foldgauge measures`."),
 ]
 ResiduesOption = Annotated[
-    str | None, Parameter(allow_leading_hyphen=True, help="Cut the target to these residue numbers, as in 12-45,60-99.")
+    str | None,
+    Parameter(allow_leading_hyphen=True, help="Cut the target to these residues, as in 12-45,60-99 or A:12-45,B:3-80."),
 ]
-ChainOption = Annotated[str | None, Parameter(help="The target's chain, by author id.")]
+ChainOption = Annotated[str | None, Parameter(help="The target's chain or chains, by author id, as in A or R,P.")]
 SearchOption = Annotated[
     Literal["casp", "thorough"],
     Parameter(help="How hard GDT searches: `casp` agrees with the published values, `thorough` finds a little more."),

@@ -28,9 +28,12 @@ def score(
     measures: MeasuresOption = "casp",
     residues: ResiduesOption = None,
     chain: ChainOption = None,
+    assembly: str | None = None,
+    mapping: str | None = None,
     search: SearchOption = "casp",
     protocol: ProtocolOption = "current",
     per_residue: Path | None = None,
+    per_interface: Path | None = None,
     gdt_curve: Path | None = None,
     superposed: Path | None = None,
     b_factor: str = "ca_distance",
@@ -47,8 +50,14 @@ def score(
         The experimental structure: PDB or mmCIF, gzipped or not.
     models
         PDB, CASP TS or mmCIF files, or folders, tar or zip archives of them.
+    assembly
+        Build the target's biological assembly with this id, usually 1.
+    mapping
+        The model's chain for some or all of the target's, as in R:A,P:B. Others are found.
     per_residue
         Also write each residue's values to this table.
+    per_interface
+        Also write DockQ and its parts for each pair of touching chains to this table.
     gdt_curve
         Also write the GDT count at 20 cutoffs, with each superposition, to this table.
     superposed
@@ -58,39 +67,35 @@ def score(
     report
         Also write an HTML page with the scores, the models' landscape and a 3D view.
     """
-    from ..measures.catalogue import resolve
-    from ..scoring.batch import score_each
+    from ..pairing.chains import parse_mapping
+    from ..pairing.comparison import Options
+    from ..scoring.batch import start_scoring
+    from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
     from ..scoring.result import CURVE_COLUMNS, profile_measure, residue_columns, score_columns
 
     if not models:
         raise InputError("give one or more models after the target")
-    require_different(output, per_residue, gdt_curve, report=report, inputs=(target, *models))
+    require_different(output, per_residue, per_interface, gdt_curve, report=report, inputs=(target, *models))
     if superposed and any(superposed.resolve().is_relative_to(Path(model).resolve()) for model in models):
         raise InputError(
             f"{superposed} is inside a folder of models, whose next scoring would take its files for models"
         )
-    chosen, stems, failed = resolve(measures), set[str](), False
+    options, stems, failed = Options(search, protocol, parse_mapping(mapping)), set[str](), False
     profile_measure(b_factor)
-    page, computed = None, chosen
+    page, unlisted = None, []
     if report:
         from ..analysis.landscape import SKETCHED
         from ..report.target import TargetReport
 
-        page, computed = TargetReport(score_columns(chosen), threads), (*chosen, SKETCHED)
-    results = score_each(
-        target,
-        models,
-        measures=computed,
-        residues=residues,
-        chain=chain,
-        search=search,
-        protocol=protocol,
-        threads=threads,
-    )
+        unlisted = [SKETCHED]
+    chosen, results = start_scoring(target, models, measures, options, residues, chain, assembly, threads, unlisted)
+    if report:
+        page = TargetReport(score_columns(chosen), threads)
     with contextlib.ExitStack() as stack:
         if superposed:
             superposed.mkdir(parents=True, exist_ok=True)
         add_residue = stack.enter_context(open_table(residue_columns(chosen), per_residue)) if per_residue else None
+        add_interface = stack.enter_context(open_table(INTERFACE_COLUMNS, per_interface)) if per_interface else None
         add_point = stack.enter_context(open_table(CURVE_COLUMNS, gdt_curve)) if gdt_curve else None
         add = stack.enter_context(open_table(score_columns(chosen), output, format))
         for result in counted(page.watch(results) if page else results, "Scoring", output, format):
@@ -98,6 +103,8 @@ def score(
             failed |= result.comparison is None
             if add_residue:
                 list(map(add_residue, result.residue_rows()))
+            if add_interface:
+                list(map(add_interface, interface_rows(result)))
             if add_point:
                 list(map(add_point, result.curve_rows()))
             if superposed and result.comparison is not None:

@@ -16,7 +16,7 @@ from ..measures.measure import Measure
 from ..pairing.comparison import Comparison, Options, Search, pair
 from ..pairing.members import check_members
 from ..pairing.target import Target
-from ..scoring.batch import with_chains_chosen
+from ..scoring.chains import with_chains_chosen
 from ..scoring.members import member_scores, varies
 from ..scoring.models import Models, map_models
 from ..scoring.result import STATUS_COLUMNS, measure_columns, undefined_notes
@@ -117,12 +117,14 @@ def spreads(
             FLEXIBLE,
         )
 
+    chosen, given = with_chains_chosen(target, models, threads)
+
     def run(name: str, model: Structure) -> Spread:
-        comparison = pair(target, model, options)
+        comparison = pair(chosen, model, options)
         values, reasons = member_scores(comparison, measures)
         return Spread(name, "; ".join([*comparison.notes, *undefined_notes(reasons)]), comparison, values)
 
-    return map_models(run, Spread, with_chains_chosen(target, models, threads), threads)
+    return map_models(run, Spread, given, threads)
 
 
 def uncertainty(

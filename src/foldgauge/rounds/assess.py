@@ -20,6 +20,7 @@ from ..execution.local import PATIENCE
 from ..execution.store import Store
 from ..files import require_spared
 from ..measures.catalogue import BY_NAME, CATALOGUE, Measures, resolve
+from ..measures.measure import Measure
 from ..pairing.comparison import Options, Protocol, Search
 from ..report.page import remove_figures, require_folder_of
 from ..report.round import Findings, summarise_units, write_round_report
@@ -29,6 +30,7 @@ from .landscapes import map_table, unit_landscapes
 from .layout import read_round
 from .members import MEMBERS, with_near_best
 from .run import Progress, Scorer, Shard
+from .specs import UnitSpecs
 from .templates import align_templates
 
 _log = logging.getLogger("foldgauge")
@@ -68,6 +70,7 @@ def assess(
     only stores that share of the scores; a last run without it gathers them. With `draw_members`, the intervals
     of ranks also draw a member of each ensemble target. The other keywords are `rank`'s.
     """
+    measures = measures if isinstance(measures, str | Measure) else list(measures)
     out, chosen, settings, share = Path(output), resolve(measures), Options(search, protocol), _shard(shard)
     rules = make_rules(options, chosen)
     lacking = [name for name in rules.formula.weights if name not in [measure.name for measure in chosen]]
@@ -79,9 +82,12 @@ def assess(
     require_spared(inputs, *(out / name for name in ("scores.tsv", *_RANKED_FILES)))
     require_folder_of(out, "assess", "study")
     round_ = read_round(round)
+    specs = UnitSpecs(round_)
+    if (wider := resolve(measures, for_complex=True)) != chosen and specs.any_complex():
+        chosen = wider
     chosen = resolve([*chosen, *lacking, *["gdt_ts"] * bool(landscapes or round_.templates)])
     (out / "store").mkdir(parents=True, exist_ok=True)
-    scorer = Scorer(round_, Store(out / "store", "scores"), chosen, settings)
+    scorer = Scorer(specs, Store(out / "store", "scores"), chosen, settings)
     # A user's own measure may depend on this process.
     with workers(threads, cluster, PATIENCE if all(m in CATALOGUE for m in chosen) else math.inf) as pool:
         scorer.run(pool, share, progress)

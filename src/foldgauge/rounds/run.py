@@ -14,19 +14,16 @@ import polars as pl
 from ..analysis.lists import with_groups
 from ..analysis.names import group_ids
 from ..analysis.pool import listing
-from ..ensembles.ensemble import FLEXIBLE, Ensemble, ensemble_path
 from ..errors import InputError
 from ..execution.cluster import Workers
 from ..execution.store import Store, digest
 from ..measures.measure import Measure
 from ..pairing.comparison import REVISION, Options
-from ..pairing.members import check_members
-from ..pairing.target import Target
-from ..scoring.batch import require_single_chains, target_notices
 from ..scoring.models import as_text
 from ..scoring.result import undefined_notes
-from ..structure.sources import Source, find_sources, natural_order
-from .layout import Entry, Round, Unit
+from ..structure.sources import Source, natural_order
+from .layout import Entry
+from .specs import UnitSpecs
 from .tasks import Job, Record, TargetSpec, Task, members_column, reason_column, run_task, value_column
 
 Progress = Callable[[int, int | None], None]
@@ -61,18 +58,16 @@ class Shard:
 class Scorer:
     """One run over a round. Results are stored by content; errors are not stored, so that a later run tries again."""
 
-    def __init__(self, round_: Round, store: Store, measures: Sequence[Measure], options: Options) -> None:
-        self.round, self.store, self.measures, self.options = round_, store, tuple(measures), options
+    def __init__(self, specs: UnitSpecs, store: Store, measures: Sequence[Measure], options: Options) -> None:
+        self.round, self.store, self.measures, self.options = specs.round, store, tuple(measures), options
+        self.specs, self.spec = specs, specs.spec
         self.schema: dict[str, Any] = (
             _RECORD | {value_column(m): float for m in measures} | {reason_column(m): str for m in measures}
         )
         self.schema |= {members_column(m): pl.List(pl.Float64) for m in measures}
         self.results = [frame.select(self._known(frame)) for frame in store.parts()]
         self.listing: list[tuple[object, ...]] = []
-        self.notices: dict[str, dict[str, None]] = {}
-        """The units that each notice about a target applies to."""
         self.computed = self.reused = self.files_done = 0
-        self.spec = functools.lru_cache(maxsize=64)(self._spec)
 
     def _known(self, frame: pl.DataFrame) -> list[str]:
         return [column for column in frame.columns if column in self.schema]
@@ -120,24 +115,6 @@ class Scorer:
             lambda *has: tuple(m for m, present in zip(self.measures, has, strict=True) if not present)
         )
         return {key: lacking(*has) for key, *has in files.iter_rows()}
-
-    def _spec(self, unit: Unit) -> TargetSpec | str:
-        """The unit's target, or what is wrong with it."""
-        try:
-            sources = tuple(
-                Source(source.name, source.stored()) for source in find_sources(ensemble_path(unit.target), tally={})
-            )
-            key = digest(*(source.content for source in sources), unit.chain, unit.residues)
-            spec = TargetSpec(key, sources, unit.chain, unit.residues)
-            target = spec.prepared()
-            for notice in (*target_notices(target, unit.chain), *_ensemble_notices(target)):
-                self.notices.setdefault(notice, {})[unit.name] = None
-            if len(target.unit.chain_names) > 1:
-                require_single_chains(target, (entry.source for entry in self.round.entries_of(unit)), None)
-            return spec
-        except InputError as error:
-            logging.getLogger("foldgauge").warning("Unit %s cannot be scored: %s", unit.name, error)
-            return as_text(f"target: {error}")
 
     def key(self, spec: TargetSpec, content: str) -> str:
         return digest(spec.key, content, f"{REVISION} {self.options.search} {self.options.protocol}")
@@ -220,7 +197,7 @@ class Scorer:
         strays |= {f"unit {unit.name}": "it has no models" for unit in self.round.units if unit.name not in predicted}
         for reason in dict.fromkeys(strays.values()):
             log.warning("Not assessed (%s): %s.", reason, listing([name for name in strays if strays[name] == reason]))
-        for notice, names in self.notices.items():
+        for notice, names in self.specs.notices.items():
             log.warning("%s: %s", listing(list(names)), notice)
         if self.round.passed_over:
             log.warning("Passed over %d hidden or non-structure files.", sum(self.round.passed_over.values()))
@@ -235,15 +212,6 @@ class Scorer:
 
         cells = rows.select("note", *map(reason_column, self.measures)).iter_rows()
         return pl.Series("note", itertools.starmap(note, cells), pl.String)
-
-
-def _ensemble_notices(target: Target) -> Iterator[str]:
-    if target.other_conformers:
-        yield "The target is an ensemble, so scores are means over its members."
-        if notice := check_members(target):
-            yield notice
-        if Ensemble.of(target).count_flexible():
-            yield f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."
 
 
 def _numbered(rows: pl.DataFrame) -> pl.DataFrame:

@@ -23,6 +23,7 @@ from ..structure.header import Experiment
 from ..table import Column, frame, write_frame
 from .layout import read_round
 from .run import Progress, Scorer, Shard
+from .specs import UnitSpecs
 from .tasks import TargetSpec
 
 MEASURES = resolve("gdt_ts,gdt_ha,lddt")
@@ -43,7 +44,7 @@ def study(
     tables = {own.name: out / f"{'study_' * (own.name == 'scores')}{own.name}.tsv" for own in fields(Study)}
     require_spared([round], *tables.values())
     require_folder_of(out, "study", "assess")
-    scorer, rows, single = Scorer(round_, Store(out / "store", "scores"), MEASURES, Options()), [], []
+    scorer, rows, single = Scorer(UnitSpecs(round_), Store(out / "store", "scores"), MEASURES, Options()), [], []
     for unit in list(round_.units):
         spec = scorer.spec(unit)
         if not isinstance(spec, TargetSpec):

@@ -41,7 +41,14 @@ def score_columns(measures: Sequence[Measure]) -> list[Column]:
 def residue_columns(measures: Sequence[Measure]) -> list[Column]:
     place = [Column("chain", str), Column("number", int), Column("insertion", str), Column("residue", str)]
     values = measure_columns([measure for measure in measures if measure.per_residue])
-    return [Column("model", str), *place, Column("model_number", int), Column(DISTANCE), *values]
+    return [
+        Column("model", str),
+        *place,
+        Column("model_number", int),
+        Column(DISTANCE),
+        *values,
+        Column("model_chain", str),
+    ]
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ class Result:
         """A row for each residue of the target."""
         if self.comparison is None:
             return []
-        unit, partners = self.comparison.target.unit, self.comparison.partners
+        unit, partners, mapping = self.comparison.target.unit, self.comparison.partners, self.comparison.chain_mapping()
         profiles = {DISTANCE: ca_distances(self.comparison)}
         profiles |= {name: score.per_residue for name, score in self.scores.items() if score.per_residue is not None}
         columns = {
@@ -79,9 +86,13 @@ class Result:
             "insertion": np.strings.decode(unit.insertion, "latin-1").tolist(),
             "residue": [NAMES[kind] for kind in unit.kind],
             "model_number": np.where(partners >= 0, self.comparison.model.number[partners], np.array(None)).tolist(),
+            "model_chain": [mapping[unit.chain_names[chain]] for chain in unit.chain],
         }
         columns |= {name: [None if math.isnan(v) else v for v in values.tolist()] for name, values in profiles.items()}
-        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+        rows: list[Row] = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+        return [
+            rows[at] for chain in self.comparison.target.chain_order() for at in np.flatnonzero(unit.chain == chain)
+        ]
 
     def gdt_fits(self) -> GdtFits:
         """The GDT curve: the count at each of 20 cutoffs, and the superposition behind it."""

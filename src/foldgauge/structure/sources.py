@@ -22,11 +22,13 @@ MAX_SKIPPED_BYTES = 4 * 2**30  # of a tar member, which must be decompressed eve
 _TAR = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 ARCHIVES = (*_TAR, ".zip")
 _OTHER_ENDINGS = """
-    a3m afa aln bib bibtex cfg css csv db doc docx done err fa faa fas fasta gif h5 hhr htm html ini ipynb jpeg jpg js
-    json jsonl log m8 md mol mol2 mrc mtz npy npz out parquet pdf pickle pkl pml png pqt pse pt py rst sdf sh sto svg
-    toml tsv txt xls xlsx xml yaml yml
+    a3m afa aln bib bibtex cfg ckpt css csv db doc docx done err fa faa fas fasta ffdata ffindex gif h5 hhr htm html ini
+    ipynb jpeg jpg js json jsonl log m8 md mol mol2 mrc mtz npy npz out parquet pdf pickle pkl pml png pqt pse pt py
+    rst sdf sh sto svg toml tsv txt xls xlsx xml yaml yml
 """
 OTHER_ENDINGS = frozenset(_OTHER_ENDINGS.split())
+# What predictors leave beside their models: AlphaFold Server's and ColabFold's templates, and Boltz's training logs.
+_BY_PRODUCTS = re.compile(r"_template_hit_[0-9]+_chains_|(^|/)(templates_1[0-9]{2}/|events\.out\.tfevents\.)")
 _DAMAGED = (OSError, EOFError, zlib.error, isal_zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 
 
@@ -102,11 +104,11 @@ def natural_order(names: Iterable[str]) -> list[str]:
 
 
 def is_other_file(name: str) -> bool:
-    """Whether a path inside a folder or archive is hidden, or by its ending no structure."""
+    """Whether a path inside a folder or archive is hidden, a predictor's by-product, or by its ending no structure."""
     parts = name.lower().split("/")
     hidden = any(part == "__macosx" or (part.startswith(".") and part.strip(".")) for part in parts)
-    stem, _, ending = parts[-1].removesuffix(".gz").rpartition(".")
-    return hidden or (bool(stem) and ending in OTHER_ENDINGS)
+    stem, _, ending = parts[-1].removesuffix(".gz").removesuffix(".zst").rpartition(".")
+    return hidden or bool(_BY_PRODUCTS.search(name)) or (bool(stem) and ending in OTHER_ENDINGS)
 
 
 def _folder(name: str, visited: set[Path]) -> Iterator[Source | None]:

@@ -1,0 +1,29 @@
+"""The table with a row for each model and interface."""
+
+import contextlib
+
+from ..errors import UndefinedError
+from ..measures.dockq import DOCKQ, FNAT, IRMSD, LRMSD, interfaces
+from ..measures.interfaces import ICS, IPS
+from ..table import Column, Row
+from .result import Result, measure_columns
+
+_PARTS = (DOCKQ, FNAT, IRMSD, LRMSD, ICS, IPS)
+_NAMES = ("model", "chain_1", "chain_2", "model_chain_1", "model_chain_2")
+INTERFACE_COLUMNS = (*(Column(name, str) for name in _NAMES), Column("contacts", int), *measure_columns(_PARTS))
+
+
+def interface_rows(result: Result) -> list[Row]:
+    """For each two chains that touch in the target, in the file's order."""
+    if result.comparison is None:
+        return []
+    mapping, names = result.comparison.chain_mapping(), result.comparison.target.unit.chain_names
+    place, rows = {name: at for at, name in enumerate(mapping)}, dict[tuple[int, int], Row]()
+    with contextlib.suppress(UndefinedError):
+        for interface in interfaces(result.comparison):
+            a, b = sorted((names[chain] for chain in interface.chains), key=place.__getitem__)
+            values = {name: getattr(interface, name) for name in ("contacts", *(part.name for part in _PARTS))}
+            rows[place[a], place[b]] = (
+                dict(zip(_NAMES, (result.model, a, b, mapping[a], mapping[b]), strict=True)) | values
+            )
+    return [rows[key] for key in sorted(rows)]
