@@ -3,6 +3,7 @@
 Between kernels a task holds the interpreter's lock, so threads gain little beyond three or four cores.
 """
 
+import logging
 import os
 import signal
 import threading
@@ -51,4 +52,5 @@ def _follow(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.getLogger("foldgauge").setLevel(logging.ERROR)  # or each would say that it compiles
     threading.Thread(target=watch, daemon=True).start()
