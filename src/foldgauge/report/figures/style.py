@@ -15,14 +15,13 @@ from ...table import printable
 P = ParamSpec("P")
 
 # Okabe and Ito's palette.
-BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW = (
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = (
     "#0072b2",
     "#e69f00",
     "#009e73",
     "#d55e00",
     "#cc79a7",
     "#56b4e9",
-    "#f0e442",
 )
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY)
 GREY = "#8a8a8a"
