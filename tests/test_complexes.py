@@ -176,6 +176,9 @@ def test_an_assembly_is_built_from_the_header(ending, tmp_path, command):
     model = write(tmp_path / "m.pdb", TRIMER)
     (row,) = command("score", path, model, "--assembly", 1).rows
     assert (row["target_length"], float(row["gdt_ha"])) == ("120", 100) and "A#3:" in row["note"]
+    for cut in (["--residues", "A:1-30"], ["--residues", "1-30", "--chain", "A"]):
+        (part,) = command("score", path, model, "--assembly", 1, *cut).rows
+        assert int(part["target_length"]) == 3 * len(Target(path, chain="A", residues="1-30"))
     assert "no assembly 2; it has 1" in command("score", path, model, "--assembly", 2).err
     assert "none of the chains B" in command("score", path, model, "--assembly", 1, "--chain", "B").err
     assert "it has none" in command("score", TARGET, MODEL, "--assembly", 1).err

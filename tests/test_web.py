@@ -9,7 +9,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from samples import ENSEMBLE, MODEL, MODELS, ROOT, ROUND, TARGET
+from samples import ENSEMBLE, MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, put
 from servers import Archives, Server, coordinates_path, entry_text
 
 import foldgauge
@@ -58,6 +58,18 @@ def test_scores_are_the_library_s_and_two_can_be_compared(server):
     compared = server.run("comparisons", job=job["id"], a=a, b=b, experiment="xray")
     assert [rows(server, compared)[0][letter] for letter in "ab"] == expected
     assert "not one of the job's files" in server.run("comparisons", job=job["id"], a=a, b=str(MODEL))["message"]
+
+
+@pytest.mark.parametrize("pair", [("dimer", "dimer"), ("single", "single")])
+def test_a_comparison_is_on_the_chains_of_its_table(server, pair):
+    single = atom_lines(TARGET)
+    second = [put(put(line, 22, "Z"), 31, f"{float(line[30:38]) + 30:8.3f}") for line in single]
+    texts = {"single": atom_lines(MODEL), "dimer": [*atom_lines(MODEL), "TER", *second]}
+    kinds = [*pair, *[next(kind for kind in texts if kind != pair[0])] * 3]
+    files = [("models", (f"{at}.pdb", "\n".join(texts[kind]).encode())) for at, kind in enumerate(kinds)]
+    job = server.run("scores", [("target", ("t.pdb", "\n".join([*single, "TER", *second]).encode())), *files])
+    compared = server.run("comparisons", job=job["id"], a="models/0.pdb", b="models/1.pdb", experiment="xray")
+    assert rows(server, compared)[0]["a"] == rows(server, job)[0]["gdt_ts"]
 
 
 def test_an_entry_is_trimmed_again_and_gives_error_bars(server, archives, tmp_path):

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from browser import opened, show_view
 from crystals import as_source, fragment
+from samples import ENSEMBLE
 
 import foldgauge
 from foldgauge import refinement
@@ -45,6 +46,14 @@ def test_finished_runs_survive_an_interruption(crystal, tmp_path, monkeypatch):
         foldgauge.xray_ensemble(*crystal, tmp_path / "cut", ptls=[0.3, 0.9], threads=1, **SHORT)
     resumed = foldgauge.xray_ensemble(*crystal, tmp_path / "cut", ptls=[0.3, 0.9], threads=1, **SHORT)
     assert refined == [0.3, 0.9, 0.9] and resumed.summary == whole.summary
+    for value in (0.3, 0.9):
+        assert foldgauge.xray_ensemble(*crystal, tmp_path / "cut", ptls=value, **SHORT).summary == whole.summary
+    with pytest.raises(foldgauge.InputError, match="would replace"):
+        foldgauge.xray_ensemble(tmp_path / "cut/ptls_0.3/ensemble.pdb", crystal[1], tmp_path / "cut")
+    with pytest.raises(foldgauge.InputError, match="holds X-ray"):
+        foldgauge.nmr_ensemble(ENSEMBLE, tmp_path / "cut")
+    with pytest.raises(foldgauge.InputError, match="cannot be written"):
+        foldgauge.xray_ensemble(*crystal, tmp_path / "cut/runs.tsv")
     assert foldgauge.xray_ensemble(*crystal, tmp_path / "cut", ptls=0.3, seed=1, **SHORT).summary != whole.summary
     assert refined[3:] == [0.3]
 
@@ -53,6 +62,9 @@ def test_an_ensemble_that_fits_worse_exits_1(command, crystal, tmp_path, monkeyp
     monkeypatch.setattr(refinement, "CLEARLY_WORSE", -1)
     run = command("ensemble", "xray", *crystal, "-o", tmp_path, *FLAGS)
     assert run.status == 1 and "clearly worse" in run.err and "clearly worse" in (tmp_path / "report.html").read_text()
+    for ensemble in (tmp_path, tmp_path / "ensemble.pdb"):
+        assert "clearly worse" in command("uncertainty", ensemble, crystal[0]).err
+    assert command("ensemble", "xray", *crystal, "-o", tmp_path, *FLAGS).status == 1
 
 
 def test_bad_input(command, crystal, tmp_path):

@@ -81,14 +81,15 @@ def fetch_entry(pdb_id: str) -> Entry:
         raise InputError(f"the wwPDB archive has no entry {code}. Check the id: it may be obsolete or not yet released")
     if experiment_of(Source(code, deposited.read_bytes())) != "xray":
         return Entry(deposited, None, ARCHIVE.name)
+    origin = ARCHIVE.name
     try:
         model = _download(PDB_REDO, f"db/{code}/{code}_final.cif")
         if model and (reflections := _download(PDB_REDO, f"db/{code}/{code}_final.mtz")):
             return Entry(model, reflections, PDB_REDO.name)
     except _UnavailableError:
-        _log.warning("PDB-REDO is not answering, so the deposited files are used.")
+        origin += ", as PDB-REDO is not answering"
     if reflections := _download(ARCHIVE, paths[1]):
-        return Entry(deposited, reflections, ARCHIVE.name)
+        return Entry(deposited, reflections, origin)
     raise InputError(
         f"{code} is a crystal structure without deposited reflections, so it cannot be refined. Give your own "
         "reflections with the model, or compare models by the published SDs"

@@ -3,9 +3,11 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import json
 import logging
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
@@ -31,7 +33,7 @@ from .structure.reading import parse
 from .structure.sources import Source
 from .table import write_frame
 from .threads import thread_count
-from .xray.refine import REVISION, Refined, Settings, refine
+from .xray.refine import REVISION, Refined, Settings, check_settings, refine
 from .xray.reflection_files import read_reflections
 from .xray.reflections import Reflections
 
@@ -94,8 +96,9 @@ def xray_ensemble(
 ) -> EnsembleResult:
     """Refine an ensemble for each `ptls`, keep all in `output`, and make the one with the lowest R-free its result.
 
-    Runs that `output` already holds are not repeated. The summary's `fits` is false if the ensemble fits the data
-    clearly worse than the input does. `equilibration` and `acquisition` are in units of the averaging time.
+    Runs that `output` already holds are not repeated, and take part in the choice. The summary's `fits` is false if
+    the ensemble fits the data clearly worse than the input does.
+    `equilibration` and `acquisition` are in units of the averaging time.
     """
     out = Path(output)
     values = sorted(set(map(float, ptls))) if isinstance(ptls, Iterable) else [float(ptls)]
@@ -115,10 +118,22 @@ def xray_ensemble(
         data.choice,
         os.environ.get("CLIBD_MON"),
     )
-    schedules = [Settings(value, seed, float(equilibration), float(acquisition), members) for value in values]
-    tasks = [_Task(at, digest(inputs, repr(own)), start, data, own, library) for at, own in enumerate(schedules)]
-    failures = _complete([task for task in tasks if _stored(out, task) is None], out, threads, cluster, progress)
-    runs = [run for task in tasks if (run := _stored(out, task))]
+
+    def task_of(place: int, value: float) -> _Task:
+        settings = Settings(value, seed, float(equilibration), float(acquisition), members)
+        check_settings(settings)
+        return _Task(place, digest(inputs, repr(settings)), start, data, settings, library)
+
+    needed = [task for task in itertools.starmap(task_of, enumerate(values)) if _stored(out, task) is None]
+    earlier = _earlier_values(out)
+    if others := [value for value in earlier if _stored(out, task_of(0, value)) is None]:
+        names = ", ".join(_folder(out, value).name for value in others)
+        _log.warning("Of other inputs or settings, and replaced or left out of the choice: %s in %s.", names, out)
+    with replacing(out / ".writable"):  # before the work, not after it
+        pass
+    (out / ".writable").unlink()
+    failures = _complete(needed, out, threads, cluster, progress)
+    runs = [run for value in sorted({*values, *earlier}) if (run := _stored(out, task_of(0, value)))]
     if not runs:
         raise next(iter(failures.values()))
     notices = [*dict.fromkeys(text for run in runs for text in run.pop("notices"))]
@@ -142,6 +157,11 @@ def _loaded(path: str | os.PathLike[str]) -> Source:
 
 def _folder(out: Path, ptls: float) -> Path:
     return out / f"ptls_{ptls!r}"
+
+
+def _earlier_values(out: Path) -> list[float]:
+    names = (re.fullmatch(r"ptls_(0\.[0-9]+|1\.0)", path.parent.name) for path in out.glob("ptls_*/run.json"))
+    return sorted(float(name[1]) for name in names if name)
 
 
 def _stored(out: Path, task: _Task) -> dict[str, Any] | None:
@@ -210,7 +230,7 @@ def _publish(out: Path, summary: dict[str, Any], runs: pl.DataFrame, notices: li
                 shutil.copyfile(folder / name, scratch)
     runs = runs.select("ptls", "r_work", "r_free", pl.exclude("ptls", "r_work", "r_free"))
     write_frame(runs, out / "runs.tsv")
-    ensemble = Ensemble.of(read_ensemble(out))
+    ensemble = Ensemble.of(read_ensemble(folder))
     whole = Trimmed(ensemble, np.ones(len(ensemble.structure), bool))
     digits = dict.fromkeys(["r_work", "r_free", "start_r_work", "start_r_free", "bond_rms"], 3)
     return write_ensemble(

@@ -25,6 +25,7 @@ def compare(
     sd_table: Path | None = None,
     residues: ResiduesOption = None,
     chain: ChainOption = None,
+    among: list[str] | None = None,
     search: SearchOption = "casp",
     report: Path | None = None,
     format: FormatOption = None,
@@ -43,6 +44,8 @@ def compare(
         Default: gdt_ts, gdt_ha and lddt; with --scores, gdt_ts.
     sd_table
         The sd_table.tsv of `foldgauge study`, in place of the published SDs.
+    among
+        Choose the target's chains as `score` does for these models. May be repeated.
     report
         Also write an HTML page with the two models superposed.
     """
@@ -64,6 +67,7 @@ def compare(
             sd_table=sd_table,
             residues=residues,
             chain=chain,
+            among=among,
             search=search,
             threads=threads,
         )

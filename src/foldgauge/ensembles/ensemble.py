@@ -1,5 +1,7 @@
 """An ensemble as one set of residues with coordinates for each member, and its files."""
 
+import contextlib
+import json
 import logging
 import os
 from collections.abc import Sequence
@@ -93,7 +95,14 @@ class Ensemble:
 
 def ensemble_path(path: str | os.PathLike[str]) -> str:
     """An output folder of `ensemble` holds its members twice, and stands for its mmCIF file."""
-    return os.fspath(Path(path, ENSEMBLE_FILE) if Path(path, ENSEMBLE_FILE).is_file() else path)
+    file = Path(path, ENSEMBLE_FILE) if Path(path, ENSEMBLE_FILE).is_file() else Path(path)
+    fits = True
+    if file.stem == Path(ENSEMBLE_FILE).stem:
+        with contextlib.suppress(OSError, ValueError, AttributeError):
+            fits = json.loads(file.with_name("summary.json").read_bytes()).get("fits", True)
+    if not fits:
+        raise InputError(f"{path} fits its reflections clearly worse than its input does. Try other values of pTLS")
+    return os.fspath(path if file == Path(path) else file)
 
 
 def read_conformers(source: Target | Models, residues: str | None = None, chain: str | None = None) -> Target:

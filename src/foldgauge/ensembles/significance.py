@@ -1,5 +1,6 @@
 """Is one model really better than another?"""
 
+import copy
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,7 @@ from ..pairing.comparison import Comparison, Search
 from ..pairing.members import distinct_members
 from ..pairing.target import Target
 from ..scoring.batch import score_each
+from ..scoring.chains import is_undecided, with_chains_chosen
 from ..scoring.models import Model, Models
 from ..structure.header import Experiment
 from ..table import Column, Row, frame
@@ -176,14 +178,19 @@ def compare(
     sd_table: SheetSource | None = None,
     residues: str | None = None,
     chain: str | None = None,
+    among: Models | None = None,
     search: Search = "casp",
     threads: int | None = None,
 ) -> Verdict:
     """Whether model A is really better than B: by the target's members if it is an ensemble, else by typical SDs.
 
     `experiment` is read from the target's file unless given. `sd_table`, from `study`, replaces the published SDs.
+    With `among`, the target's chains are chosen as for a table of those models, and not by A and B alone.
     """
     unit, chosen = read_conformers(target, residues, chain), varying(measures)
+    if among is not None and is_undecided(unit):
+        unit = copy.copy(with_chains_chosen(unit, among, threads)[0])
+        unit.is_decided = True
     distinct = distinct_members(unit)
     if len(distinct) > 1:
         if sd_table is not None:

@@ -112,9 +112,9 @@ def spreads(
         _log.warning("%s", notice)
     if floppy := Ensemble.of(target).count_flexible():
         _log.warning(
-            "%d residues differ by over %s Å between members. `foldgauge ensemble nmr` removes such residues.",
-            floppy,
+            "Members differ by over %s Å at %d of the residues. `foldgauge ensemble nmr` removes such residues.",
             FLEXIBLE,
+            floppy,
         )
 
     chosen, given = with_chains_chosen(target, models, threads)

@@ -55,6 +55,9 @@ class Target(Memo):
         self.other_conformers = tuple(others)
         self.is_complex = False
         """Whether a model is scored on all the unit's chains, and not on the one that it matches best."""
+        self.is_decided = False
+        """Whether `is_complex` stands even if the next models would choose otherwise."""
+        self._is_assembly = assembly is not None
         self._cut(whole)
         if len(self.unit.chain_names) > 1 and (chain is not None or ":" in (residues or "")):
             self._join()
@@ -62,7 +65,7 @@ class Target(Memo):
     def _cut(self, whole: Structure) -> None:
         self.whole = whole
         """The chosen chains uncut. Models are paired with these, so that a cut cannot mislead an alignment."""
-        self.kept = np.flatnonzero(_within(self.whole, self.residues))
+        self.kept = np.flatnonzero(_within(self.whole, self.residues, self._is_assembly))
         """The unit's residues, as indices into `whole`."""
         self.unit = self.whole if len(self.kept) == len(self.whole) else self.whole.take(self.kept)
 
@@ -133,10 +136,10 @@ def empty_ranges(structure: Structure, residues: str | None) -> list[str]:
     return [part for part, chosen in _ranges(structure, residues).items() if not chosen.any()] if residues else []
 
 
-def _within(structure: Structure, residues: str | None) -> Flags:
+def _within(structure: Structure, residues: str | None, with_copies: bool) -> Flags:
     if residues is None:
         return np.ones(len(structure), bool)
-    chosen: Flags = np.logical_or.reduce(list(_ranges(structure, residues).values()))
+    chosen: Flags = np.logical_or.reduce(list(_ranges(structure, residues, with_copies).values()))
     if not chosen.any():
         span = f"{structure.number.min()} to {structure.number.max()}"
         chains = f", in chains {', '.join(map(chain_label, structure.chain_names))}" if ":" in residues else ""
@@ -144,7 +147,7 @@ def _within(structure: Structure, residues: str | None) -> Flags:
     return chosen
 
 
-def _ranges(structure: Structure, residues: str) -> dict[str, Flags]:
+def _ranges(structure: Structure, residues: str, with_copies: bool = False) -> dict[str, Flags]:
     """A chain id holds for the ranges after it, and alone it means the whole chain. Without one, all chains are cut."""
     chosen, prefix, in_chain = {}, "", np.ones(len(structure), bool)
     text = re.sub(r"(?<=[0-9])\s*[-\N{EN DASH}]\s*", "-", re.sub(r"\s*:\s*(?=-?[0-9])", ":", residues.strip()))
@@ -157,7 +160,9 @@ def _ranges(structure: Structure, residues: str) -> dict[str, Flags]:
         name, first, last = found.groups()
         if name:
             prefix = f"{name}:"
-            in_chain = np.array([chain_label(own) == name for own in structure.chain_names])[structure.chain]
+            labels = map(chain_label, structure.chain_names)
+            named = [own == name or (with_copies and own.startswith(f"{name}#")) for own in labels]
+            in_chain = np.array(named)[structure.chain]
         numbered = (structure.number >= int(first)) & (structure.number <= int(last or first)) if first else True
         chosen[part if name else prefix + part] = in_chain & numbered
     return chosen

@@ -114,6 +114,8 @@ def nmr_ensemble(
     for path in [*(own for own in items if isinstance(own, str | os.PathLike)), *filter(os.path.isfile, files)]:
         require_apart(path, output)
     require_folder_of(output, "ensemble")
+    if any(Path(output).glob("ptls_*/run.json")):
+        raise InputError(f"{output} holds X-ray refinements; choose another folder")
     trimmed = trim(target, threshold)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else target.unit.name
     summary = {"ensemble": as_text(name), **spread(trimmed.ensemble, seed, threads), "threshold": threshold}
@@ -124,7 +126,8 @@ def nmr_ensemble(
 
 def require_apart(source: str | os.PathLike[str], output: str | os.PathLike[str]) -> None:
     given, out = Path(source).resolve(), Path(output).resolve()
-    if out.is_relative_to(given) or given in (out / "ensemble.cif", out / "ensemble.pdb"):
+    is_run = given.parent.parent == out and given.parent.name.startswith("ptls_")
+    if out.is_relative_to(given) or given in (out / "ensemble.cif", out / "ensemble.pdb") or is_run:
         raise InputError(f"the output would replace or mix with {source}; choose another folder")
     require_folder_of(output, "ensemble")
 

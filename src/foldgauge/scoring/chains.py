@@ -10,7 +10,7 @@ from .models import Model, Models, as_iterable, map_models, rereadable
 
 
 def is_undecided(target: Target) -> bool:
-    return len(target.unit.chain_names) > 1 and not target.is_complex
+    return len(target.unit.chain_names) > 1 and not (target.is_complex or target.is_decided)
 
 
 def are_complexes(models: Iterable[Model | Source], threads: int | None) -> bool:

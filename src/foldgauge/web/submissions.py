@@ -67,7 +67,10 @@ def _store(job: Job, folder: Path, role: str, *uploads: UploadFile | None) -> No
     used = set[str]()
     for upload in uploads:
         if upload and upload.filename:
-            name = unused_name(upload.filename.encode("ascii", "replace").decode().lstrip(".") or "file", used)
+            name = unused_name(upload.filename.encode("ascii", "replace").decode().lstrip(".") or "file", set())
+            while name.lower() in used:  # the number goes in front, since the ending says what an archive is
+                name = f"{len(used) + 1}_{name}"
+            used.add(name.lower())
             (folder / role).mkdir(exist_ok=True)
             with (folder / role / name).open("wb") as file:
                 shutil.copyfileobj(upload.file, file)
@@ -96,6 +99,8 @@ def fill_ensemble(job: Job, folder: Path, form: EnsembleForm, earlier: Job | Non
         raise InputError("upload the coordinates together with the reflections")
     job.options = form.options("threshold", "ptls", "column", "free_flag", "equilibration", "acquisition", "members")
     job.options |= {"exhaustive": "true"} if form.mode == "exhaustive" else {}
+    if earlier and (form.threshold if earlier.refines else form.ptls):
+        raise InputError("a threshold is for NMR ensembles, and pTLS for X-ray ones")
     if earlier:
         _inherit(job, folder, earlier)
         job.pdb_id, job.origin, job.options = earlier.pdb_id, earlier.origin, earlier.options | job.options

@@ -117,6 +117,7 @@ def _command(job: Job) -> list[str]:
         name = {"scores": "score", "uncertainty": "uncertainty", "comparison": "compare"}[job.kind]
         start = [name, *files["target"], *(_unpacked(job.chosen, files["models"]) if job.chosen else files["models"])]
         start += [f"--output={RESULTS}/{job.kind}.tsv", f"--report={RESULTS}/report.html"]
+        start += [f"--among={path}" for path in files["models"] if job.chosen]
     elif job.refines:
         start = ["ensemble", "xray", *files["coordinates"], *files["reflections"], f"--output={RESULTS}"]
         start += [f"--restraints={path}" for path in files.get("restraints", [])]
