@@ -1,13 +1,10 @@
 """`foldgauge align`"""
 
-import contextlib
 from pathlib import Path
 
 from ..errors import InputError
-from ..table import open_table
-from .bar import counted
 from .options import ChainOption, FormatOption, OutputOption, ResiduesOption, ThreadsOption, require_different
-from .score import unused_stem
+from .results import file_namer, write_results
 
 
 def align(
@@ -35,7 +32,7 @@ def align(
     baseline
         Also write each template's superposed backbone, as a model of the target, into this folder.
     """
-    from ..scoring.alignment import COLUMNS, PAIR_COLUMNS, align_each
+    from ..scoring.alignment import COLUMNS, PAIR_COLUMNS, Aligned, align_each
 
     if not templates:
         raise InputError("give one or more templates after the target")
@@ -43,17 +40,13 @@ def align(
     if baseline and any(baseline.resolve().is_relative_to(Path(template).resolve()) for template in templates):
         raise InputError(f"{baseline} is inside a folder of templates, where its files would be taken for templates")
     results = align_each(target, templates, residues=residues, chain=chain, threads=threads)
-    stems, failed = set[str](), False
-    with contextlib.ExitStack() as stack:
-        if baseline:
-            baseline.mkdir(parents=True, exist_ok=True)
-        add_pair = stack.enter_context(open_table(PAIR_COLUMNS, alignment)) if alignment else None
-        add = stack.enter_context(open_table(COLUMNS, output, format))
-        for result in counted(results, "Aligning", output, format):
-            add(result.row())
-            failed |= result.comparison is None
-            if add_pair:
-                list(map(add_pair, result.pair_rows()))
-            if baseline and result.comparison is not None:
-                result.write_baseline(baseline / unused_stem(result.model, stems, "baseline"))
-    return int(failed)
+    name = baseline and file_namer(baseline, "baseline")
+    return write_results(
+        results,
+        "Aligning",
+        COLUMNS,
+        output,
+        format,
+        (alignment, PAIR_COLUMNS, Aligned.pair_rows),
+        save=(lambda result: result.write_baseline(name(result.model))) if name else None,
+    )

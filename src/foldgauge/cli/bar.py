@@ -2,14 +2,9 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from pathlib import Path
-from typing import TypeVar
 
-from ..table import Format
-
-Item = TypeVar("Item")
 WATCHER: ContextVar[Callable[..., None] | None] = ContextVar("watcher", default=None)
 """Takes the place of the bar."""
 
@@ -27,11 +22,3 @@ def progress(what: str, *, shown: bool = True) -> Iterator[Callable[..., None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total, remark="": bar.update(task, completed=done, total=total, description=remark)
-
-
-def counted(items: Iterable[Item], what: str, output: Path | None, form: Format | None) -> Iterator[Item]:
-    """The items, counted on a bar unless their rows are going to the same terminal one by one."""
-    with progress(what, shown=bool(output) or form in (None, "table") or not sys.stdout.isatty()) as advance:
-        for done, item in enumerate(items, 1):
-            yield item
-            advance(done, None)

@@ -1,13 +1,8 @@
 """`foldgauge score`"""
 
-import contextlib
-import re
 from pathlib import Path
 
 from ..errors import InputError
-from ..files import unused_name
-from ..table import open_table
-from .bar import counted
 from .options import (
     ChainOption,
     FormatOption,
@@ -19,6 +14,7 @@ from .options import (
     ThreadsOption,
     require_different,
 )
+from .results import file_namer, write_results
 
 
 def score(
@@ -71,7 +67,7 @@ def score(
     from ..pairing.comparison import Options
     from ..scoring.batch import start_scoring
     from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
-    from ..scoring.result import CURVE_COLUMNS, profile_measure, residue_columns, score_columns
+    from ..scoring.result import CURVE_COLUMNS, Result, profile_measure, residue_columns, score_columns
 
     if not models:
         raise InputError("give one or more models after the target")
@@ -80,7 +76,7 @@ def score(
         raise InputError(
             f"{superposed} is inside a folder of models, whose next scoring would take its files for models"
         )
-    options, stems, failed = Options(search, protocol, parse_mapping(mapping)), set[str](), False
+    options = Options(search, protocol, parse_mapping(mapping))
     profile_measure(b_factor)
     page, unlisted = None, []
     if report:
@@ -91,30 +87,18 @@ def score(
     chosen, results = start_scoring(target, models, measures, options, residues, chain, assembly, threads, unlisted)
     if report:
         page = TargetReport(score_columns(chosen), threads)
-    with contextlib.ExitStack() as stack:
-        if superposed:
-            superposed.mkdir(parents=True, exist_ok=True)
-        add_residue = stack.enter_context(open_table(residue_columns(chosen), per_residue)) if per_residue else None
-        add_interface = stack.enter_context(open_table(INTERFACE_COLUMNS, per_interface)) if per_interface else None
-        add_point = stack.enter_context(open_table(CURVE_COLUMNS, gdt_curve)) if gdt_curve else None
-        add = stack.enter_context(open_table(score_columns(chosen), output, format))
-        for result in counted(page.watch(results) if page else results, "Scoring", output, format):
-            add(result.row())
-            failed |= result.comparison is None
-            if add_residue:
-                list(map(add_residue, result.residue_rows()))
-            if add_interface:
-                list(map(add_interface, interface_rows(result)))
-            if add_point:
-                list(map(add_point, result.curve_rows()))
-            if superposed and result.comparison is not None:
-                result.write_superposed(superposed / unused_stem(result.model, stems, "superposed"), b_factor)
+    name = superposed and file_namer(superposed, "superposed")
+    status = write_results(
+        page.watch(results) if page else results,
+        "Scoring",
+        score_columns(chosen),
+        output,
+        format,
+        (per_residue, residue_columns(chosen), Result.residue_rows),
+        (per_interface, INTERFACE_COLUMNS, interface_rows),
+        (gdt_curve, CURVE_COLUMNS, Result.curve_rows),
+        save=(lambda result: result.write_superposed(name(result.model), b_factor)) if name else None,
+    )
     if page and report:
         page.write(report, page.landscape())
-    return int(failed)
-
-
-def unused_stem(model: str, used: set[str], suffix: str) -> str:
-    """A file name that is neither the model's own nor, in any letter case, one given before."""
-    base = re.sub(r"(\.(pdb|ent|cif|mmcif))?(\.gz)?(?=(#[0-9]+)?$)", "", Path(model).name, flags=re.IGNORECASE)
-    return f"{unused_name(base, used)}_{suffix}"
+    return status

@@ -1,11 +1,8 @@
 """`foldgauge uncertainty`"""
 
-import contextlib
 from pathlib import Path
 
 from ..errors import InputError
-from ..table import open_table
-from .bar import counted
 from .options import (
     ChainOption,
     FormatOption,
@@ -16,6 +13,7 @@ from .options import (
     ThreadsOption,
     require_different,
 )
+from .results import write_results
 
 
 def uncertainty(
@@ -46,25 +44,20 @@ def uncertainty(
         Also write an HTML page.
     """
     from ..ensembles.ensemble import read_ensemble
-    from ..ensembles.uncertainty import columns, member_columns, spreads, varying
+    from ..ensembles.uncertainty import Spread, columns, member_columns, spreads, varying
 
     if not models:
         raise InputError("give one or more models after the ensemble")
     require_different(output, per_member, report=report, inputs=(ensemble, *models))
-    chosen, page, failed = varying(measures), None, False
+    chosen, page = varying(measures), None
     results = spreads(read_ensemble(ensemble, residues, chain), models, chosen, search, threads)
     if report:
         from ..report.ensembles import UncertaintyReport
 
         page = UncertaintyReport(chosen)
-    with contextlib.ExitStack() as stack:
-        add_member = stack.enter_context(open_table(member_columns(chosen), per_member)) if per_member else None
-        add = stack.enter_context(open_table(columns(chosen), output, format))
-        for result in counted(page.watch(results) if page else results, "Scoring", output, format):
-            add(result.row())
-            failed |= result.comparison is None
-            if add_member:
-                list(map(add_member, result.member_rows()))
+        results = page.watch(results)
+    members = per_member, member_columns(chosen), Spread.member_rows
+    status = write_results(results, "Scoring", columns(chosen), output, format, members)
     if page and report:
         page.write(report)
-    return int(failed)
+    return status
