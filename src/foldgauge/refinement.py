@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import itertools
 import json
 import logging
 import os
@@ -124,16 +123,18 @@ def xray_ensemble(
         check_settings(settings)
         return _Task(place, digest(inputs, repr(settings)), start, data, settings, library)
 
-    needed = [task for task in itertools.starmap(task_of, enumerate(values)) if _stored(out, task) is None]
     earlier = _earlier_values(out)
-    if others := [value for value in earlier if _stored(out, task_of(0, value)) is None]:
+    kept = {value: run for value in {*values, *earlier} if (run := _stored(out, task_of(0, value)))}
+    needed = [task_of(place, value) for place, value in enumerate(values) if value not in kept]
+    if others := [value for value in earlier if value not in kept]:
         names = ", ".join(_folder(out, value).name for value in others)
         _log.warning("Of other inputs or settings, and replaced or left out of the choice: %s in %s.", names, out)
     with replacing(out / ".writable"):  # before the work, not after it
         pass
     (out / ".writable").unlink()
     failures = _complete(needed, out, threads, cluster, progress)
-    runs = [run for value in sorted({*values, *earlier}) if (run := _stored(out, task_of(0, value)))]
+    kept |= {task.settings.ptls: run for task in needed if (run := _stored(out, task))}
+    runs = [kept[value] for value in sorted(kept)]
     if not runs:
         raise next(iter(failures.values()))
     notices = [*dict.fromkeys(text for run in runs for text in run.pop("notices"))]

@@ -1,4 +1,4 @@
-"""Where tasks run: on this machine's threads, or on a Dask cluster."""
+"""Where tasks run: on this machine, or on a Dask cluster."""
 
 import contextlib
 import functools
