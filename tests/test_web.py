@@ -160,9 +160,9 @@ def test_a_killed_server_finishes_its_jobs_after_a_restart(start, crystal, comma
     with start() as server:
         done = server.run("scores", PAIR)
         table = server.file(done, "scores.tsv").content
-        ids = [server.submit("ensembles", crystal_files(crystal), **SHORT | {"acquisition": n}) for n in (10, 2)]
-        server.wait(ids[0], lambda job: "R-free" in job["remark"])
         assert "another server" in command("serve", "--port=0", "--jobs", server.jobs).err
+        ids = [server.submit("ensembles", crystal_files(crystal), **SHORT | {"acquisition": n}) for n in (40, 2)]
+        server.wait(ids[0], lambda job: "R-free" in job["remark"])
         ids += [server.submit("scores", PAIR) for _ in range(4)]
         server.process.kill()
     states = [json.loads((server.jobs / identity / "job.json").read_text())["state"] for identity in ids]
