@@ -77,6 +77,13 @@ def tiled(structure, copies):
     return replace(many, xyz=many.xyz + offsets[:, None], number=np.arange(len(rows)) + 1)
 
 
+def bent(structure, size, rng):
+    """Coordinates moved by about `size` Å in smooth waves, each residue as a whole."""
+    waves = np.sin(structure.ca @ rng.normal(0, 0.12, (3, 12)) + rng.uniform(0, 2 * np.pi, 12))
+    shift = waves @ rng.normal(0, size / 18**0.5, (12, 3)) + rng.normal(0, 0.15, structure.ca.shape)
+    return structure.xyz + shift[:, None]
+
+
 def report(what, ours, peer=None, name=""):
     ratio = f"; {name} {peer * 1e3:.4g} ms: {peer / ours:.1f}x" if peer else ""
     print(f"{what}: {ours * 1e3:.3g} ms{ratio}", flush=True)

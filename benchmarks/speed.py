@@ -11,16 +11,14 @@ import landscapes
 import rounds
 import scaling
 import scoring
+import sizes
 import validation
 import web
 import xray
 from harness import TARGET
 
-CASES = {
-    case.__name__: case
-    for module in (scoring, validation, alignment, rounds, landscapes, ensembles, complexes, xray, web, scaling)
-    for case in module.CASES
-}
+MODULES = scoring, validation, alignment, rounds, landscapes, ensembles, complexes, xray, web, sizes, scaling
+CASES = {case.__name__: case for module in MODULES for case in module.CASES}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(CASES):

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import polars as pl
-from harness import DATA, FOLDGAUGE, process, save
+from harness import DATA, FOLDGAUGE, bent, process, save
 
 import foldgauge
 
@@ -15,9 +15,7 @@ def deviations(ensemble, model, folder):
     """Mean SDs of GDT_TS by its level, for 40 copies of the model that are bent more and more."""
     structure, rng = foldgauge.Target(model).unit, np.random.default_rng(0)
     for k, size in enumerate(np.geomspace(0.5, 9, 40)):
-        waves = np.sin(structure.ca @ rng.normal(0, 0.12, (3, 12)) + rng.uniform(0, 2 * np.pi, 12))
-        shift = waves @ rng.normal(0, size / 18**0.5, (12, 3)) + rng.normal(0, 0.15, structure.ca.shape)
-        save(folder / f"{k}.pdb", structure, structure.xyz + shift[:, None])
+        save(folder / f"{k}.pdb", structure, bent(structure, size, rng))
     table = foldgauge.uncertainty(ensemble, folder, measures="gdt_ts")
     level = (pl.col("gdt_ts_mean").clip(20, 99) // 20 * 20).alias("from")
     return {int(low): round(sd, 2) for low, sd in table.group_by(level).agg(pl.mean("gdt_ts_sd")).sort("from").rows()}

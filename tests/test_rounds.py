@@ -97,7 +97,7 @@ def test_a_second_run_computes_only_what_is_new(tmp_path):
 
 def test_processes_give_the_table_of_threads(tmp_path, monkeypatch):
     expected = assess(ROUND, tmp_path / "threads", threads=1)
-    monkeypatch.setattr("foldgauge.execution.local.FEWEST_PROCESSES", 2)
+    monkeypatch.setattr("foldgauge.processes.FEWEST_PROCESSES", 2)
     monkeypatch.setattr("foldgauge.rounds.assess.PATIENCE", 0)
     assert assess(ROUND, tmp_path / "processes", threads=2).scores.equals(expected.scores)
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ..errors import InputError
 from .options import ChainOption, FormatOption, OutputOption, ResiduesOption, ThreadsOption, require_different
-from .results import file_namer, write_results
 
 
 def align(
@@ -33,6 +32,7 @@ def align(
         Also write each template's superposed backbone, as a model of the target, into this folder.
     """
     from ..scoring.alignment import COLUMNS, PAIR_COLUMNS, Aligned, align_each
+    from .results import write_results
 
     if not templates:
         raise InputError("give one or more templates after the target")
@@ -40,7 +40,6 @@ def align(
     if baseline and any(baseline.resolve().is_relative_to(Path(template).resolve()) for template in templates):
         raise InputError(f"{baseline} is inside a folder of templates, where its files would be taken for templates")
     results = align_each(target, templates, residues=residues, chain=chain, threads=threads)
-    name = baseline and file_namer(baseline, "baseline")
     return write_results(
         results,
         "Aligning",
@@ -48,5 +47,5 @@ def align(
         output,
         format,
         (alignment, PAIR_COLUMNS, Aligned.pair_rows),
-        save=(lambda result: result.write_baseline(name(result.model))) if name else None,
+        structures=(baseline, "baseline", Aligned.baseline) if baseline else None,
     )

@@ -3,52 +3,61 @@
 import contextlib
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from ..files import unused_name
+from ..scoring.models import Batch
+from ..scoring.result import Tabled
+from ..structure.writing import StructureText
 from ..table import Column, Format, Row, open_table
 from .bar import progress
 
 
-class _HasRow(Protocol):
-    def row(self) -> Row: ...
-
-
-Result = TypeVar("Result", bound=_HasRow)
-
-
 def write_results(
-    results: Iterable[Result],
+    results: Batch[Tabled],
     what: str,
     columns: Sequence[Column],
     output: Path | None,
     form: Format | None,
-    *extras: tuple[Path | None, Sequence[Column], Callable[[Result], Iterable[Row]]],
-    save: Callable[[Result], object] | None = None,
+    *extras: tuple[Path | None, Sequence[Column], Callable[[Tabled], list[Row]]],
+    structures: tuple[Path, str, Callable[[Tabled], StructureText]] | None = None,
+    watch: Callable[[Tabled], object] | None = None,
 ) -> int:
-    """Returns the exit status. An extra table is written if it has a path, and `save` gets each result that is ok."""
-    failed = False
+    """Returns the exit status. An extra table is written if it has a path.
+
+    `structures` are a folder, a suffix for names, and each model's file there. `watch` sees every result.
+    """
+    wanted, is_watched, failed = [rows for path, _, rows in extras if path], bool(watch), False
+
+    def extract(result: Tabled) -> tuple[Row, list[list[Row]], StructureText | None, Tabled | None]:
+        row = result.row()
+        file = structures[2](result) if structures and row["status"] == "ok" else None
+        return row, [rows(result) for rows in wanted], file, result if is_watched else None
+
+    name = structures and _file_namer(*structures[:2])
     with contextlib.ExitStack() as stack:
-        tables = [(stack.enter_context(open_table(own, path)), rows) for path, own, rows in extras if path]
+        tables = [stack.enter_context(open_table(own, path)) for path, own, _ in extras if path]
         add = stack.enter_context(open_table(columns, output, form))
         # A bar would mix with rows that go to the same terminal one by one.
         shown = bool(output) or form in (None, "table") or not sys.stdout.isatty()
         advance = stack.enter_context(progress(what, shown=shown))
-        for done, result in enumerate(results, 1):
-            add(row := result.row())
-            for add_extra, rows in tables:
-                list(map(add_extra, rows(result)))
-            if row["status"] == "error":
-                failed = True
-            elif save:
-                save(result)
+        extracts = (replace(results, portable=False) if watch else results).map(extract)
+        for done, (row, more, file, result) in enumerate(stack.enter_context(contextlib.closing(extracts)), 1):
+            add(row)
+            for add_extra, rows in zip(tables, more, strict=True):
+                list(map(add_extra, rows))
+            if name and file:
+                file.write(name(row["model"]))
+            if watch and result:
+                watch(result)
+            failed |= row["status"] == "error"
             advance(done, None)
     return int(failed)
 
 
-def file_namer(folder: Path, suffix: str) -> Callable[[str], Path]:
+def _file_namer(folder: Path, suffix: str) -> Callable[[str], Path]:
     """Makes the folder. A model's file there has neither its own name nor, in any letter case, one given before."""
     folder.mkdir(parents=True, exist_ok=True)
     used = set[str]()

@@ -14,7 +14,6 @@ from .options import (
     ThreadsOption,
     require_different,
 )
-from .results import file_namer, write_results
 
 
 def score(
@@ -68,6 +67,7 @@ def score(
     from ..scoring.batch import start_scoring
     from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
     from ..scoring.result import CURVE_COLUMNS, Result, profile_measure, residue_columns, score_columns
+    from .results import write_results
 
     if not models:
         raise InputError("give one or more models after the target")
@@ -87,9 +87,8 @@ def score(
     chosen, results = start_scoring(target, models, measures, options, residues, chain, assembly, threads, unlisted)
     if report:
         page = TargetReport(score_columns(chosen), threads)
-    name = superposed and file_namer(superposed, "superposed")
     status = write_results(
-        page.watch(results) if page else results,
+        results,
         "Scoring",
         score_columns(chosen),
         output,
@@ -97,7 +96,8 @@ def score(
         (per_residue, residue_columns(chosen), Result.residue_rows),
         (per_interface, INTERFACE_COLUMNS, interface_rows),
         (gdt_curve, CURVE_COLUMNS, Result.curve_rows),
-        save=(lambda result: result.write_superposed(name(result.model), b_factor)) if name else None,
+        structures=(superposed, "superposed", lambda result: result.superposed(b_factor)) if superposed else None,
+        watch=page.add if page else None,
     )
     if page and report:
         page.write(report, page.landscape())

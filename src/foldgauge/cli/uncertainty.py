@@ -13,7 +13,6 @@ from .options import (
     ThreadsOption,
     require_different,
 )
-from .results import write_results
 
 
 def uncertainty(
@@ -45,6 +44,7 @@ def uncertainty(
     """
     from ..ensembles.ensemble import read_ensemble
     from ..ensembles.uncertainty import Spread, columns, member_columns, spreads, varying
+    from .results import write_results
 
     if not models:
         raise InputError("give one or more models after the ensemble")
@@ -55,9 +55,10 @@ def uncertainty(
         from ..report.ensembles import UncertaintyReport
 
         page = UncertaintyReport(chosen)
-        results = page.watch(results)
     members = per_member, member_columns(chosen), Spread.member_rows
-    status = write_results(results, "Scoring", columns(chosen), output, format, members)
+    status = write_results(
+        results, "Scoring", columns(chosen), output, format, members, watch=page.add if page else None
+    )
     if page and report:
         page.write(report)
     return status

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from ..errors import InputError
 from .options import FormatOption, OutputOption, ProtocolOption, ThreadsOption, require_different
-from .results import write_results
 
 
 def validate(
@@ -25,6 +24,7 @@ def validate(
         Also write every clash and every outlier residue to this table.
     """
     from ..scoring.validation import COLUMNS, DETAIL_COLUMNS, Validated, validate_each
+    from .results import write_results
 
     if not models:
         raise InputError("give one or more models")

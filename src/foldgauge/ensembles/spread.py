@@ -38,7 +38,7 @@ def pair_gdt(ensemble: Ensemble, threads: int | None) -> Floats2:
         return search_gdt(ca[pair[0], both], ca[pair[1], both], 1, STANDARD_CUTOFFS, "casp").gdt_ts if both.any() else 0
 
     counts = np.diag(100.0 * present.sum(axis=1))
-    for (a, b), count in zip(pairs, ordered_map(close_residues, pairs, threads), strict=True):
+    for (a, b), count in zip(pairs, ordered_map(close_residues, pairs, threads, portable=True), strict=True):
         counts[a, b] = counts[b, a] = count
     return np.asarray(counts / present.sum(axis=1))
 

@@ -3,7 +3,7 @@
 import functools
 import logging
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -11,15 +11,15 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.jit import Floats
-from ..measures.catalogue import Measures, resolve
+from ..measures.catalogue import Measures, are_built_in, resolve
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison, Options, Search, pair
 from ..pairing.members import check_members
 from ..pairing.target import Target
 from ..scoring.chains import with_chains_chosen
 from ..scoring.members import member_scores, varies
-from ..scoring.models import Models, map_models
-from ..scoring.result import STATUS_COLUMNS, measure_columns, undefined_notes
+from ..scoring.models import Batch, Models
+from ..scoring.result import STATUS_COLUMNS, long_rows, measure_columns, undefined_notes
 from ..structure.structure import Structure
 from ..table import Column, Row, frame
 from .ensemble import FLEXIBLE, Ensemble, read_ensemble
@@ -106,7 +106,7 @@ def member_columns(measures: Sequence[Measure]) -> list[Column]:
 
 def spreads(
     target: Target, models: Models, measures: Sequence[Measure], search: Search, threads: int | None
-) -> Iterator[Spread]:
+) -> Batch[Spread]:
     options = Options(search)
     if notice := check_members(target):
         _log.warning("%s", notice)
@@ -124,7 +124,7 @@ def spreads(
         values, reasons = member_scores(comparison, measures)
         return Spread(name, "; ".join([*comparison.notes, *undefined_notes(reasons)]), comparison, values)
 
-    return map_models(run, Spread, given, threads)
+    return Batch(run, Spread, given, threads, are_built_in(measures))
 
 
 def uncertainty(
@@ -142,5 +142,5 @@ def uncertainty(
     chosen = varying(measures)
     results = spreads(read_ensemble(ensemble, residues, chain), models, chosen, search, threads)
     if per_member:
-        return frame(member_columns(chosen), (row for result in results for row in result.member_rows()))
-    return frame(columns(chosen), (result.row() for result in results))
+        return frame(member_columns(chosen), long_rows(results, Spread.member_rows))
+    return frame(columns(chosen), results.map(Spread.row))

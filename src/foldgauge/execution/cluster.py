@@ -4,21 +4,14 @@ import contextlib
 import functools
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    CancelledError,
-    Executor,
-    Future,
-    wait,
-)
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import InputError
+from ..processes import PATIENCE, Local
 from ..threads import thread_count
-from .local import PATIENCE, Local
 from .store import digest
 
 Item = TypeVar("Item")
@@ -58,12 +51,7 @@ def workers(threads: int | None, cluster: str | None, patience: float = PATIENCE
     count = thread_count(threads)
     if cluster is None:
         with Local(count, patience) as pool:
-            try:
-                yield Workers(pool, lambda: count)
-            except BrokenExecutor:
-                raise InputError(
-                    "a worker died, perhaps out of memory. What is stored is safe; run again with fewer --threads."
-                ) from None
+            yield Workers(pool, lambda: count)
         return
     try:
         import distributed

@@ -63,6 +63,11 @@ def resolve(measures: Measures, *, for_complex: bool = False) -> tuple[Measure, 
     return tuple(chosen.values())
 
 
+def are_built_in(measures: Iterable[Measure]) -> bool:
+    """Only these can be computed in other processes, since a user's own may depend on this one."""
+    return all(measure in CATALOGUE for measure in measures)
+
+
 def _named(text: str, for_complex: bool) -> list[Measure]:
     found: list[Measure] = []
     for typed in re.findall(r"[^\s,;]+", text):

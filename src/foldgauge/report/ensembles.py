@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -167,16 +167,13 @@ class UncertaintyReport:
         self._rows: list[Row] = []
         self._leading: list[Spread] = []
 
-    def watch(self, results: Iterable[Spread]) -> Iterator[Spread]:
+    def add(self, result: Spread) -> None:
         first = self.measures[0]
-        for result in results:
-            self._rows.append(result.row())
-            if first.name in result.values:
-                ordered = sorted(
-                    [*self._leading, result], key=lambda r: r.values[first.name].mean(), reverse=first.higher_is_better
-                )
-                self._leading = ordered[:_SHOWN_MODELS]
-            yield result
+        self._rows.append(result.row())
+        if first.name in result.values:
+            self._leading.append(result)
+            self._leading.sort(key=lambda own: own.values[first.name].mean(), reverse=first.higher_is_better)
+            del self._leading[_SHOWN_MODELS:]
 
     def write(self, path: str | os.PathLike[str]) -> None:
         page, views, layout, leading = Page(), [], columns(self.measures), self._leading

@@ -1,9 +1,8 @@
 """The page of one target's models, for `score --report` and `landscape`."""
 
-import collections
 import contextlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,15 +42,13 @@ class TargetReport:
         self._bins: Floats2 | None = None
         self._confidence: list[tuple[float, float]] = []
 
-    def watch(self, results: Iterable[Result]) -> Iterator[Result]:
-        for result in results:
-            if result.comparison is not None:
-                self._sample.add(len(self._rows), sketch(result.comparison))
-                self.name = Path(result.comparison.target.unit.name).name
-                self._note_confidence(result.comparison)
-                self._interfaces += interface_rows(result) if len(self._interfaces) < MAX_INTERFACES else []
-            self._rows.append(result.row())
-            yield result
+    def add(self, result: Result) -> None:
+        if result.comparison is not None:
+            self._sample.add(len(self._rows), sketch(result.comparison))
+            self.name = Path(result.comparison.target.unit.name).name
+            self._note_confidence(result.comparison)
+            self._interfaces += interface_rows(result) if len(self._interfaces) < MAX_INTERFACES else []
+        self._rows.append(result.row())
 
     def _note_confidence(self, comparison: Comparison) -> None:
         with contextlib.suppress(UndefinedError):
@@ -122,7 +119,8 @@ def landscape(
     results = score_each(
         target, models, measures=computed, residues=residues, chain=chain, search=search, threads=threads
     )
-    collections.deque(report.watch(results), maxlen=0)
+    for result in results:
+        report.add(result)
     scores, found = report.scores(), report.landscape()
     if found is None:
         raise InputError(f"no model can be mapped; the first: {scores['note'][0] if len(scores) else 'none is given'}")

@@ -16,12 +16,12 @@ from ..analysis.sheets import SheetSource
 from ..analysis.units import SUMMARY_FILE
 from ..errors import InputError
 from ..execution.cluster import workers
-from ..execution.local import PATIENCE
 from ..execution.store import Store
 from ..files import require_spared
-from ..measures.catalogue import BY_NAME, CATALOGUE, Measures, resolve
+from ..measures.catalogue import BY_NAME, Measures, are_built_in, resolve
 from ..measures.measure import Measure
 from ..pairing.comparison import Options, Protocol, Search
+from ..processes import PATIENCE
 from ..report.page import remove_figures, require_folder_of
 from ..report.round import Findings, summarise_units, write_round_report
 from ..report.views import Mapped
@@ -88,8 +88,7 @@ def assess(
     chosen = resolve([*chosen, *lacking, *["gdt_ts"] * bool(landscapes or round_.templates)])
     (out / "store").mkdir(parents=True, exist_ok=True)
     scorer = Scorer(specs, Store(out / "store", "scores"), chosen, settings)
-    # A user's own measure may depend on this process.
-    with workers(threads, cluster, PATIENCE if all(m in CATALOGUE for m in chosen) else math.inf) as pool:
+    with workers(threads, cluster, PATIENCE if are_built_in(chosen) else math.inf) as pool:
         scorer.run(pool, share, progress)
         keyed, strays = scorer.table(), round_.strays
         deciding = "gdt_ts" if "gdt_ts" in keyed.columns else next(iter(rules.formula.weights))

@@ -12,7 +12,7 @@ from ..execution.cluster import Workers
 from ..execution.store import Store, digest
 from ..scoring.alignment import COLUMNS, MEASURES, Aligned, align_one
 from ..scoring.members import member_scores
-from ..scoring.models import as_text, map_models
+from ..scoring.models import Batch, as_text
 from ..structure.sources import Source, find_sources
 from ..structure.structure import Structure
 from ..table import Column, Row, frame
@@ -43,7 +43,7 @@ def _run(task: _Task) -> list[Row]:
             **{m.name: float(values[m.name].mean()) if m.name in values else None for m in MEASURES},
         }
 
-    return list(map_models(row, lambda name, cause: Aligned(name, cause).row(), [task.source], 1))
+    return list(Batch(row, lambda name, cause: Aligned(name, cause).row(), [task.source], 1))
 
 
 def align_templates(scorer: Scorer, store: Store, workers: Workers) -> pl.DataFrame | None:

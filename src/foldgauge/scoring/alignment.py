@@ -1,15 +1,12 @@
 """Align many templates with one target by structure alone."""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import InputError
-from ..files import replacing
 from ..kernels.jit import Floats
 from ..measures.gdt import GDT_TS
 from ..measures.measure import Score
@@ -20,11 +17,11 @@ from ..pairing.comparison import Comparison
 from ..pairing.target import Target
 from ..structure.residues import CB, UNKNOWN
 from ..structure.structure import Structure
-from ..structure.writing import fits_pdb, mmcif_text, pdb_text
+from ..structure.writing import StructureText, structure_text
 from ..table import Column, Row, frame
 from ..threads import thread_count
 from .batch import read_target
-from .models import Model, Models, as_iterable, map_models
+from .models import Batch, Model, Models, as_iterable
 from .result import DISTANCE, STATUS_COLUMNS, evaluate, measure_columns
 
 if TYPE_CHECKING:
@@ -72,21 +69,14 @@ class Aligned:
             for i, j, distance in pairs
         ]
 
-    def write_baseline(self, stem: str | os.PathLike[str]) -> Path:
-        """Write the template's superposed backbone under the target's residue names and numbers.
-
-        The file is `stem` plus `.pdb`, or `.cif` if PDB cannot hold it. Its B-factor column has the CA distance.
-        """
+    def baseline(self) -> StructureText:
+        """The template's superposed backbone under the target's residue names and numbers, with CA distances as B."""
         if self.comparison is None:
             raise InputError(self.note)
         xyz = self.comparison.xyz[self.comparison.matched]
         xyz[:, CB:] = np.nan
         model = replace(self.comparison.target.unit.take(self.comparison.matched), xyz=xyz)
-        ending, render = (".pdb", pdb_text) if fits_pdb(model, [xyz]) else (".cif", mmcif_text)
-        path = Path(f"{os.fspath(stem)}{ending}")
-        with replacing(path) as scratch:
-            scratch.write_text(render(model, [xyz], _distances(self.comparison)), "latin-1")
-        return path
+        return structure_text(model, xyz, _distances(self.comparison))
 
 
 def _distances(comparison: Comparison) -> Floats:
@@ -108,7 +98,7 @@ def align(
     aligned pairs. A template that cannot be aligned gets a row with status `error`.
     """
     results = align_each(target, templates, residues=residues, chain=chain, threads=threads)
-    return frame(COLUMNS, (result.row() for result in results))
+    return frame(COLUMNS, results.map(Aligned.row))
 
 
 def align_each(
@@ -118,14 +108,14 @@ def align_each(
     residues: str | None = None,
     chain: str | None = None,
     threads: int | None = None,
-) -> Iterator[Aligned]:
+) -> Batch[Aligned]:
     """As `align`, but one result at a time."""
     threads = thread_count(threads)
     if isinstance(target, Target) and (residues or chain):
         raise InputError("give residues and chain to Target(...) when the target is prepared")
     unit = target if isinstance(target, Target) else read_target(target, residues, chain)
     require_alignable(unit)
-    return map_models(lambda name, template: align_one(unit, name, template), Aligned, as_iterable(templates), threads)
+    return Batch(lambda name, template: align_one(unit, name, template), Aligned, as_iterable(templates), threads)
 
 
 def align_one(target: Target, name: str, template: Structure) -> Aligned:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from ..measures.catalogue import Measures, resolve
+from ..measures.catalogue import Measures, are_built_in, resolve
 from ..measures.measure import Measure
 from ..pairing.chains import parse_mapping
 from ..pairing.comparison import Options, Protocol, Search, pair
@@ -17,8 +17,8 @@ from ..structure.structure import Structure, chain_label
 from ..table import frame
 from ..threads import thread_count
 from .chains import with_chains_chosen
-from .models import Model, Models, map_models
-from .result import Result, evaluate, residue_columns, score_columns
+from .models import Batch, Model, Models
+from .result import Result, evaluate, long_rows, residue_columns, score_columns
 
 if TYPE_CHECKING:
     import polars as pl
@@ -48,7 +48,7 @@ def score(
     chosen, results = start_scoring(
         target, models, measures, Options(search, protocol, parse_mapping(mapping)), residues, chain, assembly, threads
     )
-    return frame(score_columns(chosen), (result.row() for result in results))
+    return frame(score_columns(chosen), results.map(Result.row))
 
 
 def score_residues(
@@ -68,12 +68,7 @@ def score_residues(
     chosen, results = start_scoring(
         target, models, measures, Options(search, protocol, parse_mapping(mapping)), residues, chain, assembly, threads
     )
-    rows = []
-    for result in results:
-        if result.comparison is None:
-            _log.warning("%s", result.note)
-        rows += result.residue_rows()
-    return frame(residue_columns(chosen), rows)
+    return frame(residue_columns(chosen), long_rows(results, Result.residue_rows))
 
 
 def score_each(
@@ -90,9 +85,8 @@ def score_each(
     threads: int | None = None,
 ) -> Iterator[Result]:
     """As `score`, but one `Result` at a time, so that memory does not grow with the number of models."""
-    return start_scoring(
-        target, models, measures, Options(search, protocol, parse_mapping(mapping)), residues, chain, assembly, threads
-    )[1]
+    options = Options(search, protocol, parse_mapping(mapping))
+    return iter(start_scoring(target, models, measures, options, residues, chain, assembly, threads)[1])
 
 
 def start_scoring(
@@ -105,7 +99,7 @@ def start_scoring(
     assembly: str | None = None,
     threads: int | None = None,
     unlisted: Sequence[Measure] = (),
-) -> tuple[tuple[Measure, ...], Iterator[Result]]:
+) -> tuple[tuple[Measure, ...], Batch[Result]]:
     """The measures, of which a complex may have more, and the results. These have the `unlisted` measures too."""
     measures = measures if isinstance(measures, str | Measure) else list(measures)
     chosen, threads = resolve(measures), thread_count(threads)
@@ -120,7 +114,7 @@ def start_scoring(
     def run(name: str, model: Structure) -> Result:
         return evaluate(name, pair(unit, model, options), (*chosen, *unlisted))
 
-    return chosen, map_models(run, Result, given, threads)
+    return chosen, Batch(run, Result, given, threads, are_built_in(chosen))
 
 
 def read_target(source: Model, residues: str | None, chain: str | None, assembly: str | None = None) -> Target:

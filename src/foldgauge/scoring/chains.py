@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..pairing.target import Target
 from ..structure.sources import Source
 from ..structure.structure import Structure, chain_label
-from .models import Model, Models, as_iterable, map_models, rereadable
+from .models import Batch, Model, Models, as_iterable, rereadable
 
 
 def is_undecided(target: Target) -> bool:
@@ -19,7 +19,7 @@ def are_complexes(models: Iterable[Model | Source], threads: int | None) -> bool
     def vote(name: str, model: Structure) -> int:
         return 1 if len(model.chain_names) > 1 else -1
 
-    return sum(map_models(vote, lambda name, cause: 0, models, threads, quiet=True)) >= 0
+    return sum(Batch(vote, lambda name, cause: 0, models, threads, quiet=True).map(int)) >= 0
 
 
 def choice_notice(target: Target) -> str:

@@ -1,64 +1,81 @@
-"""Apply a function to every model in some files, folders and archives, on threads and in order."""
+"""Apply a function to every model in some files, folders and archives, on several cores and in order."""
 
 import contextlib
+import functools
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from ..errors import InputError
 from ..structure.reading import ParsedModel, parse
 from ..structure.sources import Source, find_sources
 from ..structure.structure import Structure
-from ..threads import ordered_map
+from ..threads import mapper
 
 Model = str | os.PathLike[str] | Structure
 Models = Model | Iterable[Model]
 Outcome = TypeVar("Outcome")
+Plain = TypeVar("Plain")
 
 
 def as_iterable(models: Models) -> Iterable[Model]:
     return [models] if isinstance(models, str | os.PathLike | Structure) else models
 
 
-def rereadable(model: Model) -> Model | Source:
-    """A pipe's content, which could not be read twice; anything else as it is."""
-    if isinstance(model, str | os.PathLike) and Path(model).is_fifo():
-        with contextlib.suppress(InputError):
-            return Source(os.fspath(model), Source(os.fspath(model)).read())
+def rereadable(model: Model | Source) -> Model | Source:
+    """The content of a pipe or descriptor, which could not be read twice or elsewhere; anything else as it is."""
+    if isinstance(model, str | os.PathLike):
+        name = os.fspath(model)
+        if Path(name).is_fifo() or re.match(r"/(dev/(stdin|fd/)|proc/self/)", name):
+            with contextlib.suppress(InputError):
+                return Source(name, Source(name).read())
     return model
 
 
-def map_models(
-    function: Callable[[str, Structure], Outcome],
-    failed: Callable[[str, str], Outcome],
-    models: Iterable[Model | Source],
-    threads: int | None,
-    *,
-    quiet: bool = False,
-) -> Iterator[Outcome]:
+@dataclass(frozen=True)
+class Batch(Generic[Outcome]):
     """`function(name, structure)` for each model, or `failed(name, cause)`. One model's fault costs no other."""
 
-    def run(model: Structure | ParsedModel) -> Outcome:
-        try:
-            return function(as_text(model.name), model if isinstance(model, Structure) else model.structure())
-        except Exception as error:
-            return failed(as_text(model.name), cause_of(model.name, error))
+    function: Callable[[str, Structure], Outcome]
+    failed: Callable[[str, str], Outcome]
+    models: Iterable[Model | Source]
+    threads: int | None
+    portable: bool = True
+    """Whether the function can run in another process."""
+    quiet: bool = False
 
-    def start(item: Source | Structure) -> tuple[list[Outcome], list[ParsedModel]]:
-        """Finish a single model now. The models of a larger file are handed back, to be spread over the threads."""
-        if isinstance(item, Structure):
-            return [run(item)], []
-        try:
-            parsed = parse(item)
-        except Exception as error:
-            return [failed(as_text(item.name), cause_of(item.name, error))], []
-        return ([run(parsed[0])], []) if len(parsed) == 1 else ([], parsed)
+    def __iter__(self) -> Iterator[Outcome]:
+        return replace(self, portable=False).map(lambda outcome: outcome)
 
-    items = (item for model in models for item in _expand(model, quiet))
-    for finished, remaining in ordered_map(start, items, threads):
-        yield from finished or ordered_map(run, remaining, threads)
+    def map(self, extract: Callable[[Outcome], Plain]) -> Generator[Plain]:
+        """What `extract` takes from each outcome. That should be small and plain, as it may come from a process."""
+        items = (item for model in self.models for item in _expand(rereadable(model), self.quiet))
+        work = functools.partial(_work, self.function, self.failed, extract)
+        with mapper(work, self.threads, self.portable) as apply:
+            for finished, remaining in apply(items):
+                yield from finished or (own[0] for own, _ in apply(remaining))
+
+
+def _work(
+    function: Callable[[str, Structure], Outcome],
+    failed: Callable[[str, str], Outcome],
+    extract: Callable[[Outcome], Plain],
+    item: Source | ParsedModel | Structure,
+) -> tuple[list[Plain], list[ParsedModel]]:
+    """Finish a single model now. The models of a larger file are handed back, to be spread over the workers."""
+    try:
+        if isinstance(item, Source):
+            if len(parsed := parse(item)) > 1:
+                return [], parsed
+            item = parsed[0]
+        outcome = function(as_text(item.name), item if isinstance(item, Structure) else item.structure())
+    except Exception as error:
+        outcome = failed(as_text(item.name), cause_of(item.name, error))
+    return [extract(outcome)], []
 
 
 def _expand(model: Model | Source, quiet: bool) -> Iterable[Source | Structure]:

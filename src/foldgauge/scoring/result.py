@@ -1,16 +1,16 @@
 """One model's scores, and the tables and files made from them."""
 
+import logging
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from ..errors import InputError, UndefinedError
-from ..files import replacing
 from ..kernels.jit import Floats
 from ..measures.catalogue import resolve
 from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
@@ -18,10 +18,17 @@ from ..measures.measure import Measure, Score
 from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
 from ..structure.residues import NAMES
-from ..structure.writing import fits_pdb, mmcif_text, pdb_text
+from ..structure.writing import StructureText, structure_text
 from ..table import Column, Row
+from .models import Batch
+
+
+class _HasRow(Protocol):
+    def row(self) -> Row: ...
+
 
 Subject = TypeVar("Subject")
+Tabled = TypeVar("Tabled", bound=_HasRow)
 
 DISTANCE = "ca_distance"
 NO_B_FACTOR = -1.0
@@ -111,16 +118,14 @@ class Result:
 
         The B-factor column has `ca_distance` or a per-residue measure, and -1 where there is no value.
         """
+        return self.superposed(b_factor).write(stem)
+
+    def superposed(self, b_factor: str) -> StructureText:
         comparison = self._compared()
         model, values = comparison.model, np.full(len(comparison.model), NO_B_FACTOR)
         profile = np.nan_to_num(self._profile(b_factor), nan=NO_B_FACTOR)
         values[comparison.partners[comparison.matched]] = profile[comparison.matched]
-        moved = [comparison.derived(final_superposition).apply(model.xyz)]
-        ending, render = (".pdb", pdb_text) if fits_pdb(model, moved) else (".cif", mmcif_text)
-        path = Path(f"{os.fspath(stem)}{ending}")
-        with replacing(path) as scratch:
-            scratch.write_text(render(model, moved, values), "latin-1")
-        return path
+        return structure_text(model, comparison.derived(final_superposition).apply(model.xyz), values)
 
     def _compared(self) -> Comparison:
         if self.comparison is None:
@@ -135,6 +140,14 @@ class Result:
             return np.asarray((self.scores.get(measure.name) or measure.compute(comparison)).per_residue)
         except UndefinedError:
             return np.full(len(comparison.target), np.nan)
+
+
+def long_rows(batch: Batch[Tabled], rows_of: Callable[[Tabled], list[Row]]) -> Iterator[Row]:
+    """A table with several rows a model has no status, so a model that failed is logged."""
+    for row, rows in batch.map(lambda result: (result.row(), rows_of(result))):
+        if row["status"] == "error":
+            logging.getLogger("foldgauge").warning("%s", row["note"])
+        yield from rows
 
 
 def profile_measure(name: str) -> Measure | None:

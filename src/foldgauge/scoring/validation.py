@@ -1,9 +1,8 @@
 """MolProbity's analysis of whole files, with no target."""
 
 import contextlib
-import logging
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -18,8 +17,8 @@ from ..structure.others import describe_others
 from ..structure.structure import Structure
 from ..table import Column, Row, frame
 from ..threads import thread_count
-from .models import Models, as_iterable, map_models
-from .result import STATUS_COLUMNS, compute_all, measure_columns, undefined_notes
+from .models import Batch, Models, as_iterable
+from .result import STATUS_COLUMNS, compute_all, long_rows, measure_columns, undefined_notes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -78,20 +77,16 @@ class Validated:
 
 def validate(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> "pl.DataFrame":
     """The MolProbity columns for each whole model: all chains, alternate conformers, waters and ligands."""
-    return frame(COLUMNS, (result.row() for result in validate_each(models, protocol=protocol, threads=threads)))
+    return frame(COLUMNS, validate_each(models, protocol=protocol, threads=threads).map(Validated.row))
 
 
 def validate_details(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> "pl.DataFrame":
     """A row for each clash and each outlier residue. A model that cannot be read is only logged."""
-    rows: list[Row] = []
-    for result in validate_each(models, protocol=protocol, threads=threads):
-        if result.validation is None:
-            logging.getLogger("foldgauge").warning("%s", result.note)
-        rows += result.detail_rows()
-    return frame(DETAIL_COLUMNS, rows)
+    results = validate_each(models, protocol=protocol, threads=threads)
+    return frame(DETAIL_COLUMNS, long_rows(results, Validated.detail_rows))
 
 
-def validate_each(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> Iterator[Validated]:
+def validate_each(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> Batch[Validated]:
     options = Options(protocol=protocol)
 
     def run(name: str, model: Structure) -> Validated:
@@ -102,4 +97,4 @@ def validate_each(models: Models, *, protocol: Protocol = "current", threads: in
             notes.insert(0, f"no hydrogens added to {others}")
         return Validated(name, "; ".join(notes), validation, scores)
 
-    return map_models(run, Validated, as_iterable(models), thread_count(threads))
+    return Batch(run, Validated, as_iterable(models), thread_count(threads))

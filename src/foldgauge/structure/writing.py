@@ -1,12 +1,15 @@
 """Write a structure's heavy atoms as PDB or mmCIF text."""
 
+import os
 import string
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..files import replacing
 from ..kernels.jit import Floats, Floats3
 from .residues import ATOM_NAMES, CB, NAMES
 from .structure import Structure
@@ -16,6 +19,24 @@ _CIF_COLUMNS = (
     "group_PDB id type_symbol label_atom_id label_alt_id label_comp_id label_asym_id label_entity_id label_seq_id "
     "pdbx_PDB_ins_code Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv auth_seq_id auth_asym_id pdbx_PDB_model_num"
 )
+
+
+@dataclass(frozen=True)
+class StructureText:
+    ending: str
+    text: str
+
+    def write(self, stem: str | os.PathLike[str]) -> Path:
+        path = Path(f"{os.fspath(stem)}{self.ending}")
+        with replacing(path) as scratch:
+            scratch.write_text(self.text, "latin-1")
+        return path
+
+
+def structure_text(structure: Structure, xyz: Floats3, b_factors: Floats) -> StructureText:
+    """As PDB, or as mmCIF if PDB's columns cannot hold it."""
+    ending, render = (".pdb", pdb_text) if fits_pdb(structure, [xyz]) else (".cif", mmcif_text)
+    return StructureText(ending, render(structure, [xyz], b_factors))
 
 
 def fits_pdb(structure: Structure, conformers: Sequence[Floats3]) -> bool:
@@ -59,10 +80,11 @@ def mmcif_text(structure: Structure, conformers: Sequence[Floats3], b_factors: F
     """As `pdb_text`, for any size."""
     lines = ["data_foldgauge", "loop_", *(f"_atom_site.{column}" for column in _CIF_COLUMNS.split())]
     header, chains = len(lines) - 1, [_quoted(name) for name in structure.chain_names]
+    asym_ids = list(map(_asym_id, range(len(chains))))
     for model, xyz in enumerate(conformers, 1):
         for name, residue, chain, number, insertion, x, y, z, b, position in _atoms(structure, xyz, b_factors):
             lines.append(
-                f"ATOM {len(lines) - header} {name[0]} {name} . {residue} {_asym_id(chain)} {chain + 1} {position} "
+                f"ATOM {len(lines) - header} {name[0]} {name} . {residue} {asym_ids[chain]} {chain + 1} {position} "
                 f"{_quoted(insertion) if insertion else '?'} {x:.3f} {y:.3f} {z:.3f} 1 {b:.2f} "
                 f"{number} {chains[chain]} {model}"
             )
