@@ -1,18 +1,38 @@
 """`foldgauge ensemble xray`, on a small made crystal."""
 
+import gzip
 import json
+import tarfile
+from pathlib import Path
 
 import polars as pl
 import pytest
 from browser import opened, show_view
 from crystals import as_source, fragment
-from samples import ENSEMBLE
+from samples import ENSEMBLE, ROOT
 
 import foldgauge
 from foldgauge import refinement
 
 SHORT = {"equilibration": 1, "acquisition": 2, "members": 12}
 FLAGS = [f"--{name}={value}" for name, value in SHORT.items()]
+
+
+@pytest.fixture
+def started(monkeypatch):
+    """The settings of each refinement that is started."""
+    calls, refine = [], refinement.refine
+
+    def counted(model, reflections, settings, *rest):
+        calls.append(settings)
+        return refine(model, reflections, settings, *rest)
+
+    monkeypatch.setattr(refinement, "refine", counted)
+    return calls
+
+
+def contents(folder, pattern):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.glob(pattern) if path.is_file()}
 
 
 def test_the_lowest_r_free_is_chosen_and_feeds_uncertainty(command, crystal, tmp_path):
@@ -49,13 +69,93 @@ def test_finished_runs_survive_an_interruption(crystal, tmp_path, monkeypatch):
     for value in (0.3, 0.9):
         assert foldgauge.xray_ensemble(*crystal, tmp_path / "cut", ptls=value, **SHORT).summary == whole.summary
     with pytest.raises(foldgauge.InputError, match="would replace"):
-        foldgauge.xray_ensemble(tmp_path / "cut/ptls_0.3/ensemble.pdb", crystal[1], tmp_path / "cut")
+        foldgauge.xray_ensemble(tmp_path / "cut/ptls_0.3/ensemble.cif", crystal[1], tmp_path / "cut")
     with pytest.raises(foldgauge.InputError, match="holds X-ray"):
         foldgauge.nmr_ensemble(ENSEMBLE, tmp_path / "cut")
     with pytest.raises(foldgauge.InputError, match="cannot be written"):
         foldgauge.xray_ensemble(*crystal, tmp_path / "cut/runs.tsv")
     assert foldgauge.xray_ensemble(*crystal, tmp_path / "cut", ptls=0.3, seed=1, **SHORT).summary != whole.summary
     assert refined[3:] == [0.3]
+
+
+def test_runs_of_other_settings_and_inputs_stay_and_are_found_again(crystal, tmp_path, started, caplog):
+    out, other = tmp_path / "out", tmp_path / "other.cif"
+    other.write_bytes(crystal[0].read_bytes() + b"# edited\n")
+    first = foldgauge.xray_ensemble(*crystal, out, ptls=[0.3, 0.9], threads=1, **SHORT)
+    files = contents(out, "*") | contents(out, "ptls_*/*")
+    second = foldgauge.xray_ensemble(*crystal, out, ptls=0.3, seed=1, threads=1, **SHORT)
+    assert [path.name for path in out.glob("ptls_*")] == ["ptls_0.3"] and second.summary != first.summary
+    assert f"kept as {out / 'other_runs/ptls_0.9'}" in caplog.text
+    foldgauge.xray_ensemble(other, crystal[1], out, ptls=0.3, threads=1, **SHORT)
+    origins = [json.loads(text)["origin"] for text in contents(out, "**/run.json").values()]
+    assert sorted((Path(own["model"]).stem, own["seed"], own["ptls"]) for own in origins) == [
+        ("model", 0, 0.3),
+        ("model", 0, 0.9),
+        ("model", 1, 0.3),
+        ("other", 0, 0.3),
+    ]
+    assert foldgauge.xray_ensemble(*crystal, out, ptls=0.3, seed=1, **SHORT).summary == second.summary
+    assert foldgauge.xray_ensemble(*crystal, out, ptls=0.3, **SHORT).summary == first.summary
+    assert contents(out, "*") | contents(out, "ptls_*/*") == files and len(started) == 4
+    # A command that fails moves nothing.
+    other.write_bytes(as_source(fragment(20, 33), "nmr.cif").content)
+    with pytest.raises(foldgauge.InputError, match="cell"):
+        foldgauge.xray_ensemble(other, crystal[1], out, ptls=0.3, **SHORT)
+    assert contents(out, "*") | contents(out, "ptls_*/*") == files
+
+
+@pytest.mark.parametrize("name", ["ensemble.cif", "ensemble.pdb.gz", "run.json", "a later format"])
+def test_a_run_that_cannot_be_used_is_kept_and_repeated(crystal, tmp_path, name):
+    foldgauge.xray_ensemble(*crystal, tmp_path, threads=1, **SHORT)
+    folder = tmp_path / "ptls_0.6"
+    intact = contents(folder, "*")
+    if name == "a later format":
+        (folder / "run.json").write_text(json.dumps(json.loads(intact[Path("run.json")]) | {"format": 3}))
+    else:
+        (folder / name).write_bytes(intact[Path(name)][:-100])
+    spoiled = contents(folder, "*")
+    foldgauge.xray_ensemble(*crystal, tmp_path, threads=1, **SHORT)
+    assert contents(folder, "*") == intact and contents(tmp_path / "other_runs/ptls_0.6", "*") == spoiled
+
+
+def test_the_chosen_run_is_parsed_once_and_takes_no_room_twice(crystal, tmp_path, monkeypatch, caplog):
+    parsed, parse = [], refinement.parse
+    monkeypatch.setattr(refinement, "parse", lambda source: parsed.append(source) or parse(source))
+    foldgauge.xray_ensemble(*crystal, tmp_path, threads=1, **SHORT)
+    folder, files = tmp_path / "ptls_0.6", contents(tmp_path, "*")
+    assert len(parsed) == 1 and (tmp_path / "ensemble.cif").samefile(folder / "ensemble.cif")
+    assert gzip.decompress((folder / "ensemble.pdb.gz").read_bytes()) == files[Path("ensemble.pdb")]
+
+    def unsupported(self, target):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "hardlink_to", unsupported)
+    foldgauge.xray_ensemble(*crystal, tmp_path, **SHORT)
+    assert contents(tmp_path, "*") == files and not (tmp_path / "ensemble.cif").samefile(folder / "ensemble.cif")
+    (folder / "ensemble.pdb.gz").unlink()
+    foldgauge.xray_ensemble(*crystal, tmp_path, **SHORT)
+    assert "no ensemble.pdb" in caplog.text and not (tmp_path / "ensemble.pdb").exists()
+
+
+def test_runs_of_format_1_are_reused_whole(tmp_path, monkeypatch, started):
+    """The archive holds a made crystal and its runs at pTLS 0.3 and 0.9, from revision 1 of the refinement."""
+    monkeypatch.setattr(refinement, "REVISION", 1)
+    monkeypatch.delenv("CLIBD_MON", raising=False)
+    with tarfile.open(ROOT / "tests/data/runs_v1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    out = tmp_path / "out"
+    stored = contents(out, "ptls_*/*")
+    figures = [json.loads(text)["run"] for text in contents(out, "ptls_*/run.json").values()]
+    best = min(figures, key=lambda own: (own["r_free"], own["ptls"]))
+    del best["notices"]
+    for seed in (0, 1, 0):
+        options = SHORT | {"ptls": 0.9, "members": 3, "seed": seed, "threads": 1}
+        result = foldgauge.xray_ensemble(tmp_path / "model.cif", tmp_path / "data.mtz", out, **options)
+        if seed == 0:
+            assert len(figures) == 2 and result.summary.items() >= best.items() and contents(out, "ptls_*/*") == stored
+            for name in ("ensemble.cif", "ensemble.pdb"):
+                assert (out / name).read_bytes() == stored[Path(f"ptls_{best['ptls']}", name)]
+    assert [settings.seed for settings in started] == [1]
 
 
 def test_an_ensemble_that_fits_worse_exits_1(command, crystal, tmp_path, monkeypatch):
@@ -73,6 +173,7 @@ def test_bad_input(command, crystal, tmp_path):
         ([*crystal, "--ptls", "1.5"], "0 to 1"),
         ([*crystal, "--ptls", "half"], "0 to 1"),
         ([*crystal, "--members", "1"], "members"),
+        ([*crystal, "--members", "1001"], "from 2 to 1,000"),
         ([crystal[0], tmp_path / "none.mtz"], "no such file"),
         (crystal[::-1], "model.cif"),
         ([tmp_path / "nmr.pdb", crystal[1]], "cell"),

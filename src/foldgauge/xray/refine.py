@@ -9,6 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from ..errors import InputError
+from ..pairing.members import MAX_MEMBERS
 from ..structure.sources import Source
 from .acquisition import Acquisition
 from .averaging import MOST_BOND_RMS, Averaging, Member, Start
@@ -26,7 +27,6 @@ REVISION = 1  # raise it when the same input and settings give another ensemble
 THERMAL_B = 1.5  # Å² that even the stillest atoms gain by moving, and that the TLS must not count again
 MOST_START_R = 0.45  # unrelated amplitudes give about 0.55
 MAX_UPDATES = 1_000_000  # of 20 fs
-MAX_MEMBERS = 2000
 MAX_WRITTEN_ATOMS = 2_000_000  # over all members, which keeps the mmCIF file small enough to read back
 
 
@@ -43,6 +43,21 @@ class Settings:
     acquisition: float = 20
     members: int = 200
     tx: float | None = None
+
+    def __post_init__(self) -> None:
+        def require(name: str, kind: type, low: float, high: float) -> None:
+            value = getattr(self, name.lower())
+            if not (issubclass(type(value), kind) and low <= value <= high):
+                number = "a whole number" if kind is Integral else "a number"
+                raise InputError(f"{name} is {value}, and must be {number} from {low:,} to {high:,}")
+
+        require("pTLS", Real, 0, 1)
+        require("seed", Integral, 0, 2**64 - 1)
+        require("equilibration", Real, 0, 10_000)
+        require("acquisition", Real, 1, 10_000)
+        require("members", Integral, 2, MAX_MEMBERS)
+        if self.tx is not None:
+            require("tx", Real, UPDATE, 1000)
 
 
 @dataclass(frozen=True)
@@ -80,7 +95,6 @@ def refine(
     friction. `progress` gets the updates done, their total, and the running R-work and R-free; what it raises ends
     the run.
     """
-    check_settings(settings)
     experiment = Experiment.of(reflections)
     tx = settings.tx or max(round(2 * float(experiment.s2.max()), 1), 0.1)
     equilibration, acquisition = _updates(settings, tx)
@@ -123,24 +137,6 @@ def refine(
     r = r_factors(reflections, fit_scale(reflections, experiment.lattice, f_calc, f_mask).model(f_calc, f_mask))
     texts = mmcif_text(conformers, reflections, *r), pdb_text(conformers, reflections, *r)
     return Refined(settings.ptls, *r, *start_r, bond_rms, angle_rms, count, *texts, tuple(notices))
-
-
-def check_settings(settings: Settings) -> None:
-    """Raise `InputError` for settings that no data could make usable."""
-
-    def require(name: str, kind: type, low: float, high: float) -> None:
-        value = getattr(settings, name.lower())
-        if not (issubclass(type(value), kind) and low <= value <= high):
-            number = "a whole number" if kind is Integral else "a number"
-            raise InputError(f"{name} is {value}, and must be {number} from {low:,} to {high:,}")
-
-    require("pTLS", Real, 0, 1)
-    require("seed", Integral, 0, 2**64 - 1)
-    require("equilibration", Real, 0, 10_000)
-    require("acquisition", Real, 0.01, 10_000)
-    require("members", Integral, 1, MAX_MEMBERS)
-    if settings.tx is not None:
-        require("tx", Real, UPDATE, 1000)
 
 
 def _updates(settings: Settings, tx: float) -> tuple[int, int]:

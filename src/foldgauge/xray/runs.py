@@ -1,0 +1,123 @@
+"""The finished runs in an output folder, none of which is ever replaced.
+
+Those of the present inputs and settings lie in `ptls_VALUE`, and all others in `other_runs`.
+"""
+
+import contextlib
+import json
+import logging
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from isal import igzip
+
+from ..ensembles.ensemble import ENSEMBLE_FILE
+from ..errors import InputError
+from ..files import replacing, unused_name
+from ..structure.sources import Source
+
+FORMAT = 2  # format 1 has no `origin`, and its PDB file is not gzipped
+OTHER_RUNS, RECORD, PDB_FILE = "other_runs", "run.json", "ensemble.pdb"
+
+
+@dataclass(frozen=True)
+class Run:
+    """`key` stands for the inputs and settings, and `checksum` for the mmCIF file as it was written."""
+
+    folder: Path
+    key: str
+    checksum: str
+    figures: dict[str, Any]
+    notices: tuple[str, ...]
+
+    def mmcif(self) -> bytes:
+        return Source(str(self.folder / ENSEMBLE_FILE)).stored()
+
+    def pdb(self) -> bytes | None:
+        """None if that format cannot hold the ensemble."""
+        paths = self.folder / PDB_FILE, self.folder / f"{PDB_FILE}.gz"
+        return next((Source(str(path)).read() for path in paths if path.exists()), None)
+
+
+def run_folder(out: Path, ptls: float) -> Path:
+    return out / f"ptls_{ptls!r}"
+
+
+def find_runs(out: Path) -> Iterator[Run]:
+    """The runs with a record that this release can read, first those that are not set aside."""
+    for path in [*sorted(out.glob(f"ptls_*/{RECORD}")), *sorted(out.glob(f"{OTHER_RUNS}/*/{RECORD}"))]:
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            record, folder = json.loads(path.read_bytes()), path.parent
+            figures = dict(record["run"])
+            notices, ptls = tuple(figures.pop("notices")), figures["ptls"]
+            is_ours = folder.parent != out or folder == run_folder(out, ptls)  # and no copy under a user's own name
+            if record["format"] in (1, FORMAT) and 0 <= ptls <= 1 and is_ours:
+                yield Run(folder, record["key"], record["checksum"], figures, notices)
+
+
+def store_run(run: Run, mmcif: bytes, pdb: bytes | None, origin: dict[str, Any]) -> None:
+    """`origin` tells a reader which inputs and settings the key stands for."""
+    _set_aside(run.folder)
+    figures = run.figures | {"notices": run.notices}
+    record = {"format": FORMAT, "key": run.key, "checksum": run.checksum, "origin": origin, "run": figures}
+    _write(run.folder / ENSEMBLE_FILE, mmcif)
+    if pdb is not None:
+        _write(run.folder / f"{PDB_FILE}.gz", igzip.compress(pdb, mtime=0))
+    # The record comes last, so that it vouches for the files.
+    _write(run.folder / RECORD, json.dumps(record, indent=1, default=int).encode())
+
+
+def bring_forward(out: Path, runs: list[Run]) -> list[Run]:
+    """Put these runs in their places, and set all others aside."""
+    wanted, placed = {run.folder for run in runs}, []
+    for other in list(find_runs(out)):
+        if other.folder.parent == out and other.folder not in wanted:
+            _set_aside(other.folder)
+    for run in runs:
+        place = run_folder(out, run.figures["ptls"])
+        if run.folder != place:
+            _set_aside(place)
+            _move(run.folder, place)
+        placed.append(replace(run, folder=place))
+    return placed
+
+
+def publish_files(run: Run, out: Path) -> bool:
+    """Give the output folder this run's ensemble. False if there is no PDB file of it."""
+    for name in (ENSEMBLE_FILE, PDB_FILE):
+        (out / name).unlink(missing_ok=True)
+    with replacing(out / ENSEMBLE_FILE) as scratch:
+        scratch.unlink()
+        try:
+            scratch.hardlink_to((run.folder / ENSEMBLE_FILE).resolve())
+        except OSError:  # not every file system has hard links
+            shutil.copyfile(run.folder / ENSEMBLE_FILE, scratch)
+    if (pdb := run.pdb()) is not None:
+        _write(out / PDB_FILE, pdb)
+    return pdb is not None
+
+
+def _set_aside(folder: Path) -> None:
+    if folder.exists():
+        others = folder.with_name(OTHER_RUNS)
+        place = others / unused_name(folder.name, {path.name.lower() for path in others.glob("*")})
+        _move(folder, place)
+        logging.getLogger("foldgauge").warning(
+            "%s was of other inputs or settings, or damaged. It is kept as %s.", folder.name, place
+        )
+
+
+def _move(folder: Path, place: Path) -> None:
+    try:
+        place.parent.mkdir(exist_ok=True)
+        folder.rename(place)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be moved to {place} ({error.strerror})") from None
+
+
+def _write(path: Path, content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
