@@ -63,6 +63,26 @@ def test_structure_factor_mmcif():
     assert_clean(read_reflections(Source("x.cif", text.encode())))
 
 
+@pytest.mark.parametrize(
+    ("marked", "wanted", "value", "stated"),
+    [
+        (0, None, 0, "FreeR_flag = 0"),
+        (3, None, 3, "status = f"),
+        (3, "5", 5, "FreeR_flag = 5"),
+        (None, None, 0, "FreeR_flag = 0"),
+    ],
+)
+def test_the_status_in_mmcif_tells_which_numbered_flag_is_free(marked, wanted, value, stated):
+    document = gemmi.cif.read_string(gemmi.MtzToCif().write_cif_to_string(mtz_of(PLAIN)))
+    columns = {f"index_{axis}": HKL[:, n] for n, axis in enumerate("hkl")}
+    columns |= {"status": np.where(marked == FLAGS, "f", "o"), "pdbx_r_free_flag": FLAGS}
+    columns |= {"F_meas_au": F, "F_meas_sigma_au": ONES}
+    document[0].set_mmcif_category("_refln.", {tag: list(map(str, own)) for tag, own in columns.items()})
+    data = read_reflections(Source("x.cif", document.as_string().encode()), free_flag=wanted)
+    np.testing.assert_array_equal(data.free, FLAGS[np.lexsort(HKL.T[::-1])] == value)
+    assert f"free set {stated} " in data.choice
+
+
 def test_the_choice_is_stated_and_can_be_overridden():
     columns = [*PLAIN, ("F2", "F", 2 * F), ("SIGF2", "Q", ONES), ("FREE", "I", FLAGS)]
     assert "amplitudes FP; free set FREE = 0" in read(columns).choice

@@ -179,6 +179,8 @@ def test_bad_models_are_refused(small, monkeypatch):
         "space group .* differs": [cell.replace("P 1 ", "P 21"), *atoms],
         "CA-only": [cell, *(line for line in atoms if line[12:16] == " CA ")],
         "does not match": [cell, *(line[:30] + line[38:46] + line[30:38] + line[46:] for line in atoms)],
+        "member of an ensemble": [cell, *(line[:54] + "  0.02" + line[60:] for line in atoms)],
+        "share a name": [cell, atoms[0], atoms[1][:12] + atoms[0][12:16] + atoms[1][16:], *atoms[2:]],
         "strewn": [cell, *atoms[:-1], atoms[-1][:30] + "9999.000" * 3 + atoms[-1][54:]],
         "not a number": [cell, *atoms[:-1], atoms[-1][:30] + "     nan" + atoms[-1][38:]],
     }

@@ -89,6 +89,10 @@ def read_model(source: Source, reflections: Reflections) -> Atoms:
         raise InputError(f"{source.name}: no polymer to refine")
     if traced.mean() > 0.5:
         raise InputError(f"{source.name}: a CA-only trace, and refinement needs a model with all its atoms")
+    if atoms.occupancy[solute].max() <= 0.5:  # the waters that refinement adds are fully occupied
+        raise InputError(
+            f"{source.name}: no occupancy is over 0.5, as in a member of an ensemble; give the single refined model"
+        )
     fractional = transformed(np.array(reflections.unit_cell.frac.mat.tolist()), atoms.xyz)
     if np.prod(np.ptp(fractional, axis=0) + 1) > MAX_CELLS or np.abs(fractional).max() > 1000:
         raise InputError(f"{source.name}: the atoms are strewn over more than {MAX_CELLS} unit cells")
@@ -139,6 +143,8 @@ def _columns(name: str, model: gemmi.Model) -> Atoms:
             same_place = (last.chain, last.number, last.insertion) == (chain.name, residue.number, residue.insertion)
             if residues and same_place and all(atom.has_altloc() for atom in found):
                 continue  # another residue type at the same place
+            if not residue.water and len({(atom.name, atom.altloc) for atom in found}) < len(found):
+                raise InputError(f"{name}: atoms of {chain.name} {found} share a name; give each its own")
             occupancy: Counter[str] = Counter()
             first: dict[str, gemmi.Atom] = {}
             for atom in found:

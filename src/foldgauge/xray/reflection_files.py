@@ -21,6 +21,7 @@ _OBSERVED = {"F": "Q", "J": "Q", "G": "L", "K": "M"}
 _USUAL_NAMES = ("FP", "FOBS", "F-OBS", "F", "FMEAN", "IMEAN", "IOBS", "I-OBS", "I")
 _CALCULATED = re.compile(r"(?i)^(FC|F-?MODEL|FWT|DELFWT|2?FOFCWT)")
 _FREE_NAMES = re.compile(r"(?i)free|^test|^flag")
+_STATUS = "status"
 _TEST_RANGE, _LEAST_SIGNAL = (10.0, 2.0), 3.0  # Å, and a shell's mean I/sigma, for the twinning test
 
 
@@ -71,7 +72,7 @@ def _table(source: Source) -> gemmi.Mtz:
                 raise ValueError("it has no refln loop")
             if not blocks[0].cell.is_crystal() or blocks[0].spacegroup is None:
                 raise InputError(f"{source.name}: no unit cell or space group")
-            return gemmi.CifToMtz().convert_block_to_mtz(blocks[0])
+            return _converted(blocks[0])
         with tempfile.TemporaryDirectory() as folder:  # gemmi reads MTZ only from a file
             Path(folder, "reflections.mtz").write_bytes(data)
             return gemmi.read_mtz_file(str(Path(folder, "reflections.mtz")))
@@ -80,6 +81,15 @@ def _table(source: Source) -> gemmi.Mtz:
     except (RuntimeError, ValueError, IndexError, OverflowError, MemoryError, OSError) as error:
         cause = re.sub(r":? ?\S*reflections\.mtz", "", str(error))[:100]
         raise InputError(f"{source.name}: not a readable MTZ or structure-factor mmCIF file ({cause})") from None
+
+
+def _converted(block: gemmi.ReflnBlock) -> gemmi.Mtz:
+    """With the free set of `_refln.status` as a column, which gemmi drops where there are also numbered flags."""
+    mtz = gemmi.CifToMtz().convert_block_to_mtz(block)
+    if status := block.block.find_values("_refln.status"):
+        marks = [{"f": 1, "o": 0}.get(status.str(row).lower(), np.nan) for row in range(len(status))]
+        mtz.add_column(_STATUS, "I").array[:] = marks
+    return mtz
 
 
 def _observations(mtz: gemmi.Mtz, name: str, wanted: str | None) -> tuple[Floats, Floats, str, bool]:
@@ -118,7 +128,10 @@ def _observations(mtz: gemmi.Mtz, name: str, wanted: str | None) -> tuple[Floats
 
 
 def _free_set(mtz: gemmi.Mtz, name: str, wanted: str | None, usable: np.ndarray) -> tuple[Flags, str]:
-    """Of two values the rarer marks the free set, as in CNS and Phenix. Of more, 0 does, as in CCP4."""
+    """Of two values the rarer marks the free set, as in CNS and Phenix. Of more, 0 does, as in CCP4.
+
+    An mmCIF file's status overrules that guess, since it states which reflections the model's refinement left out.
+    """
     found = re.fullmatch(r"\s*(?:(?P<label>.*?[A-Za-z].*?)\s*(?:=\s*|$))?(?P<value>-?[0-9]{1,9})?\s*", wanted or "")
     if not found:
         raise InputError(f"--free-flag must be LABEL, VALUE or LABEL=VALUE, not {wanted!r}")
@@ -132,6 +145,10 @@ def _free_set(mtz: gemmi.Mtz, name: str, wanted: str | None, usable: np.ndarray)
     values, counts = np.unique(marks[marks >= 0], return_counts=True)
     value = int(found["value"]) if found["value"] else int(values[counts.argmin()]) if len(values) == 2 else 0
     free, flag = marks == value, f"{chosen[0].label} = {value}"
+    if not wanted and (status := mtz.column_with_label(_STATUS)):
+        stated = np.asarray(status.array)[usable]
+        if (stated == 1).sum() >= FEWEST_FREE and (stated == ~free).any():
+            free, flag = stated == 1, f"{_STATUS} = f"
     if not FEWEST_FREE <= free.sum() <= LARGEST_FREE_SHARE * len(free):
         raise InputError(
             f"{name}: no free set, since {flag} marks {free.sum():,} of {len(free):,} reflections; "
