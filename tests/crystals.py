@@ -84,4 +84,4 @@ def reflections_of(structure, d_min, seed=0):
     f_calc, f_mask = gemmi_factors(structure, hkl)
     solvent = 0.35 * np.exp(-46 / 4 * structure.cell.calculate_d_array(hkl) ** -2.0)
     f_obs = np.abs(f_calc / len(structure) + solvent * f_mask) * rng.normal(1, 0.02, len(hkl))
-    return Reflections(structure.cell.parameters, group.xhm(), hkl, f_obs, 0.02 * f_obs, rng.random(len(hkl)) < 0.1)
+    return Reflections(structure.cell.parameters, group.xhm(), hkl, f_obs, rng.random(len(hkl)) < 0.1)

@@ -220,8 +220,8 @@ def test_a_blow_up_ends_in_an_error(small, monkeypatch):
 def test_ubiquitin_matches_the_reference_program(data):
     """cctbx reaches an R-free of 0.175 on this schedule."""
     mtz = gemmi.read_mtz_file(str(data / "xray/4xof.mtz.gz"))
-    f_obs, sigma, flag = (mtz.column_with_label(label).array.astype(float) for label in ("FP", "SIGFP", "FreeR_flag"))
-    columns = [column[np.isfinite(f_obs)] for column in (mtz.make_miller_array(), f_obs, sigma, flag == 0)]
+    f_obs, flag = (mtz.column_with_label(label).array.astype(float) for label in ("FP", "FreeR_flag"))
+    columns = [column[np.isfinite(f_obs)] for column in (mtz.make_miller_array(), f_obs, flag == 0)]
     reflections = Reflections(mtz.cell.parameters, mtz.spacegroup.xhm(), *columns)
     refined = refine(Source(str(data / "xray/4xof.pdb.gz")), reflections, Settings(0.8, 0, 2, 4))
     assert refined.r_free < 0.18 and refined.bond_rms < 0.02

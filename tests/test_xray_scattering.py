@@ -9,7 +9,8 @@ import pytest
 from crystals import KUNITZ, as_source, boxed, fragment, gemmi_factors, reflections_of
 from scipy import special
 
-from foldgauge.xray.crystal import B_PER_U, read_model
+from foldgauge.xray.atoms import B_PER_U
+from foldgauge.xray.crystal import read_model
 from foldgauge.xray.density import Density, exact_factors
 from foldgauge.xray.experiment import Experiment
 from foldgauge.xray.likelihood import Likelihood
@@ -33,7 +34,7 @@ CELLS = {
 def empty_experiment(group, d_min=1.6):
     hkl = gemmi.make_miller_array(gemmi.UnitCell(*CELLS[group]), gemmi.SpaceGroup(group), d_min)
     ones = np.ones(len(hkl))
-    return Experiment.of(Reflections(CELLS[group], group, hkl, ones, ones, np.arange(len(hkl)) % 10 == 0))
+    return Experiment.of(Reflections(CELLS[group], group, hkl, ones, np.arange(len(hkl)) % 10 == 0))
 
 
 def difference(found, expected):

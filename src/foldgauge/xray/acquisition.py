@@ -7,7 +7,7 @@ import numpy as np
 from ..kernels.xray.arrays import Waves
 from .averaging import Member
 from .experiment import Experiment
-from .scaling import fit_scale, r_factors
+from .scaling import r_factors
 
 BLOCKS = 10
 
@@ -38,7 +38,7 @@ class Acquisition:
         def mean(blocks: slice) -> Waves:
             return np.asarray(self._sums[blocks].sum(axis=0) / self._counts[blocks].sum())
 
-        scale = fit_scale(reflections, self._experiment.lattice, *mean(slice(None)))
+        scale = self._experiment.fit_scale(*mean(slice(None)))
         stretches = [
             slice(start, stop)
             for start, stop in itertools.combinations(range(self._blocks + 1), 2)

@@ -9,13 +9,13 @@ from scipy import ndimage
 from ..errors import InputError
 from ..kernels.jit import Floats2, Floats3, Ints
 from ..kernels.xray.arrays import Waves
-from .crystal import Atoms, b_factors
+from .atoms import Atoms, b_factors
 from .density import Density, form_factor
 from .dynamics import UPDATE, Dynamics
 from .experiment import Experiment
 from .likelihood import Likelihood
 from .restraints import Restraints
-from .scaling import Scale, fit_scale, r_factors
+from .scaling import Scale, r_factors
 from .solvent import RADII, mask_radii
 from .tls import Tls
 from .waters import anchor, review_waters
@@ -115,7 +115,7 @@ class Averaging:
     def _adapt_target(self) -> None:
         if (self._done + 1) % max(round(self._tx / UPDATE), 1) == 0:
             # A mean of masks is smoother than the input's. The overall scale stays: it sets the amount of motion.
-            fitted = fit_scale(self._experiment.reflections, self._experiment.lattice, self._f_calc, self._f_mask)
+            fitted = self._experiment.fit_scale(self._f_calc, self._f_mask)
             self._scale = Scale(self._scale.overall, fitted.solvent)
             self._f_model = self._scale.model(self._f_calc, self._f_mask)
             self._likelihood.refresh_normalisation(self._f_model)

@@ -1,73 +1,20 @@
 """Read a crystal structure, check it against its data, and cut it to one conformer."""
 
-import re
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any
 
 import gemmi
 import numpy as np
-from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels.jit import Flags, Floats, Floats2, Floats3, Ints
+from ..structure.reading import is_mmcif
 from ..structure.sources import Source
+from .atoms import B_PER_U, Atoms, Residue, bounded
 from .lattice import transformed
 from .reflections import Reflections
 
 MAX_ATOMS = 25_000  # without hydrogens and waters
 MAX_CELLS = 200  # that the box around a model may cover
 CELL_TOLERANCE = 0.01, 1.0  # share of an edge; degrees
-B_PER_U = 8 * np.pi**2
-MOST_B = 500.0  # Å²
-
-_MMCIF = re.compile(r"(?:\s|#[^\r\n]*+)*+data_", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Residue:
-    chain: str
-    name: str
-    number: int
-    insertion: str
-    polymer: bool
-    water: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Atoms:
-    """Columns over atoms. `residue` indexes `residues`, and `u` holds displacement tensors in Å²."""
-
-    residues: tuple[Residue, ...]
-    residue: Ints
-    name: NDArray[np.str_]
-    element: NDArray[np.str_]
-    xyz: Floats2
-    u: Floats3
-    occupancy: Floats
-
-    def __len__(self) -> int:
-        return len(self.residue)
-
-    def take(self, which: Flags | Ints) -> "Atoms":
-        columns: tuple[Any, ...] = self.residue, self.name, self.element, self.xyz, self.u, self.occupancy
-        return Atoms(self.residues, *(column[which] for column in columns))
-
-    @property
-    def heavy(self) -> Flags:
-        return np.asarray(self.element != "H")
-
-    @property
-    def water(self) -> Flags:
-        return np.array([residue.water for residue in self.residues])[self.residue]
-
-    @property
-    def polymer(self) -> Flags:
-        return np.array([residue.polymer for residue in self.residues])[self.residue]
-
-    @property
-    def chain(self) -> NDArray[np.str_]:
-        return np.array([residue.chain for residue in self.residues])[self.residue]
 
 
 def read_model(source: Source, reflections: Reflections) -> Atoms:
@@ -100,9 +47,9 @@ def read_model(source: Source, reflections: Reflections) -> Atoms:
 
 
 def _parse(source: Source) -> gemmi.Structure:
-    text = source.read().decode("utf-8-sig", "replace").encode("ascii", "replace").decode()
+    text = source.read().decode("utf-8-sig", "replace").encode("ascii", "replace")
     try:
-        if _MMCIF.match(text):
+        if is_mmcif(text):
             structure = gemmi.make_structure_from_block(gemmi.cif.read_string(text)[0])
         else:
             structure = gemmi.read_pdb_string(text)
@@ -161,18 +108,3 @@ def _columns(name: str, model: gemmi.Model) -> Atoms:
     if not all(np.isfinite(column).all() for column in (xyz, tensors, occupancies)):
         raise InputError(f"{name}: a coordinate, occupancy or B-factor is not a number")
     return Atoms(tuple(residues), index, names, elements, xyz, bounded(tensors, 0.0), np.clip(occupancies, 0.0, 1.0))
-
-
-def bounded(u: Floats3, least: float) -> Floats3:
-    """Displacement tensors with their eigenvalues brought between `least` and `MOST_B`."""
-    a, b, c, d, e, f = u[:, 0, 0] - least, u[:, 1, 1] - least, u[:, 2, 2] - least, u[:, 0, 1], u[:, 0, 2], u[:, 1, 2]
-    volume = c * (a * b - d * d) + 2 * d * e * f - a * f * f - b * e * e
-    outside = (a <= 0) | (a * b <= d * d) | (volume <= 0) | (a + b + c > MOST_B / B_PER_U)
-    values, axes = np.linalg.eigh(u[outside])
-    u = u.copy()
-    u[outside] = (axes * np.clip(values, least, MOST_B / B_PER_U)[:, None]) @ axes.transpose(0, 2, 1)
-    return u
-
-
-def b_factors(u: Floats3) -> Floats:
-    return (u[:, 0, 0] + u[:, 1, 1] + u[:, 2, 2]) * (B_PER_U / 3)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from ..kernels.jit import Flags2, Floats, Floats2, Floats3
 from ..kernels.xray.arrays import Waves
-from .crystal import B_PER_U, b_factors
+from .atoms import B_PER_U, b_factors
 from .fourier import Fourier
 
 SAMPLING = 2.5  # grid points per d_min

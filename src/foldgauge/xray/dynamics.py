@@ -10,7 +10,7 @@ from ..kernels.jit import Floats, Floats2, Ints, Ints2, Singles3
 from ..kernels.xray import motion
 from ..kernels.xray.arrays import Indices2
 from ..kernels.xray.neighbours import list_repulsions
-from .crystal import Atoms
+from .atoms import Atoms
 from .lattice import Lattice
 from .restraints import OXYGEN, RADII, SPECIAL_LIMITS, Restraints
 

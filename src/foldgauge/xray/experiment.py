@@ -7,11 +7,12 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.jit import Floats
 from ..kernels.xray.arrays import Waves
-from .crystal import Atoms
+from .atoms import Atoms
 from .density import SAMPLING, exact_factors
 from .fourier import Fourier, grid_shape
 from .lattice import Lattice
 from .reflections import Reflections
+from .scaling import Scale, fit_scale
 from .solvent import Solvent, mask_radii
 
 LEAST_WORK, LEAST_FREE = 100, 10  # reflections
@@ -23,7 +24,6 @@ class Experiment:
     """It holds working space, so each run makes its own."""
 
     reflections: Reflections
-    s2: Floats
     lattice: Lattice
     fourier: Fourier
     solvent: Solvent
@@ -38,9 +38,16 @@ class Experiment:
             )
         if not (np.isfinite(reflections.f_obs) & (reflections.f_obs >= 0) & reflections.hkl.any(axis=1)).all():
             raise InputError("an amplitude is negative or not a number, or belongs to the reflection 0 0 0")
-        lattice, d = Lattice.of(reflections.unit_cell, reflections.space_group), reflections.d_spacings
-        fourier = Fourier(lattice, reflections.hkl, grid_shape(lattice, d.min() / SAMPLING))
-        return cls(reflections, d**-2, lattice, fourier, Solvent(lattice, reflections))
+        lattice = Lattice.of(reflections.unit_cell, reflections.space_group)
+        fourier = Fourier(lattice, reflections.hkl, grid_shape(lattice, reflections.d_spacings.min() / SAMPLING))
+        return cls(reflections, lattice, fourier, Solvent(lattice, reflections))
+
+    @property
+    def s2(self) -> Floats:
+        return self.reflections.s2
+
+    def fit_scale(self, f_calc: Waves, f_mask: Waves) -> Scale:
+        return fit_scale(self.reflections, self.lattice, f_calc, f_mask)
 
     def mean_factors(self, conformers: list[Atoms]) -> tuple[Waves, Waves]:
         """F_calc and F_mask, averaged over the conformers."""

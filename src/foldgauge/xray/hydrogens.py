@@ -2,12 +2,11 @@
 
 import itertools
 import math
-from collections import defaultdict
 
 import numpy as np
 
 from ..kernels.jit import Floats, Floats2
-from .crystal import Atoms
+from .atoms import Atoms
 from .topology import Topology
 
 ANGLE_SIGMA = 3.0  # degrees
@@ -22,10 +21,7 @@ def add_hydrogens(atoms: Atoms, topology: Topology, given: Floats2) -> Atoms:
     A histidine ring has those of its N-H that are among the `given` positions. A chain's first nitrogen, an acid and
     an atom that binds a metal through a lone pair have none.
     """
-    planes = defaultdict(list)
-    for plane in topology.planes:
-        for atom in plane:
-            planes[atom].append(plane)
+    planes = topology.planes_by_atom()
     donors = {atom for pair in topology.coordination for atom in pair}
     parents: list[int] = []
     names: list[str] = []

@@ -21,7 +21,7 @@ class Likelihood:
     """Free reflections set sigma-A and nothing else: their derivatives and map coefficients are zero."""
 
     def __init__(self, reflections: Reflections, f_model: Waves) -> None:
-        operations, s2 = reflections.space_group.operations(), reflections.d_spacings**-2
+        operations, s2 = reflections.space_group.operations(), reflections.s2
         self._f_obs, self._work = reflections.f_obs.astype(np.float32), ~reflections.free
         self._centric = np.asarray(operations.centric_flag_array(reflections.hkl), bool)
         self._epsilon = np.asarray(operations.epsilon_factor_without_centering_array(reflections.hkl), np.float64)

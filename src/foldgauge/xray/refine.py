@@ -12,13 +12,14 @@ from ..errors import InputError
 from ..pairing.members import MAX_MEMBERS
 from ..structure.sources import Source
 from .acquisition import Acquisition
+from .atoms import B_PER_U, Atoms, Residue, b_factors
 from .averaging import MOST_BOND_RMS, Averaging, Member, Start
-from .crystal import B_PER_U, Atoms, Residue, b_factors, read_model
+from .crystal import read_model
 from .dynamics import UPDATE
 from .experiment import Experiment
 from .reflections import Reflections
 from .restraints import restrain
-from .scaling import fit_scale, r_factors
+from .scaling import r_factors
 from .tls import LEAST_ATOMS, Tls, fit_tls, wilson_b
 from .writing import mmcif_text, pdb_text
 
@@ -100,7 +101,7 @@ def refine(
     equilibration, acquisition = _updates(settings, tx)
     given = read_model(model, reflections)
     f_calc, f_mask = experiment.mean_factors([given])
-    scale = fit_scale(reflections, experiment.lattice, f_calc, f_mask)
+    scale = experiment.fit_scale(f_calc, f_mask)
     start_r = r_factors(reflections, scale.model(f_calc, f_mask))
     if not start_r[0] <= MOST_START_R:
         raise InputError(
@@ -134,7 +135,7 @@ def refine(
         raise InputError(f"the refinement blew up: bond lengths are off by {bond_rms:.2f} Å rms. Check the restraints")
     conformers = _conformers(atoms, tls, members)
     f_calc, f_mask = experiment.mean_factors(conformers)
-    r = r_factors(reflections, fit_scale(reflections, experiment.lattice, f_calc, f_mask).model(f_calc, f_mask))
+    r = r_factors(reflections, experiment.fit_scale(f_calc, f_mask).model(f_calc, f_mask))
     texts = mmcif_text(conformers, reflections, *r), pdb_text(conformers, reflections, *r)
     return Refined(settings.ptls, *r, *start_r, bond_rms, angle_rms, count, *texts, tuple(notices))
 

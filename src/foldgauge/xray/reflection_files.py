@@ -60,7 +60,7 @@ def read_reflections(source: Source, column: str | None = None, free_flag: str |
     )
     what = f"intensities {labels}, by French-Wilson" if squared else f"amplitudes {labels}"
     choice = f"{len(hkl):,} reflections to {d.min():.2f} Å: {what}; free set {flag} ({free.mean():.1%})"
-    return Reflections(mtz.cell.parameters, mtz.spacegroup.xhm(), hkl, values, sigmas, free, choice)
+    return Reflections(mtz.cell.parameters, mtz.spacegroup.xhm(), hkl, values, free, choice)
 
 
 def _table(source: Source) -> gemmi.Mtz:

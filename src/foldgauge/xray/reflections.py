@@ -1,6 +1,7 @@
 """A crystal's measured amplitudes, ready for refinement."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import gemmi
 import numpy as np
@@ -17,7 +18,6 @@ class Reflections:
     space_group_name: str
     hkl: NDArray[np.int32]
     f_obs: Floats
-    sigma: Floats
     free: Flags
     choice: str = ""
     """Which columns and which free flag were used, in words."""
@@ -30,6 +30,11 @@ class Reflections:
     def space_group(self) -> gemmi.SpaceGroup:
         return gemmi.SpaceGroup(self.space_group_name)
 
-    @property
+    @cached_property
     def d_spacings(self) -> Floats:
         return np.asarray(self.unit_cell.calculate_d_array(self.hkl), np.float64)
+
+    @cached_property
+    def s2(self) -> Floats:
+        """1 / d², in Å⁻²."""
+        return self.d_spacings**-2

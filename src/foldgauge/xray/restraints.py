@@ -10,7 +10,7 @@ from scipy import sparse
 from ..kernels.jit import Bytes, Flags, Floats, Floats2, Ints
 from ..kernels.xray.arrays import Indices, Indices2
 from ..structure.sources import Source
-from .crystal import Atoms
+from .atoms import Atoms
 from .hydrogens import add_hydrogens
 from .lattice import Lattice
 from .monomers import find_monomers

@@ -52,7 +52,7 @@ def r_factors(reflections: Reflections, f_model: Waves) -> tuple[float, float]:
 
 def fit_scale(reflections: Reflections, lattice: Lattice, f_calc: Waves, f_mask: Waves) -> Scale:
     """Least squares on the work amplitudes: an anisotropic scale, k_sol and B_sol, then a correction by shells."""
-    s2, work = reflections.d_spacings**-2, ~reflections.free
+    s2, work = reflections.s2, ~reflections.free
     design = _scale_terms(reflections, lattice)
     terms, f_obs, quarter = design[work], reflections.f_obs[work], s2[work] / 4
     atoms, mask = f_calc[work].astype(complex), f_mask[work].astype(complex)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..kernels.jit import Floats2, Floats3, Ints
-from .crystal import B_PER_U, Atoms, b_factors, bounded
+from .atoms import B_PER_U, Atoms, b_factors, bounded
 from .density import form_factor
 from .lattice import transformed
 from .reflections import Reflections
@@ -114,7 +114,7 @@ def _fit_group(r: Floats2, u: Floats3, count: int) -> Floats2:
 
 def wilson_b(reflections: Reflections) -> float:
     """From the fall-off of the work intensities past 4 Å, or of the outer half if that is more."""
-    s2, work = reflections.d_spacings**-2, ~reflections.free
+    s2, work = reflections.s2, ~reflections.free
     epsilon = reflections.space_group.operations().epsilon_factor_array(reflections.hkl)
     shells = Shells(s2, work & (s2 >= min(1 / 4**2, float(np.median(s2[work])))), 20)
     x = shells.means(s2) - shells.means(s2).mean()

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ..kernels.jit import Floats2
-from .crystal import Atoms
+from .atoms import Atoms
 from .monomers import Monomer, Names
 
 BOND_SIGMA, ANGLE_SIGMA = 0.02, 1.5  # Å and degrees: the floors
@@ -57,6 +57,13 @@ class Topology:
 
     def ideal(self, *atoms: int) -> float:
         return (self.bonds if len(atoms) == 2 else self.angles)[min(atoms, atoms[::-1])][0]
+
+    def planes_by_atom(self) -> defaultdict[int, list[set[int]]]:
+        planes = defaultdict(list)
+        for plane in self.planes:
+            for atom in plane:
+                planes[atom].append(plane)
+        return planes
 
 
 def build_topology(atoms: Atoms, monomers: dict[str, Monomer]) -> Topology:
@@ -155,10 +162,7 @@ def _join_peptide(topology: Topology, atoms: Atoms, first: dict[str, int], secon
 
 def _shape_centres(topology: Topology, atoms: Atoms) -> None:
     """Make each atom with three neighbours flat, or keep its hand, with two more torsions for a C-beta."""
-    planes = defaultdict(list)
-    for plane in topology.planes:
-        for atom in plane:
-            planes[atom].append(plane)
+    planes = topology.planes_by_atom()
     for centre, around in topology.neighbours.items():
         if len(around) not in (3, 4):
             continue

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernels.jit import Floats2
 from ..structure.sources import MAX_BYTES
-from .crystal import Atoms, Residue, b_factors
+from .atoms import Atoms, Residue, b_factors
 from .reflections import Reflections
 
 _ELEMENTS_OF_U = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)
