@@ -158,6 +158,20 @@ def test_runs_of_format_1_are_reused_whole(tmp_path, monkeypatch, started):
     assert [settings.seed for settings in started] == [1]
 
 
+def test_a_failed_run_costs_no_other(command, crystal, tmp_path, monkeypatch):
+    refine = refinement.refine
+
+    def failing(model, reflections, settings, *rest):
+        if settings.ptls == 0.3:
+            raise foldgauge.InputError("it blew up")
+        return refine(model, reflections, settings, *rest)
+
+    monkeypatch.setattr(refinement, "refine", failing)
+    run = command("ensemble", "xray", *crystal, "-o", tmp_path, "--ptls=0.3,0.9", "--threads=1", *FLAGS)
+    assert run.status == 1 and "pTLS 0.3 failed: it blew up" in run.err
+    assert [(row["ptls"], row["failed_runs"]) for row in run.rows] == [("0.9", "1")]
+
+
 def test_an_ensemble_that_fits_worse_exits_1(command, crystal, tmp_path, monkeypatch):
     monkeypatch.setattr(refinement, "CLEARLY_WORSE", -1)
     run = command("ensemble", "xray", *crystal, "-o", tmp_path, *FLAGS)

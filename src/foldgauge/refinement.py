@@ -5,8 +5,8 @@ import functools
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,8 @@ class _Inputs:
     reflections: Reflections
     restraints: Source | None
     identity: str
+    origin: dict[str, str]
+    """The files' names and the choice of data."""
 
     def key(self, settings: Settings) -> str:
         """Stored runs are found by it, so it must stay the same from release to release."""
@@ -102,19 +104,10 @@ def xray_ensemble(
         pass
     (out / ".writable").unlink()
 
-    kept, failures = _reusable(out, inputs, wanted[0]), dict[float, InputError]()
-    files = {"model": model, "reflections": reflections, "restraints": restraints}
-    origin = {role: as_text(os.fspath(path)) for role, path in files.items() if path}
-    parsed: dict[float, Ensemble] = {}  # of the best run so far, if that is a new one
+    kept = _reusable(out, inputs, wanted[0])
     needed = [settings for settings in wanted if settings.ptls not in kept]
-    with closing(_refine_all(inputs, needed, threads, cluster, progress)) as outcomes:
-        for settings, outcome in outcomes:
-            if isinstance(outcome, InputError):
-                failures[settings.ptls] = outcome
-                continue
-            run = kept[settings.ptls] = _store(out, inputs, settings, outcome, origin)
-            if run is _best(kept.values()):
-                parsed = {settings.ptls: outcome.ensemble}
+    new, failures, parsed = _complete(out, inputs, needed, thread_count(threads), cluster, progress)
+    kept |= new
     if not kept:
         raise failures[values[0]]
 
@@ -135,7 +128,7 @@ def xray_ensemble(
         )
     for notice in notices:
         _log.warning("%s", notice)
-    summary = {"ensemble": origin["model"], **best.figures, "fits": fits, "failed_runs": len(failures)}
+    summary = {"ensemble": inputs.origin["model"], **best.figures, "fits": fits, "failed_runs": len(failures)}
     ensemble = parsed.get(best.figures["ptls"]) or _ensemble_of(best.mmcif())
     return _describe(out, ensemble, summary, runs, [f"{inputs.reflections.choice}.", *notices])
 
@@ -153,7 +146,10 @@ def _read_inputs(
     start, measured, library = loaded(model), loaded(reflections), loaded(restraints) if restraints else None
     data = read_reflections(measured, column, free_flag)
     contents = start.content, measured.content, library.content if library else None
-    return _Inputs(start, data, library, digest(str(REVISION), *contents, data.choice, os.environ.get("CLIBD_MON")))
+    identity = digest(str(REVISION), *contents, data.choice, os.environ.get("CLIBD_MON"))
+    files = {"model": start, "reflections": measured, "restraints": library}
+    names = {role: as_text(source.name) for role, source in files.items() if source}
+    return _Inputs(start, data, library, identity, names | {"data": data.choice})
 
 
 def _reusable(out: Path, inputs: _Inputs, settings: Settings) -> dict[float, Run]:
@@ -177,13 +173,13 @@ def _ensemble_of(mmcif: bytes) -> Ensemble:
     return Ensemble.of(Target([model.structure() for model in parse(Source("the ensemble", mmcif))]))
 
 
-def _refine_all(
-    inputs: _Inputs, needed: list[Settings], threads: int | None, cluster: str | None, progress: RunProgress | None
-) -> Generator[tuple[Settings, _Finished | InputError], None, None]:
-    """Outcomes as they finish. Closing the generator stops the runs that are left."""
-    cores = thread_count(threads)
+def _complete(
+    out: Path, inputs: _Inputs, needed: list[Settings], cores: int, cluster: str | None, progress: RunProgress | None
+) -> tuple[dict[float, Run], dict[float, InputError], dict[float, Ensemble]]:
+    """Refine and store. Returns by pTLS the runs, the errors, and the members of the best run alone."""
+    runs, failures, parsed = dict[float, Run](), dict[float, InputError](), dict[float, Ensemble]()
     if not needed:
-        return
+        return runs, failures, parsed
     count = min(cores, len(needed))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, workers(count, cluster, 0) as pool:
         # Threads and processes alike can write their progress to a mapped file.
@@ -199,13 +195,19 @@ def _refine_all(
             if progress:
                 progress(int(100 * board[:, 0].mean()), 100, next(running, ""))
 
-        run = functools.partial(_refine_one, inputs, None if cluster else path, 1 if cluster else cores // count)
+        work = functools.partial(_refine_one, inputs, None if cluster else path, 1 if cluster else cores // count)
         try:
-            for (place, settings), outcome in pool.run(run, enumerate(needed), show):
+            for (place, settings), outcome in pool.run(work, enumerate(needed), show):
                 board[place, 0] = 1
-                yield settings, outcome
+                if isinstance(outcome, InputError):
+                    failures[settings.ptls] = outcome
+                    continue
+                runs[settings.ptls] = _store(out, inputs, settings, outcome)
+                if _best(runs.values()) is runs[settings.ptls]:
+                    parsed = {settings.ptls: outcome.ensemble}
         finally:
             board[:, _STOP] = 1
+    return runs, failures, parsed
 
 
 def _refine_one(
@@ -228,13 +230,12 @@ def _refine_one(
         return error
 
 
-def _store(out: Path, inputs: _Inputs, settings: Settings, finished: _Finished, files: dict[str, str]) -> Run:
+def _store(out: Path, inputs: _Inputs, settings: Settings, finished: _Finished) -> Run:
     refined, mmcif = finished.refined, finished.refined.mmcif.encode()
     fit = {name: value for name, value in vars(refined).items() if name not in ("mmcif", "pdb", "notices")}
     folder, figures = run_folder(out, settings.ptls), finished.stats | fit
     run = Run(folder, inputs.key(settings), digest(mmcif), figures, refined.notices)
-    origin = files | {"data": inputs.reflections.choice} | vars(settings)
-    store_run(run, mmcif, refined.pdb.encode() if refined.pdb else None, origin)
+    store_run(run, mmcif, refined.pdb.encode() if refined.pdb else None, inputs.origin | vars(settings))
     return run
 
 
