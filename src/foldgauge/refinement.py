@@ -231,11 +231,11 @@ def _refine_one(
 
 
 def _store(out: Path, inputs: _Inputs, settings: Settings, finished: _Finished) -> Run:
-    refined, mmcif = finished.refined, finished.refined.mmcif.encode()
+    refined = finished.refined
     fit = {name: value for name, value in vars(refined).items() if name not in ("mmcif", "pdb", "notices")}
     folder, figures = run_folder(out, settings.ptls), finished.stats | fit
-    run = Run(folder, inputs.key(settings), digest(mmcif), figures, refined.notices)
-    store_run(run, mmcif, refined.pdb.encode() if refined.pdb else None, inputs.origin | vars(settings))
+    run = Run(folder, inputs.key(settings), digest(refined.mmcif.encode()), figures, refined.notices)
+    store_run(run, refined.mmcif, refined.pdb, inputs.origin | vars(settings))
     return run
 
 

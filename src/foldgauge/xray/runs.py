@@ -58,14 +58,14 @@ def find_runs(out: Path) -> Iterator[Run]:
                 yield Run(folder, record["key"], record["checksum"], figures, notices)
 
 
-def store_run(run: Run, mmcif: bytes, pdb: bytes | None, origin: dict[str, Any]) -> None:
+def store_run(run: Run, mmcif: str, pdb: str | None, origin: dict[str, Any]) -> None:
     """`origin` tells a reader which inputs and settings the key stands for."""
     _set_aside(run.folder)
     figures = run.figures | {"notices": run.notices}
     record = {"format": FORMAT, "key": run.key, "checksum": run.checksum, "origin": origin, "run": figures}
-    _write(run.folder / ENSEMBLE_FILE, mmcif)
+    _write(run.folder / ENSEMBLE_FILE, mmcif.encode())
     if pdb is not None:
-        _write(run.folder / f"{PDB_FILE}.gz", igzip.compress(pdb, mtime=0))
+        _write(run.folder / f"{PDB_FILE}.gz", igzip.compress(pdb.encode(), mtime=0))
     # The record comes last, so that it vouches for the files.
     _write(run.folder / RECORD, json.dumps(record, indent=1, default=int).encode())
 
