@@ -9,15 +9,17 @@ from numbers import Integral, Real
 import numpy as np
 
 from ..errors import InputError
+from ..pairing.members import MAX_MEMBERS
 from ..structure.sources import Source
 from .acquisition import Acquisition
+from .atoms import B_PER_U, Atoms, Residue, b_factors
 from .averaging import MOST_BOND_RMS, Averaging, Member, Start
-from .crystal import B_PER_U, Atoms, Residue, b_factors, read_model
+from .crystal import read_model
 from .dynamics import UPDATE
 from .experiment import Experiment
 from .reflections import Reflections
 from .restraints import restrain
-from .scaling import fit_scale, r_factors
+from .scaling import r_factors
 from .tls import LEAST_ATOMS, Tls, fit_tls, wilson_b
 from .writing import mmcif_text, pdb_text
 
@@ -26,7 +28,6 @@ REVISION = 1  # raise it when the same input and settings give another ensemble
 THERMAL_B = 1.5  # Å² that even the stillest atoms gain by moving, and that the TLS must not count again
 MOST_START_R = 0.45  # unrelated amplitudes give about 0.55
 MAX_UPDATES = 1_000_000  # of 20 fs
-MAX_MEMBERS = 2000
 MAX_WRITTEN_ATOMS = 2_000_000  # over all members, which keeps the mmCIF file small enough to read back
 
 
@@ -43,6 +44,21 @@ class Settings:
     acquisition: float = 20
     members: int = 200
     tx: float | None = None
+
+    def __post_init__(self) -> None:
+        def require(name: str, kind: type, low: float, high: float) -> None:
+            value = getattr(self, name.lower())
+            if not (issubclass(type(value), kind) and low <= value <= high):
+                number = "a whole number" if kind is Integral else "a number"
+                raise InputError(f"{name} is {value}, and must be {number} from {low:,} to {high:,}")
+
+        require("pTLS", Real, 0, 1)
+        require("seed", Integral, 0, 2**64 - 1)
+        require("equilibration", Real, 0, 10_000)
+        require("acquisition", Real, 1, 10_000)
+        require("members", Integral, 2, MAX_MEMBERS)
+        if self.tx is not None:
+            require("tx", Real, UPDATE, 1000)
 
 
 @dataclass(frozen=True)
@@ -80,13 +96,12 @@ def refine(
     friction. `progress` gets the updates done, their total, and the running R-work and R-free; what it raises ends
     the run.
     """
-    check_settings(settings)
     experiment = Experiment.of(reflections)
     tx = settings.tx or max(round(2 * float(experiment.s2.max()), 1), 0.1)
     equilibration, acquisition = _updates(settings, tx)
     given = read_model(model, reflections)
     f_calc, f_mask = experiment.mean_factors([given])
-    scale = fit_scale(reflections, experiment.lattice, f_calc, f_mask)
+    scale = experiment.fit_scale(f_calc, f_mask)
     start_r = r_factors(reflections, scale.model(f_calc, f_mask))
     if not start_r[0] <= MOST_START_R:
         raise InputError(
@@ -120,27 +135,9 @@ def refine(
         raise InputError(f"the refinement blew up: bond lengths are off by {bond_rms:.2f} Å rms. Check the restraints")
     conformers = _conformers(atoms, tls, members)
     f_calc, f_mask = experiment.mean_factors(conformers)
-    r = r_factors(reflections, fit_scale(reflections, experiment.lattice, f_calc, f_mask).model(f_calc, f_mask))
+    r = r_factors(reflections, experiment.fit_scale(f_calc, f_mask).model(f_calc, f_mask))
     texts = mmcif_text(conformers, reflections, *r), pdb_text(conformers, reflections, *r)
     return Refined(settings.ptls, *r, *start_r, bond_rms, angle_rms, count, *texts, tuple(notices))
-
-
-def check_settings(settings: Settings) -> None:
-    """Raise `InputError` for settings that no data could make usable."""
-
-    def require(name: str, kind: type, low: float, high: float) -> None:
-        value = getattr(settings, name.lower())
-        if not (issubclass(type(value), kind) and low <= value <= high):
-            number = "a whole number" if kind is Integral else "a number"
-            raise InputError(f"{name} is {value}, and must be {number} from {low:,} to {high:,}")
-
-    require("pTLS", Real, 0, 1)
-    require("seed", Integral, 0, 2**64 - 1)
-    require("equilibration", Real, 0, 10_000)
-    require("acquisition", Real, 0.01, 10_000)
-    require("members", Integral, 1, MAX_MEMBERS)
-    if settings.tx is not None:
-        require("tx", Real, UPDATE, 1000)
 
 
 def _updates(settings: Settings, tx: float) -> tuple[int, int]:
