@@ -40,5 +40,5 @@ def rank(
     if report:
         from ..report.round import write_round_report
 
-        write_round_report(ranking, report)
+        write_round_report(ranking, report, None, threads)
     print_ranking(ranking, output, format)

@@ -14,6 +14,7 @@ from ..kernels.jit import Floats
 from .figures.landscape import unit_densities
 from .figures.measures import best_against_best, molprobity_parts, summed_scores
 from .figures.ranking import TOP
+from .figures.style import Drawing
 
 # The paper's Figures 2 and 7, 3, 4, 8 and 1.
 _SINGLE = ["gdt_ha", "gdc_all", "gdc_sc", "lddt", "sphere_grinder", "rpf", "gdt_ts", "tm_score", "molprobity"]
@@ -47,7 +48,7 @@ class Comparisons:
         except InputError:
             return None
 
-    def by_measure(self) -> tuple[str | None, str | None, str | None]:
+    def by_measure(self) -> tuple[Drawing | None, Drawing | None, Drawing | None]:
         """First models by single measures, by combinations, and by MolProbity's parts."""
         single = self.having(_SINGLE)
         ranking = single and self.variant(formula=parse_formula("+".join(m.name for m in single)), models="first")
@@ -62,7 +63,7 @@ class Comparisons:
         singles = summed_scores(ranking.table, {m.label: pl.col(f"sum_z_{m.name}") for m in single}, axis)
         return singles, summed_scores(ranking.table, combined, axis) if combined else None, self._molprobity(ranking)
 
-    def _molprobity(self, first: Ranking) -> str | None:
+    def _molprobity(self, first: Ranking) -> Drawing | None:
         """The leading groups, and the one with the best sum for MolProbity."""
         if not self.having(["molprobity"]):
             return None
@@ -75,7 +76,7 @@ class Comparisons:
     def best(self) -> pl.DataFrame:
         return best_scores(self.ranking.scores, {m.name: m.higher_is_better for m in self.having(_SINGLE)})
 
-    def measure_pairs(self) -> str | None:
+    def measure_pairs(self) -> Drawing | None:
         pairs = [
             (replace(own[0], label=f"Best {own[0].label}"), own[1])
             for pair in _PAIRS
@@ -83,12 +84,12 @@ class Comparisons:
         ]
         return best_against_best(self.best(), pairs) if pairs else None
 
-    def against_identity(self, units: pl.DataFrame) -> str | None:
+    def against_identity(self, units: pl.DataFrame) -> Drawing | None:
         identity = Quantity("template_identity", "Identity of the best template (%)")
         pairs = [(identity, measure) for measure in self.having(_AGAINST_IDENTITY) or self.having(["gdt_ts"])]
         return best_against_best(self.best().join(units, on="unit", maintain_order="left"), pairs)
 
-    def densities(self, name: str) -> str | None:
+    def densities(self, name: str) -> Drawing | None:
         if not (found := self.having([name])):
             return None
         rows = self.ranking.scores.drop_nulls(name).group_by("unit", maintain_order=True).agg(name)
@@ -100,5 +101,5 @@ class Comparisons:
         )
 
 
-def rmsd_densities(values: dict[str, Floats]) -> str:
+def rmsd_densities(values: dict[str, Floats]) -> Drawing:
     return unit_densities(dict(list(values.items())[:MAX_DENSITIES]), "Maximum-likelihood RMSD (Å)", _TOP_RMSD)

@@ -31,7 +31,7 @@ from ..structure.writing import backbone_text
 from ..table import Row, frame, write_frame
 from .figures.ensembles import SEQUENCE_SPAN, fluctuation, forms_beside_ensembles, member_values
 from .figures.style import BLUE, GREY, ORANGE, SKY
-from .page import Layer, Page, Track, View, require_folder_of, table
+from .page import Layer, Track, View, require_folder_of, table, write_page
 
 SUMMARY_FORMAT = 1
 _SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
@@ -76,7 +76,7 @@ def write_ensemble(
     **more: Any,
 ) -> EnsembleResult:
     """The files that go beside every ensemble. `more` goes to the page."""
-    residues, page = trimmed.fluctuation(), Page(folder / "figures")
+    residues = trimmed.fluctuation()
     write_frame(residues, folder / "fluctuation.tsv")
     # Both layers hang on the whole structure, and so share its centre.
     whole = trimmed.whole
@@ -89,8 +89,10 @@ def write_ensemble(
         f"CA fluctuation. Point at a residue to find it in the 3D view, which shows up to {_SHOWN_MEMBERS} members."
     )
     view = View("fluctuation", fluctuation(residues, threshold), caption, layers, _track(whole, residues))
-    given = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [page.pack(view)]}
-    page.write(template or f"ensemble_{experiment}.html", folder / "report.html", **given, **more)
+    given: dict[str, Any] = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [view]}
+    write_page(
+        template or f"ensemble_{experiment}.html", folder / "report.html", figures=folder / "figures", **given, **more
+    )
     with replacing(folder / "summary.json") as scratch:
         scratch.write_text(json.dumps({**summary, "experiment": experiment, "format": SUMMARY_FORMAT}, indent=1) + "\n")
     return EnsembleResult(dict(summary), residues)
@@ -149,14 +151,14 @@ def _short_name(model: str) -> str:
 
 def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     """The answer, and the two models on the target."""
-    page, views = Page(), []
+    views = []
     if verdict.comparisons:
         names = [f"{letter}: {_short_name(c.model.name)}" for letter, c in zip("AB", verdict.comparisons, strict=True)]
         figure = member_values(names, verdict.member_values, resolve(verdict.table["measure"].to_list()))
         caption = "A dot is the score against one member of the target, and the bar is their mean."
-        views = [page.pack(View("comparison", figure, caption, _on_target(verdict.comparisons, names)))]
+        views = [View("comparison", figure, caption, _on_target(verdict.comparisons, names))]
     digits = dict.fromkeys(verdict.table.columns, 3)
-    page.write("compare.html", path, verdict=verdict, rows=table(verdict.table.drop("note"), None, digits), views=views)
+    write_page("compare.html", path, verdict=verdict, rows=table(verdict.table.drop("note"), None, digits), views=views)
 
 
 class UncertaintyReport:
@@ -176,17 +178,17 @@ class UncertaintyReport:
             del self._leading[_SHOWN_MODELS:]
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        page, views, layout, leading = Page(), [], columns(self.measures), self._leading
+        views, layout, leading = [], columns(self.measures), self._leading
         if leading:
             names = [_short_name(result.model) for result in leading]
             figure = member_values(names, [result.values for result in leading], self.measures)
             caption = f"Up to {_SHOWN_MODELS} leading models. A dot is one member, and the bar is the mean."
             best = [result.comparison for result in leading[:1] if result.comparison]
-            views = [page.pack(View("uncertainty", figure, caption, _on_target(best, names)))]
+            views = [View("uncertainty", figure, caption, _on_target(best, names))]
         rows = table(frame(layout, self._rows), None, {column.name: column.decimals for column in layout})
-        page.write("uncertainty.html", path, rows=rows, views=views)
+        write_page("uncertainty.html", path, rows=rows, views=views)
 
 
 def write_forms_report(forms: pl.DataFrame, ensembles: pl.DataFrame | None, path: str | os.PathLike[str]) -> None:
     chart, stats = forms_beside_ensembles(forms, ensembles), None if ensembles is None else table(ensembles)
-    Page().write("forms.html", path, chart=chart, forms=table(forms), ensembles=stats)
+    write_page("forms.html", path, chart=chart, forms=table(forms), ensembles=stats)

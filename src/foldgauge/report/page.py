@@ -7,7 +7,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,14 @@ import polars as pl
 
 from ..errors import InputError
 from ..files import replacing, require_page_name, unused_name
+from ..processes import share_out
+from ..threads import thread_count
+from .figures.style import Drawing
 
 _HERE = Path(__file__).parent
 _VIEWER, _VIEWER_LICENCE = "3Dmol-min.js", "3Dmol-LICENSE.txt"
 MAX_TABLE_ROWS = 2000
+_DRAWINGS_A_PROCESS = 7  # which take about twice as long as its start
 # The commands that write a folder's report.html, by how its title begins.
 _WRITERS = {b"Assessment": "assess", b"Uncertainty": "study", b"Models": "landscape", b"Ensemble": "ensemble"}
 
@@ -74,16 +78,10 @@ class Track:
 @dataclass(frozen=True)
 class View:
     title: str
-    figure: str
+    figure: Drawing
     caption: str
     layers: list[Layer]
     track: Track | None = None
-
-
-@dataclass(frozen=True)
-class PackedView:
-    title: str
-    data: str
 
 
 _ENVIRONMENT = jinja2.Environment(
@@ -95,38 +93,39 @@ _ENVIRONMENT = jinja2.Environment(
 )
 
 
-class Page:
+def write_page(
+    template: str, path: str | os.PathLike[str], *, figures: Path | None = None, threads: int | None = 1, **content: Any
+) -> None:
     """With a folder for `figures`, each figure on the page is also written there as SVG."""
+    require_page_name(path)
+    names: dict[Drawing, str] = {}
+    views: list[View] = []
 
-    def __init__(self, figures: Path | None = None) -> None:
-        self.figures, self._names, self._has_views = figures, set[str](), False
+    def render(**given: Any) -> str:
+        return _ENVIRONMENT.get_template(template).render(content, style=_static("page.css"), **given)
 
-    def pack(self, view: View) -> PackedView:
-        self._save(view.figure, f"view_{view.title}")
-        self._has_views = True
-        return PackedView(view.title, _base64(gzip.compress(json.dumps(asdict(view)).encode(), 6, mtime=0)))
+    # A first pass only lists the figures, so that they can be drawn side by side.
+    render(scripts=[], allowed="", image=names.__setitem__, packed=views.append)
+    names |= {view.figure: f"view_{view.title}" for view in views}
+    helpers = min(thread_count(threads) - 1, len(names) // _DRAWINGS_A_PROCESS)
+    drawn, used = dict(zip(names, share_out([own.svg for own in names], helpers), strict=True)), set[str]()
+    for own, name in names.items():
+        if figures:
+            _write(figures / f"{unused_name(name, used)}.svg", drawn[own])
 
-    def write(self, template: str, path: str | os.PathLike[str], **content: Any) -> None:
-        require_page_name(path)
-        scripts = [_static("page.js")]
-        if self._has_views:
-            viewer = (
-                [f"/*\n{_static(_VIEWER_LICENCE)}*/\n{_static(_VIEWER)}"]
-                if (_HERE / "static" / _VIEWER).exists()
-                else []
-            )
-            scripts += [*viewer, _static("views.js")]
-        allowed = " ".join(f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'" for script in scripts)
-        given = {"style": _static("page.css"), "scripts": scripts, "allowed": allowed, "image": self._image}
-        _write(Path(path), _ENVIRONMENT.get_template(template).render(given | content))
+    def image(own: Drawing, name: str) -> str:
+        return f"data:image/svg+xml;base64,{_base64(drawn[own].encode())}"
 
-    def _image(self, svg: str, name: str) -> str:
-        self._save(svg, name)
-        return f"data:image/svg+xml;base64,{_base64(svg.encode())}"
+    def packed(view: View) -> str:
+        fields = vars(view) | {"figure": drawn[view.figure]}
+        return _base64(gzip.compress(json.dumps(fields, default=vars).encode(), 6, mtime=0))
 
-    def _save(self, svg: str, name: str) -> None:
-        if self.figures:
-            _write(self.figures / f"{unused_name(name, self._names)}.svg", svg)
+    scripts = [_static("page.js")]
+    if views and (_HERE / "static" / _VIEWER).exists():
+        scripts.append(f"/*\n{_static(_VIEWER_LICENCE)}*/\n{_static(_VIEWER)}")
+    scripts += [_static("views.js")] * bool(views)
+    allowed = " ".join(f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'" for script in scripts)
+    _write(Path(path), render(scripts=scripts, allowed=allowed, image=image, packed=packed))
 
 
 def require_folder_of(folder: str | os.PathLike[str], *commands: str) -> str | None:

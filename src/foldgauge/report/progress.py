@@ -10,7 +10,7 @@ from ..analysis.units import SUMMARY_FILE, read_gains
 from ..files import PAGE_ENDINGS, replacing, require_spared
 from ..table import write_frame
 from .figures.templates import gains
-from .page import Page, table
+from .page import table, write_page
 
 LARGE_GAIN = 15  # GDT_TS
 
@@ -51,10 +51,10 @@ def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike
             table(own, dict(zip(own.columns, names, strict=True)))
             for own, names in ((summary, headings), (units, rows))
         ]
-        Page().write("progress.html", output, chart=gains(units), summary=tables[0], units=tables[1])
+        write_page("progress.html", output, chart=gains(units), summary=tables[0], units=tables[1])
     elif output and ending == ".svg":
         with replacing(Path(output)) as scratch:
-            scratch.write_text(gains(units), "utf-8")
+            scratch.write_text(gains(units).svg(), "utf-8")
     elif output:
         write_frame(units, output)
     return summary

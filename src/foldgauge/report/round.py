@@ -14,8 +14,9 @@ from ..analysis.ranking import Ranking
 from ..analysis.units import unit_summary
 from .comparisons import MAX_DENSITIES, Comparisons, rmsd_densities
 from .figures.ranking import TOP, head_to_head_matrix, ranking_chart, raw_means
+from .figures.style import Drawing
 from .figures.templates import gains
-from .page import Page, Table, table
+from .page import Table, table, write_page
 from .views import Mapped, landscape_view
 
 _PAIRED_GROUPS = 10
@@ -42,8 +43,10 @@ def summarise_units(ranking: Ranking, templates: pl.DataFrame | None = None) -> 
     return unit_summary(ranking.scores, measure.name, measure.higher_is_better, templates)
 
 
-def write_round_report(ranking: Ranking, path: str | os.PathLike[str], findings: Findings | None = None) -> None:
-    page, compared = Page(findings.figures if findings else None), Comparisons(ranking)
+def write_round_report(
+    ranking: Ranking, path: str | os.PathLike[str], findings: Findings | None = None, threads: int | None = None
+) -> None:
+    compared, top = Comparisons(ranking), ranking.table.head(TOP)
     units, landscapes = (findings.units, findings.landscapes) if findings else (summarise_units(ranking), {})
     strays = pl.DataFrame(
         list(findings.not_assessed.items()) if findings else [], {"What": str, "Why": str}, orient="row"
@@ -53,17 +56,21 @@ def write_round_report(ranking: Ranking, path: str | os.PathLike[str], findings:
     rmsds = {
         unit: np.array(own.landscape.rmsd_ml) for unit, own in landscapes.items() if len(own.landscape.rmsd_ml) > 2
     }
-    page.write(
+    write_page(
         "round.html",
         path,
+        figures=findings.figures if findings else None,
+        threads=threads,
         ranking=ranking,
         top=TOP,
         leaders=ranking.table.filter(tier=1),
         ranking_table=ranking_table(ranking),
-        chart=ranking_chart(ranking),
+        chart=_chart(ranking),
         variants=list(_variants(compared)),
-        matrix=head_to_head_matrix(ranking) if ranking.head_to_head["wins"].count() else None,
-        means=raw_means(ranking),
+        matrix=head_to_head_matrix(top, ranking.head_to_head["group", "other", "wins"])
+        if ranking.head_to_head["wins"].count()
+        else None,
+        means=raw_means(top, ranking.measures),
         pairs=_paired_table(ranking),
         errors=findings
         and table(findings.scores.filter(status="error"), {"unit": "Unit", "group": "Group", "note": "Cause"}),
@@ -79,17 +86,21 @@ def write_round_report(ranking: Ranking, path: str | os.PathLike[str], findings:
         most_densities=MAX_DENSITIES,
         gdt_densities=compared.densities("gdt_ts"),
         rmsd_densities=rmsd_densities(rmsds) if rmsds else compared.densities("rmsd_ca"),
-        views=[page.pack(landscape_view(unit, own)) for unit, own in landscapes.items()],
+        views=[landscape_view(unit, own) for unit, own in landscapes.items()],
     )
 
 
-def _variants(compared: Comparisons) -> Iterator[tuple[str, str, str | None, Table | None]]:
+def _chart(ranking: Ranking) -> Drawing:
+    return ranking_chart(ranking.table.head(TOP), ranking.rules.score_label)
+
+
+def _variants(compared: Comparisons) -> Iterator[tuple[str, str, Drawing | None, Table | None]]:
     rules = compared.ranking.rules
     for servers, models in itertools.product((False, True), ("first", "best")):
         if (servers, models) != (rules.servers, rules.models):
             other, who = compared.variant(servers=servers, models=models), "servers" if servers else "all groups"
             names = f"{models.capitalize()} models of {who}", f"ranking_{models}_{who.replace(' ', '_')}"
-            yield *names, ranking_chart(other) if other else None, ranking_table(other) if other else None
+            yield *names, _chart(other) if other else None, ranking_table(other) if other else None
 
 
 def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:

@@ -6,15 +6,16 @@ from pathlib import Path
 from ..ensembles.study import Study
 from ..measures.measure import Measure
 from .figures.study import measure_against_reference, sd_against_mean, sd_by_length
-from .page import Page, table
+from .page import table, write_page
 
 
 def write_study_report(study: Study, measures: Sequence[Measure], models: int, path: Path) -> None:
     reference = measures[0]
     precise = dict.fromkeys(["sd", "sd_normalised", "sd_slope"], 4)
-    Page(path.with_name("figures")).write(
+    write_page(
         "study.html",
         path,
+        figures=path.with_name("figures"),
         study=study,
         models=models,
         ensembles=table(study.ensembles),

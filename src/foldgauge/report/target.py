@@ -25,7 +25,7 @@ from ..scoring.models import Model, Models
 from ..scoring.result import Result, score_columns
 from ..table import Column, Row, frame, write_frame
 from .figures.confidence import binned, calibration_figure
-from .page import Page, require_folder_of, table
+from .page import require_folder_of, table, write_page
 from .views import Mapped, landscape_view
 
 MAX_INTERFACES = 200  # rows, after which no further model's are listed
@@ -66,16 +66,17 @@ class TargetReport:
             return None
 
     def write(self, path: str | os.PathLike[str], landscape: Landscape | None, figures: Path | None = None) -> None:
-        scores, known, page = self.scores(), quantities(), Page(figures)
+        scores, known = self.scores(), quantities()
         shown = scores.filter(status="ok").drop("status", "target_length")
         headings = {"model": "Model", "matched": "Residues"} | {n: known[n].label for n in shown.columns if n in known}
         views = [landscape_view(self.name, Mapped(landscape, scores["model"].to_list(), scores))] if landscape else []
         decimals = {name: own.decimals for name, own in known.items()}
         interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
         titles = {n: known[n].label if n in known else n.replace("_", " ").capitalize() for n in interfaces.columns}
-        page.write(
+        write_page(
             "target.html",
             path,
+            figures=figures,
             name=self.name or "the target",
             length=scores["target_length"].max(),
             scores=table(shown, headings | {"note": "Note"}, decimals),
@@ -84,7 +85,7 @@ class TargetReport:
             calibration=None if self._bins is None else calibration_figure(self._bins, self._confidence),
             confident=len(self._confidence),
             errors=table(scores.filter(status="error"), {"note": "Cause"}),
-            views=[page.pack(view) for view in views],
+            views=views,
         )
 
 

@@ -120,7 +120,7 @@ def assess(
         if mapped:
             write_frame(pl.concat(map_table(*own) for own in maps.values()), out / "landscapes.tsv")
         findings = Findings(scores, strays, units, mapped, out / "figures")
-        write_round_report(ranking, out / "report.html", findings)
+        write_round_report(ranking, out / "report.html", findings, threads)
     return Assessment(scores, ranking, strays, scorer.computed, scorer.reused)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ...kernels.jit import Floats, Floats2
-from .style import BLUE, GREY, ORANGE, panels, svg
+from .style import BLUE, GREY, ORANGE, drawing, panels
 
 EDGES = np.linspace(0, 100, 51)
 _MERGED, _LEAST_RESIDUES = 5, 5
@@ -19,7 +19,7 @@ def binned(predicted: Floats, actual: Floats) -> Floats2:
     return np.column_stack([np.histogram2d(x, y, (EDGES, EDGES))[0], *sums])
 
 
-@svg
+@drawing
 def calibration_figure(bins: Floats2, means: Sequence[tuple[float, float]]) -> Figure:
     figure, (residues, models) = panels(2, 2, 3.9, 3.5)
     counts = bins[:, :-2]

@@ -10,13 +10,13 @@ from matplotlib.ticker import MaxNLocator
 
 from ...kernels.jit import Floats
 from ...measures.measure import Measure
-from .style import BLUE, GREY, ORANGE, VERMILION, panels, short, svg
+from .style import BLUE, GREY, ORANGE, VERMILION, drawing, panels, row_labels, short
 
 CRYSTAL_FORMS = (98.9, 99.5)  # the usual minGDT between crystal forms of one protein (Li et al. 2016)
 SEQUENCE_SPAN = (0.06, 0.98)  # of the figure's width
 
 
-@svg
+@drawing
 def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
     figure = Figure((10, 3))
     axes = figure.add_axes((SEQUENCE_SPAN[0], 0.16, SEQUENCE_SPAN[1] - SEQUENCE_SPAN[0], 0.72))
@@ -40,24 +40,25 @@ def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
     return figure
 
 
-@svg
+@drawing
 def member_values(names: Sequence[str], values: Sequence[Mapping[str, Floats]], measures: Sequence[Measure]) -> Figure:
     """A row for each model, with a dot for each member and a bar at the mean."""
     figure = Figure((2.2 + 2.7 * len(measures), 0.9 + 0.3 * len(names)), layout="constrained")
-    for axes, measure in zip(figure.subplots(1, len(measures), sharey=True, squeeze=False)[0], measures, strict=True):
+    columns = figure.subplots(1, len(measures), sharey=True, squeeze=False)[0]
+    row_labels(columns[0], list(map(short, names)))
+    for axes, measure in zip(columns, measures, strict=True):
         for row, own in enumerate(each.get(measure.name, np.zeros(0)) for each in values):
             jitter = np.linspace(-0.2, 0.2, len(own)) * (len(own) > 1)
             axes.plot(
                 own, row + jitter, "o", color=BLUE, markersize=3, alpha=0.6, markeredgewidth=0, rasterized=len(own) > 50
             )
             axes.vlines(own.mean() if len(own) else [], row - 0.35, row + 0.35, color="black")
-        axes.set_yticks(range(len(names)), list(map(short, names)))
         axes.set(xlabel=measure.label, ylim=(len(names) - 0.5, -0.5))
         axes.xaxis.set_major_locator(MaxNLocator(5))
     return figure
 
 
-@svg
+@drawing
 def forms_beside_ensembles(forms: pl.DataFrame, ensembles: pl.DataFrame | None) -> Figure:
     proteins = forms.drop_nulls("min_gdt").unique("protein", maintain_order=True)
     figure, (left, right) = panels(2, 2, 4.6, 3.4)
@@ -75,12 +76,12 @@ def forms_beside_ensembles(forms: pl.DataFrame, ensembles: pl.DataFrame | None) 
         zip(points, itertools.chain([VERMILION], itertools.repeat(BLUE)), strict=False)
     ):
         right.plot(value, row, "o", color=colour)
-    right.set_yticks(range(len(points)), [short(name) for name, _ in points])
+    row_labels(right, [short(name) for name, _ in points])
     right.set(xlabel="Mean minGDT", ylim=(len(points) - 0.5, -0.5))
     return figure
 
 
-@svg
+@drawing
 def against_ptls(runs: pl.DataFrame) -> Figure:
     figure, (fit, own, lowest) = panels(3, 3, 3.4, 3)
     for name, label, colour, marker in (("r_work", "R-work", BLUE, "o"), ("r_free", "R-free", VERMILION, "s")):

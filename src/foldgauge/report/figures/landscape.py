@@ -14,7 +14,7 @@ from ...analysis.density import density
 from ...analysis.landscape import BEST, TARGET, Landscape
 from ...kernels.jit import Floats, Floats2
 from ...measures.gdt import CURVE_CUTOFFS
-from .style import BLUE, GREY, ORANGE, SKY, VERMILION, short, svg
+from .style import BLUE, GREY, ORANGE, SKY, VERMILION, drawing, row_labels, short
 
 ROLES = {
     TARGET: ("#555555", "*"),
@@ -26,7 +26,7 @@ ROLES = {
 _ACROSS, _MOST_CURVES, _DENSE = 9, 150, 700
 
 
-@svg
+@drawing
 def unit_densities(values: Mapping[str, Floats], label: str, top: float) -> Figure:
     """Small multiples on one axes, which draws far faster than an axes for each. Each is scaled to its own peak."""
     across = min(len(values), _ACROSS)
@@ -60,7 +60,7 @@ def _density_panel(axes: Axes, values: Floats, label: str) -> None:
         if curve.split is not None:
             axes.axvline(curve.split, color="black", linewidth=0.7, linestyle=":")
         axes.set(xlim=(max(curve.x[0], 0), None), ylim=(0, None))
-        axes.set_title("One mode" if curve.split is None else "Two modes", weight="normal", y=1)
+        axes.set_title("One mode" if curve.split is None else "Two modes", weight="normal")
 
 
 def _marked_points(axes: Axes, points: Floats2, target: Sequence[float], landscape: Landscape) -> None:
@@ -69,20 +69,26 @@ def _marked_points(axes: Axes, points: Floats2, target: Sequence[float], landsca
         axes.plot(x, y, marker, color=colour, markeredgecolor="black", markersize=13 if role == TARGET else 8)
 
 
-@svg
+@drawing
 def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapping[str, Floats]) -> Figure:
     """`names` follow the landscape's models, and `densities` has up to three more measures by label."""
     # Fixed places: a layout engine would triple the time, and a round has a hundred of these.
-    figure = Figure((11, 9.6))
+    height = 0.04 + 0.29 * len(landscape.strips) / 23
+    cut = 0.31 - height  # of the full 9.6 inches, left out where there are few strips
+
+    def level(share: float) -> float:
+        return (share - cut) / (1 - cut)
+
+    figure = Figure((11, 9.6 * (1 - cut)))
     grid = functools.partial(figure.add_gridspec, left=0.06, right=0.98)
     rmsds, scores, points = np.array(landscape.rmsd_ml), np.array(landscape.gdt_ts), np.array(landscape.mds)
     shown = {"GDT_TS": scores, "RMSD to the target (Å)": rmsds} | dict(densities)
-    row = grid(1, len(shown), top=0.935, bottom=0.83, wspace=0.12).subplots(squeeze=False)[0]
+    row = grid(1, len(shown), top=level(0.935), bottom=level(0.83), wspace=0.12).subplots(squeeze=False)[0]
     for axes, (label, values) in zip(row, shown.items(), strict=True):
         _density_panel(axes, values, label)
     row[0].set_ylabel("Density")
 
-    plane, against, curves = grid(1, 3, top=0.73, bottom=0.45, wspace=0.27).subplots(squeeze=False)[0]
+    plane, against, curves = grid(1, 3, top=level(0.73), bottom=level(0.45), wspace=0.27).subplots(squeeze=False)[0]
     look = {"c": rmsds, "s": 14, "cmap": "viridis", "vmin": 0, "linewidths": 0, "rasterized": len(rmsds) > _DENSE}
     plane.scatter(*points.T, **look)
     shares = landscape.variance_shares
@@ -99,26 +105,25 @@ def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapp
         curves.plot(landscape.curves[at], CURVE_CUTOFFS, color=ROLES[role][0], marker=ROLES[role][1], markevery=4)
     curves.set(xlim=(0, 101), ylim=(0, 10), xlabel="Residues within the cutoff (%)", ylabel="Cutoff (Å)")
 
-    height = 0.04 + 0.29 * len(landscape.strips) / 23
+    bottom, top = level(0.37 - height), level(0.37)
     strips, bar = (
-        figure.add_axes((0.2, 0.37 - height, 0.71, height)),
-        figure.add_axes((0.925, 0.37 - height, 0.012, height)),
+        figure.add_axes((left, bottom, width, top - bottom)) for left, width in ((0.2, 0.71), (0.925, 0.012))
     )
     image = strips.imshow(
         np.array(landscape.strips), cmap="cividis", vmin=0, vmax=1, aspect="auto", interpolation="none"
     )
     figure.colorbar(image, bar, label="lDDT", ticks=[0, 0.5, 1])
-    strips.set_yticks(range(len(landscape.strips)), [short(names[at]) for at in landscape.strip_models], size=7)
+    row_labels(strips, [short(names[at]) for at in landscape.strip_models], 7)
     places = np.unique(np.linspace(0, len(landscape.numbers) - 1, 9).round().astype(int))
     strips.set_xticks(places, [str(landscape.numbers[at]) for at in places])
     strips.set_xlabel("Residue")
     for axes, title in (
         (plane, "Map of the models"),
-        (against, "Colour is RMSD"),
+        (against, "RMSD, as the map's colours"),
         (curves, "GDT curves"),
         (strips, "lDDT by residue"),
     ):
-        axes.set_title(title, y=1)
+        axes.set_title(title)
     for axis in (plane.xaxis, plane.yaxis, against.xaxis, against.yaxis, *(axes.xaxis for axes in row)):
         axis.set_major_locator(MaxNLocator(4))
 

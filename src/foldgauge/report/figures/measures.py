@@ -9,21 +9,22 @@ from matplotlib.figure import Figure
 
 from ...analysis.columns import Quantity
 from ...analysis.regression import robust_line
-from .ranking import TOP, group_axis, kind_legend, z_bars
-from .style import BLUE, ORANGE, panels, svg
+from .ranking import TOP, bars, group_axis, kind_legend, z_bars
+from .style import BLUE, ORANGE, drawing, panels
 
 _DENSE = 2000  # points, from which on they are drawn as an image
 
 
-@svg
+@drawing
 def summed_scores(table: pl.DataFrame, sums: Mapping[str, pl.Expr], label: str) -> Figure:
     """The leading groups by each of several sums."""
     figure, axes = panels(len(sums), 3, 3.8, 0.8 + 0.17 * min(len(table), TOP))
     for own, (title, total) in zip(axes, sums.items(), strict=True):
         top = table.with_columns(total=total).sort("total", descending=True, maintain_order=True).head(TOP)
-        z_bars(own, top, top["total"], label)
+        z_bars(own, top, top["total"], label, 7.5)
         own.set_title(title, size=8, x=1, ha="right")
         own.tick_params(labelsize=7.5)
+        own.locator_params("x", nbins=4)
     kind_legend(figure, table)
     return figure
 
@@ -39,22 +40,24 @@ def scatter_with_line(axes: Axes, points: pl.DataFrame, x: str, y: str) -> None:
         axes.plot(ends, intercept + slope * ends, color="black", linewidth=1)
 
 
-@svg
+@drawing
 def best_against_best(best: pl.DataFrame, pairs: Sequence[tuple[Quantity, Quantity]]) -> Figure:
     figure, axes = panels(len(pairs), 3, 2.9, 2.5)
     for own, (x, y) in zip(axes, pairs, strict=True):
         scatter_with_line(own, best, x.name, y.name)
         own.set(xlabel=x.label, ylabel=f"Best {y.label}")
+        own.locator_params(nbins=4)
     if best["only_servers"].n_unique() > 1:
         figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
 
 
-@svg
+@drawing
 def molprobity_parts(means: pl.DataFrame, parts: Sequence[Quantity]) -> Figure:
     figure = Figure((2 + 1.9 * len(parts), 0.9 + 0.2 * len(means)), layout="constrained")
-    for axes, part in zip(figure.subplots(1, len(parts), sharey=True, squeeze=False)[0], parts, strict=True):
-        axes.barh(range(len(means)), means[part.name].to_numpy(), color=BLUE)
+    row = figure.subplots(1, len(parts), sharey=True, squeeze=False)[0]
+    for axes, part in zip(row, parts, strict=True):
+        bars(axes, means[part.name], BLUE)
         axes.set_xlabel(part.label, size=8)
-        group_axis(axes, means)
+    group_axis(row[0], means)
     return figure

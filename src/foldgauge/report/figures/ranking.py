@@ -1,15 +1,18 @@
 """Figures of a ranking."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ...analysis.bootstrap import CONFIDENCE
-from ...analysis.ranking import Ranking
-from .style import BLUE, ORANGE, short, svg
+from ...analysis.columns import Quantity
+from .style import BLUE, ORANGE, drawing, row_labels, short
 
 TOP = 20
 
@@ -21,17 +24,27 @@ def labels(groups: pl.DataFrame) -> list[str]:
     ]
 
 
-def group_axis(axes: Axes, groups: pl.DataFrame) -> None:
-    axes.set_yticks(range(len(groups)), labels(groups))
+def group_axis(axes: Axes, groups: pl.DataFrame, size: float | None = None) -> None:
+    row_labels(axes, labels(groups), size)
     axes.set_ylim(len(groups) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
 
 
-def z_bars(axes: Axes, top: pl.DataFrame, sums: pl.Series, label: str) -> None:
-    axes.barh(range(len(top)), sums, color=[ORANGE if kind == "server" else BLUE for kind in top["kind"]])
+def bars(axes: Axes, lengths: pl.Series, colours: str | list[str]) -> None:
+    """As `barh`, but one artist for all."""
+    shapes = [
+        [(0, row - 0.4), (x, row - 0.4), (x, row + 0.4), (0, row + 0.4)] for row, x in enumerate(lengths.fill_null(0))
+    ]
+    collection = PolyCollection(shapes, facecolors=colours, linewidths=0)
+    collection.sticky_edges.x.append(0)
+    axes.add_collection(collection)
+    axes.autoscale(axis="x")
+
+
+def z_bars(axes: Axes, top: pl.DataFrame, sums: pl.Series, label: str, size: float | None = None) -> None:
+    bars(axes, sums, [ORANGE if kind == "server" else BLUE for kind in top["kind"]])
     axes.axvline(0, color="black", linewidth=0.6)
     axes.set_xlabel(f"Sum of {label}")
-    group_axis(axes, top)
+    group_axis(axes, top, size)
 
 
 def kind_legend(figure: Figure, top: pl.DataFrame) -> None:
@@ -40,37 +53,34 @@ def kind_legend(figure: Figure, top: pl.DataFrame) -> None:
         figure.legend(handles=handles, loc="outside upper right", ncols=2)
 
 
-@svg
-def ranking_chart(ranking: Ranking) -> Figure:
-    top = ranking.table.head(TOP)
+@drawing
+def ranking_chart(top: pl.DataFrame, label: str) -> Figure:
     figure = Figure((8, 1.1 + 0.24 * len(top)), layout="constrained")
     sure = not top["tier"].has_nulls()
     axes = figure.subplots(1, 1 + sure, sharey=True, squeeze=False, width_ratios=[2, 1][: 1 + sure])[0]
-    z_bars(axes[0], top, top["sum_z"], ranking.rules.score_label)
+    z_bars(axes[0], top, top["sum_z"], label)
     kind_legend(figure, top)
     if sure:
         axes[1].hlines(range(len(top)), top["rank_low"], top["rank_high"], color="black", linewidth=1)
         axes[1].plot(top["rank"], range(len(top)), "o", color="black", markersize=3.5)
         axes[1].set_xlabel("Rank, with its 95% interval")
         axes[1].xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes[1].tick_params(axis="y", length=0)
         for border in np.flatnonzero(np.diff(top["tier"])):
             for own in axes:
                 own.axhline(border + 0.5, color="grey", linewidth=0.6, linestyle=":")
     return figure
 
 
-@svg
-def head_to_head_matrix(ranking: Ranking) -> Figure:
-    top = ranking.table.head(TOP)
+@drawing
+def head_to_head_matrix(top: pl.DataFrame, pairs: pl.DataFrame) -> Figure:
     places = {group: at for at, group in enumerate(top["group"])}
     wins = np.full((len(top), len(top)), np.nan)
     shown = pl.all_horizontal(pl.col("group", "other").is_in(list(places)))
-    for group, other, share in ranking.head_to_head.filter(shown)["group", "other", "wins"].rows():
+    for group, other, share in pairs.filter(shown)["group", "other", "wins"].rows():
         wins[places[group], places[other]] = np.nan if share is None else share
     figure = Figure((3.6 + 0.27 * len(top), 1.9 + 0.27 * len(top)), layout="constrained")
     axes = figure.subplots()
-    cells = axes.pcolormesh(*[np.arange(len(top) + 1) - 0.5] * 2, wins, cmap="PuOr", vmin=0, vmax=1)
+    cells = axes.pcolormesh(*[np.arange(len(top) + 1) - 0.5] * 2, 100 * wins, cmap="PuOr", vmin=0, vmax=100)
     for row, column in zip(*np.nonzero(~np.isnan(wins)), strict=True):
         share = wins[row, column]
         colour, weight = "white" if abs(share - 0.5) > 0.3 else "black", "bold" if share >= CONFIDENCE else "normal"
@@ -88,13 +98,12 @@ def head_to_head_matrix(ranking: Ranking) -> Figure:
     group_axis(axes, top)
     axes.set_xticks(range(len(top)), labels(top), rotation=60, ha="right", rotation_mode="anchor")
     axes.spines[:].set_visible(False)
-    figure.colorbar(cells, label="Share of bootstraps that the row's group wins", shrink=0.8)
+    figure.colorbar(cells, label="Bootstraps that the row's group wins (%)", shrink=0.8)
     return figure
 
 
-@svg
-def raw_means(ranking: Ranking) -> Figure:
-    top, measures = ranking.table.head(TOP), ranking.measures
+@drawing
+def raw_means(top: pl.DataFrame, measures: Sequence[Quantity]) -> Figure:
     across = min(len(measures), 4)
     down = -(-len(measures) // across)
     figure = Figure((2 + 1.8 * across, down * (0.7 + 0.19 * len(top))), layout="constrained")
@@ -104,6 +113,7 @@ def raw_means(ranking: Ranking) -> Figure:
         axes.hlines(range(len(top)), low, high, color=BLUE, linewidth=1)
         axes.plot(mean, range(len(top)), "o", color=BLUE, markersize=3.5)
         axes.set_xlabel(measure.label)
+    for axes in panels[::across]:
         group_axis(axes, top)
     for axes in panels[len(measures) :]:
         axes.remove()

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ...ensembles.significance import EXPERIMENT_NAMES, PUBLISHED_SDS
 from ...ensembles.study import LENGTH_BIN, Study
 from ...measures.measure import Measure
-from .style import BLUE, GREY, ORANGE, PURPLE, SKY, panels, svg
+from .style import BLUE, GREY, ORANGE, PURPLE, SKY, drawing, panels
 
 _LOOKS = {"xray": (SKY, "o"), "nmr": (PURPLE, "^")}
 _DENSE = 1500
@@ -24,7 +24,7 @@ def _points(axes: Axes, scores: pl.DataFrame, x: str, y: str) -> None:
         axes.plot(own[x], own[y], marker, color=colour, label=EXPERIMENT_NAMES[kind], **look)  # type: ignore[arg-type]
 
 
-@svg
+@drawing
 def sd_against_mean(study: Study, measure: Measure) -> Figure:
     tables = study.sd_table.filter(measure=measure.name).partition_by("experiment")
     figure, (points, *binned) = panels(1 + len(tables), 3, 3.6, 3)
@@ -47,7 +47,7 @@ def sd_against_mean(study: Study, measure: Measure) -> Figure:
     return figure
 
 
-@svg
+@drawing
 def measure_against_reference(study: Study, reference: Measure, measure: Measure) -> Figure:
     figure, (means, sds) = panels(2, 2, 3.6, 3)
     diagonal = (measure.bounds[1] or 1) / (reference.bounds[1] or 1)
@@ -63,7 +63,7 @@ def measure_against_reference(study: Study, reference: Measure, measure: Measure
     return figure
 
 
-@svg
+@drawing
 def sd_by_length(study: Study, measure: Measure) -> Figure:
     tables = study.lengths.partition_by("experiment")
     figure, axes = panels(len(tables), 2, 4.6, 3.2)

@@ -3,16 +3,19 @@
 import functools
 import io
 import warnings
-from collections.abc import Callable
-from typing import Any, ParamSpec
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVarTuple
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from ...table import printable
 
-P = ParamSpec("P")
+Arguments = TypeVarTuple("Arguments")
 
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = (
@@ -26,13 +29,16 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = (
 PALETTE = (BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY)
 GREY = "#8a8a8a"
 _LONGEST_LABEL = 26
+_DPI = 200  # of the parts that are drawn as images
 _STYLE: Any = {
+    "figure.dpi": _DPI,
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,
     "legend.frameon": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "foldgauge",
@@ -41,20 +47,39 @@ _STYLE: Any = {
 }
 
 
-def svg(draw: Callable[P, Figure]) -> Callable[P, str]:
-    """Turn a function that draws a figure into one that returns it as SVG, in our style."""
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """A figure that is still to be drawn, perhaps in another process."""
 
-    @functools.wraps(draw)
-    def render(*arguments: P.args, **keywords: P.kwargs) -> str:
+    function: Any
+    arguments: tuple[Any, ...]
+
+    def svg(self) -> str:
         text = io.StringIO()
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the reader's fonts draw the text, not ours
-            draw(*arguments, **keywords).savefig(
-                text, format="svg", dpi=200, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
-            )
+            # `savefig` would draw everything twice.
+            canvas: Any = FigureCanvasSVG(self.function.__wrapped__(*self.arguments))
+            canvas.print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"]))
         return text.getvalue()[text.getvalue().index("<svg") :]
 
-    return render
+
+def drawing(draw: Callable[[*Arguments], Figure]) -> Callable[[*Arguments], Drawing]:
+    """Turn a function that makes a figure into one that returns its `Drawing`, in our style."""
+
+    @functools.wraps(draw)
+    def deferred(*arguments: *Arguments) -> Drawing:
+        return Drawing(deferred, arguments)
+
+    return deferred
+
+
+def row_labels(axes: Axes, labels: Sequence[str], size: float | None = None) -> None:
+    """Name rows 0, 1 and so on. Plain texts cost a fifth of ticks."""
+    place = axes.get_yaxis_transform() + ScaledTranslation(-0.05, 0, axes.figure.dpi_scale_trans)
+    for row, label in enumerate(labels):
+        axes.text(0, row, label, transform=place, ha="right", va="center_baseline", size=size)
+    axes.set_yticks([])
 
 
 def panels(count: int, across: int, width: float, height: float) -> tuple[Figure, list[Axes]]:

@@ -6,12 +6,12 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from ...analysis.density import density
-from .style import GREY, PALETTE, panels, short, svg
+from .style import GREY, PALETTE, drawing, panels, short
 
 _MARKERS, _DASHES = "o^sDv*x", ["-", "--", "-.", ":"]
 
 
-@svg
+@drawing
 def gains(table: pl.DataFrame) -> Figure:
     """For each round, the best model against its template, and the densities of the templates and of the gains."""
     figure, (points, templates, gained) = panels(3, 3, 3.4, 3.2)
