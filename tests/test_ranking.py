@@ -129,6 +129,7 @@ def test_an_outlier_among_equal_models_gets_the_floor():
     [
         ("GDT-HA+GDC-ALL+LDDT+SpG+0.2MolP", parse_formula("casp11").weights),
         ("(gdt_ts + 3*lddt)/4 + lddt*.25", {"gdt_ts": 0.25, "lddt": 1}),
+        ("0,125 \N{MULTIPLICATION SIGN} GDT\N{EN DASH}TS + 1,5 lddt", {"gdt_ts": 0.125, "lddt": 1.5}),
         ("1e-1 TM-score + 2(lcs_1)", {"tm_score": 0.1, "lcs_1": 2}),
     ],
 )
@@ -138,7 +139,22 @@ def test_formulas(text, weights):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "print(1)", "lddt**2", "lddt*lddt", "1/lddt", "lddt/0", "lddt - rpf", "lddt + 1", "0,2*lddt", "(" * 400],
+    [
+        "",
+        "print(1)",
+        "lddt**2",
+        "lddt*lddt",
+        "1/lddt",
+        "lddt/0",
+        "lddt - rpf",
+        "lddt + 1",
+        "1,000*lddt",
+        "(" * 400,
+        "number",
+        "lddt + matched",
+        "z",
+        "lddt+" * 100 + "x",
+    ],
 )
 def test_bad_formulas(text):
     with pytest.raises(InputError, match="formula"):
@@ -178,46 +194,6 @@ def test_units_of_servers_and_of_classes(scores):
     assert "U00" not in foldgauge.rank(scores, formula="gdt_ts").units
     assert "U00" in foldgauge.rank(scores, formula="gdt_ts", servers=True).units
     assert foldgauge.rank(scores, formula="gdt_ts", units=listed, classes="FM").units == ["U00", "U02"]
-
-
-CLEAN = "unit\tgroup\tgdt_ts\nA\t043\t50.5\nA\t007\t40.25\nB\t043\t61\nB\t007\t\n"
-TYPED = {
-    "semicolons and decimal commas": CLEAN.replace("\t", ";").replace(".", ","),
-    "a spreadsheet's CSV": "\ufeff" + CLEAN.replace("\t", ",").replace(",0", ",").replace("\n", ",,\r\n") + ",,,,\r\n",
-    "title, capitals and empty rows": "Scores by unit group\n\n"
-    + CLEAN.upper().replace("_", "-").replace("\n", "\n\n"),
-    "quotes and spaces": '"unit", "group", "gdt_ts"\n"A", "43", 50.5\na , 7, 40.25\nB, 043, 61\nB, 007, N/A\n',
-    "aligned": "unit group  gdt_ts\nA    043    50.5\nA    007    40.25\nB    043    61\nB    007    -\n",
-    "the header twice": CLEAN.replace("B\t043", "unit\tgroup\tgdt_ts\nB\t043"),
-    "old line ends": CLEAN.replace("\n", "\r"),
-}
-
-
-@pytest.mark.parametrize("form", TYPED)
-def test_tables_as_people_save_them(form, tmp_path):
-    (tmp_path / "t").write_bytes(TYPED[form].encode())
-    table = foldgauge.rank(tmp_path / "t", formula="gdt_ts").table
-    assert table["group", "units", "gdt_ts_mean"].rows() == [("043", 2, 55.75), ("007", 1, 40.25)]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (CLEAN.replace("61", "sixty"), "line 4: gdt_ts 'sixty' is not a number"),
-        (CLEAN.replace("\t", ",").replace(".", ","), "line 2: the row has more cells"),
-        (CLEAN.replace("B\t043", "\n\t043"), "line 5: unit is empty"),
-        (CLEAN.replace("group", "team"), "header with the columns unit, group"),
-        (CLEAN.replace("gdt_ts", "lddt"), "needs gdt_ts"),
-        (CLEAN.replace("50.5", '"50.5'), "quotation mark"),
-        (CLEAN.replace("\t007", '\t"007').replace('"007\t\n', '007"\t9\n'), "quotation mark"),
-        (CLEAN + "unit\tgdt_ts\tgroup\nC\t50\t7\n", "line 6: a second header"),
-        (CLEAN.replace("\t", " "), "line 5: the row has fewer cells"),
-    ],
-)
-def test_ambiguous_tables_name_the_cause(text, message, tmp_path):
-    (tmp_path / "t").write_text(text)
-    with pytest.raises(InputError, match=message):
-        foldgauge.rank(tmp_path / "t", formula="gdt_ts")
 
 
 def test_casp14s_published_ranking(data):

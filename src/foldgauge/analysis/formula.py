@@ -25,6 +25,10 @@ PRESETS = {
     "casp16": "(gdt_ha + rellg_const + ase)/6 + (sphere_grinder + cad_aa)/8 + (gdc_sc + al0_p + lddt + molprobity)/16",
 }
 _PRESET_FLOORS = {"casp14": 0.0}
+_DECIMAL_COMMA = re.compile(r"\b(0|[0-9]+(?!,[0-9]{3})),(?=[0-9])")  # 1,000 could be either
+_SIGNS = str.maketrans("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}\N{EN DASH}\N{MINUS SIGN}", "**--")
+# The columns that a ranking keeps beside the measures.
+_NO_MEASURES = "unit group number model matched name kind pool ranked segment domain z unfloored rivals conflict"
 _CONSTANT = ""  # the key of a bare number among the weights
 
 
@@ -42,7 +46,7 @@ def parse_formula(text: str) -> Formula:
     name = text.strip().lower().replace("-", "_")
     if name in PRESETS:
         return Formula(PRESETS[name], parse_formula(PRESETS[name]).weights, _PRESET_FLOORS.get(name, DEFAULT_FLOOR))
-    source = " ".join(text.lower().split())
+    source = _DECIMAL_COMMA.sub(r"\1.", " ".join(text.lower().translate(_SIGNS).split()))
     for known in (*quantities(), *ALIASES):
         source = re.sub(rf"(?<![a-z_]){known.replace('_', '[-_]')}\b", known, source)
     source = re.sub(r"(?<![\w.])([0-9.]+) ?(?!e[-+]?[0-9])(?=[a-z(])", r"\1*", source)
@@ -59,6 +63,8 @@ def parse_formula(text: str) -> Formula:
             f"the formula {text!r} needs a positive weight for each measure, and no constant; a measure where lower "
             "is better, such as molprobity, is turned around by itself"
         )
+    if taken := [name for name in weights if name in _NO_MEASURES.split()]:
+        raise InputError(f"the formula {text!r} cannot rank by {taken[0]}; if that column is a measure, rename it")
     return Formula(text.strip(), weights)
 
 

@@ -1,69 +1,77 @@
 """The lists of units and of groups that users write."""
 
 import os
-import re
 from collections.abc import Sequence
 
 import polars as pl
 
-from ..errors import InputError
-from .names import group_ids
-from .sheets import Sheet, SheetSource, read_sheet, read_text
+from .names import group_ids, name_keys, one_spelling
+from .sheets import Sheet, SheetSource, read_sheet
 
 POOLS = {"all": "all", "human": "all", "servers": "servers", "server": "servers"}
 KINDS = {"human": "human", "humans": "human", "server": "server", "servers": "server"}
 ALIASES = {"units": "unit", "groups": "group", "gr#": "group", "chains": "chain", "method": "group"}
+_GROUP_ALIASES = {"group_#": "group", "group_number": "group", "group_name": "name", "group_type": "kind"}
+UNIT_COLUMNS = ("chain", "residues", "class", "pool")
 
 
 def read_units(source: SheetSource | Sequence[str]) -> pl.DataFrame:
     """The columns unit, target, chain, residues, class and pool. A bare list of names needs no header."""
     if not isinstance(source, str | os.PathLike | pl.DataFrame):
         source = pl.DataFrame({"unit": list(source)})
-    try:
-        sheet = read_sheet(source, ["unit"], aliases=ALIASES | {"domain": "unit"})
-    except InputError:
-        names = [] if isinstance(source, pl.DataFrame) else read_text(os.fspath(source)).strip().splitlines()
-        if not names or any(re.search(r"[\s,;]", name.strip()) for name in names):
-            raise
-        sheet = read_sheet(pl.DataFrame({"unit": names}), ["unit"])
-    texts = map(sheet.text, ("target", "chain", "residues", "class"))
-    return _distinct(sheet, pl.DataFrame([sheet.required("unit"), *texts, sheet.choice("pool", POOLS)]), "unit")
+    sheet = read_sheet(source, ["unit"], optional=["target", *UNIT_COLUMNS], aliases=ALIASES | {"domain": "unit"})
+    table = pl.DataFrame([sheet.required("unit"), sheet.optional("target"), *cuts_of(sheet), *classes_of(sheet)])
+    return _distinct(sheet, table, "unit")
 
 
 def read_groups(source: SheetSource) -> pl.DataFrame:
     """The columns group, name and kind."""
-    sheet = read_sheet(source, ["group", "name"], ["group", "kind"], aliases=ALIASES)
-    groups = sheet.required("group")
-    table = pl.DataFrame([group_ids(groups), sheet.text("name"), kinds_of(sheet, groups)])
+    aliases = ALIASES | _GROUP_ALIASES
+    sheet = read_sheet(source, ["group", "name"], ["group", "kind"], optional=["name", "kind"], aliases=aliases)
+    table = pl.DataFrame([group_ids(sheet.required("group")), sheet.optional("name"), kinds_of(sheet)])
     return _distinct(sheet, table, "group", "name")
 
 
-def kinds_of(sheet: Sheet, groups: pl.Series) -> pl.Series:
+def cuts_of(sheet: Sheet) -> list[pl.Series]:
+    """The columns chain and residues, spelled so that equal cuts are equal text."""
+    if sheet.separator == "," and "residues" in sheet:
+        after = sheet.text(sheet.cells.columns[sheet.cells.get_column_index("residues") + 1])
+        spilled = after.str.contains(r"^(\w+:)?[0-9]+-[0-9]+$") & sheet.optional("residues").is_not_null()
+        sheet.refuse(spilled, "residues", "is followed by another range; put quotes around both, or use tabs")
+    residues = sheet.optional("residues").str.replace_all("([0-9])\\s*[-\N{EN DASH}]\\s*", "$1-")
+    return [text.str.replace_all(r"\s*,\s*", ",") for text in (sheet.text("chain"), residues)]
+
+
+def classes_of(sheet: Sheet) -> list[pl.Series]:
+    """The columns class and pool."""
+    return [one_spelling(sheet.optional("class")), sheet.choice("pool", POOLS)]
+
+
+def kinds_of(sheet: Sheet) -> pl.Series:
     """As stated, or else `server` for a number with CASP's trailing s."""
-    marked = groups.str.contains("^[0-9]+[sS]$").replace_strict({True: "server"}, default=None, return_dtype=pl.String)
-    return sheet.choice("kind", KINDS).fill_null(marked)
+    marked = sheet.text("group").str.contains("^[0-9]+[sS]$")
+    kinds = marked.replace_strict({True: "server"}, default=None, return_dtype=pl.String)
+    return sheet.choice("kind", KINDS).fill_null(kinds)
 
 
 def _distinct(sheet: Sheet, table: pl.DataFrame, *keys: str) -> pl.DataFrame:
-    """A row may be repeated, but not contradicted."""
-    new = table.select(pl.struct(pl.all().str.to_lowercase()).is_first_distinct()).to_series()
+    """A row may be repeated, but not contradicted. Chain ids alone keep their letter case."""
+    plain = pl.DataFrame([own if own.name in ("chain", "residues") else name_keys(own) for own in table])
+    new = plain.to_struct().is_first_distinct()
     for key in keys:
-        again = ~table[key].str.to_lowercase().is_first_distinct() & table[key].is_not_null()
+        again = ~plain[key].is_first_distinct() & plain[key].is_not_null()
         sheet.refuse(new & again, key, "is listed before with other values")
     return table.filter(new)
 
 
 def with_groups(scores: pl.DataFrame, groups: pl.DataFrame) -> pl.DataFrame:
     """Join groups that go by their names to their numbers, and take names and kinds from the list."""
-    known, named = pl.col("group").str.to_lowercase(), groups.drop_nulls("name")
-    by_name = known.replace_strict(
-        named["name"].str.to_lowercase(), named["group"], default=None, return_dtype=pl.String
-    )
 
-    def listed(column: str) -> pl.Expr:
-        return known.replace_strict(
-            groups["group"].str.to_lowercase(), groups[column], default=None, return_dtype=pl.String
-        )
+    def listed(ids: pl.Series, by: str, column: str) -> pl.Series:
+        rows = groups.drop_nulls(by)
+        return name_keys(ids).replace_strict(name_keys(rows[by]), rows[column], default=None, return_dtype=pl.String)
 
-    scores = scores.with_columns(group=pl.coalesce(listed("group"), by_name, "group"))
-    return scores.with_columns(name=pl.coalesce(listed("name"), "name"), kind=pl.coalesce(listed("kind"), "kind"))
+    ids = scores["group"]
+    ids = listed(ids, "group", "group").fill_null(listed(ids, "name", "group")).fill_null(ids)
+    described = {column: listed(ids, "group", column).fill_null(scores[column]) for column in ("name", "kind")}
+    return scores.with_columns(group=ids, **described)

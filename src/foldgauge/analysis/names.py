@@ -1,6 +1,7 @@
 """CASP's names for models, units and groups."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ SERVER_MODEL = r"(?i)^(?P<group>.+)_TS(?P<number>[0-9]{1,2})" + _TAIL
 _DOMAIN = re.compile(r"(?i)^(.+)-(D[0-9]+)$")
 _ENDINGS = re.compile(r"(?i)(\.(pdb|ent|cif|mmcif|ts))?(\.gz)?$")
 _REFINEMENT = re.compile(r"(?i)^(TR[0-9]{3}|R[0-9]{4})")
+_LOOKALIKES = str.maketrans("\N{HYPHEN}\N{EN DASH}\N{MINUS SIGN}", "---", "\N{ZERO WIDTH SPACE}\N{SOFT HYPHEN}")
 LAST_RANKED_MODEL = 5  # CASP16 added a sixth, which its rankings leave out
 
 
@@ -95,11 +97,22 @@ def overlapping_units(units: Collection[str]) -> list[str]:
     return [unit for unit in units if overlaps(unit)]
 
 
+def name_key(name: str) -> str:
+    """The same for names that differ only in letter case, in how accents are stored, or in kinds of space or hyphen."""
+    plain = name if name.isascii() else unicodedata.normalize("NFKC", name).translate(_LOOKALIKES)
+    return " ".join(plain.lower().split())
+
+
+def name_keys(names: pl.Series) -> pl.Series:
+    distinct = names.drop_nulls().unique()
+    return names.replace(distinct, pl.Series(map(name_key, distinct), dtype=pl.String))
+
+
 def one_spelling(names: pl.Series) -> pl.Series:
-    """Names that differ only in letter case, all as the first of them is spelled."""
-    distinct = names.drop_nulls().unique(maintain_order=True)
-    first = distinct.to_frame("name").select(pl.col("name").first().over(pl.col("name").str.to_lowercase()))
-    return names if first.to_series().equals(distinct) else names.replace(distinct, first.to_series())
+    """Names with one key, all as the first of them is spelled."""
+    distinct, first = names.drop_nulls().unique(maintain_order=True), dict[str, str]()
+    spelled = pl.Series([first.setdefault(name_key(name), name) for name in distinct], dtype=pl.String)
+    return names if spelled.equals(distinct) else names.replace(distinct, spelled)
 
 
 def group_ids(groups: pl.Series) -> pl.Series:

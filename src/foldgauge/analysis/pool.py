@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from ..errors import InputError
-from .names import is_refinement, overlapping_units
+from .names import is_refinement, name_key, name_keys, overlapping_units
 
 _LISTED = 8
 
@@ -18,7 +18,7 @@ def choose_units(
     scores: pl.DataFrame, measures: list[str], listed: pl.DataFrame | None, classes: Sequence[str], servers: bool
 ) -> tuple[pl.DataFrame, list[str]]:
     """The rows of the ranked units and groups, and notices of what is left out."""
-    is_server, key = pl.col("kind").eq_missing("server"), pl.col("unit").str.to_lowercase().alias("key")
+    is_server = pl.col("kind").eq_missing("server")
     units = scores.group_by("unit", maintain_order=True).agg(
         pl.col("class", "pool").drop_nulls().first(),
         only_servers=is_server.all(),
@@ -38,8 +38,9 @@ def choose_units(
         leave_out(list(filter(is_refinement, units["unit"])), "as refinement targets")
         units = units.with_columns(pl.col("pool").fill_null(pl.when("only_servers").then(pl.lit("servers"))))
     else:
-        units = units.with_columns(key).join(listed.select(key, "class", "pool"), on="key", suffix="_listed")
-        if absent := listed.filter(~key.is_in(units["key"].implode()))["unit"].to_list():
+        units, listed = (own.with_columns(key=name_keys(own["unit"])) for own in (units, listed))
+        units = units.join(listed["key", "class", "pool"], on="key", suffix="_listed")
+        if absent := listed.filter(~pl.col("key").is_in(units["key"].implode()))["unit"].to_list():
             notices.append(f"Listed units without scores: {listing(absent)}.")
         units = units.with_columns(pl.coalesce("class_listed", "class").alias("class"), pool="pool_listed")
         if units.is_empty():
@@ -47,12 +48,12 @@ def choose_units(
             raise InputError(f"none of the listed units has scores; the tables have {present}")
     if classes:
         known = units["class"].drop_nulls().unique().sort()
-        if unknown := [name for name in classes if name.lower() not in known.str.to_lowercase()]:
+        if unknown := [name for name in classes if name_key(name) not in name_keys(known)]:
             raise InputError(
                 f"no unit has the class {unknown[0]!r}; "
                 + (f"there are {listing(known.to_list())}" if len(known) else "give classes with --units")
             )
-        units = units.filter(pl.col("class").str.to_lowercase().is_in([name.lower() for name in classes]))
+        units = units.filter(name_keys(units["class"]).is_in(list(map(name_key, classes))))
     if not servers:
         leave_out(units.filter(pool="servers")["unit"].to_list(), "as open to servers only (see --servers)")
     chosen = scores.drop("class").join(units.select("unit", "class"), on="unit", maintain_order="left")

@@ -1,9 +1,11 @@
 """Read a table as people type it or a spreadsheet saves it."""
 
 import csv
+import logging
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -14,11 +16,17 @@ from ..structure.sources import Source
 SheetSource = str | os.PathLike[str] | pl.DataFrame
 LINE, FILE = "_line", "_file"
 MAX_TABLE_BYTES = 2**30
+MAX_TABLE_CELLS = 200_000_000  # lines times columns; even an empty cell takes 16 bytes
 _HEADER_WITHIN = 50  # lines
 _SPARE = 4  # cells beyond the header's that are checked to be empty
 _LONGEST_HEADER = 20_000
-_SEPARATORS = ("\t", ",", ";", "|", " ")
-_MISSING = ["n/a", "na", "#n/a", "-", "nan", "null", "none", "inf", "-inf", "infinity"]
+_SEPARATORS = "\t,;| "
+_WORD = re.compile(r'"[^"]*"(?!\S)|\S+')
+_NO_TEXT = ["", "-", "\N{EN DASH}", "N/A", "n/a", "#N/A"]
+_NO_NUMBER = ["n/a", "na", "#n/a", "nan", "null", "none"]
+_FILLER = r"^[\s`:=\-\x1a]*$"  # empty cells, rules and code fences, and the mark that ends a DOS file
+_COMMENT = r"^\s*#([^0-9]|[0-9]+[^0-9\s]|$)"  # but `#1` is a name
+_log = logging.getLogger("foldgauge")
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class Sheet:
     """Cells as text under normalised column names, with the `FILE` and `LINE` of each row. An empty cell is null."""
 
     cells: pl.DataFrame
+    separator: str = ""
+    """Empty for a data frame, and a line end for a bare list."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
@@ -34,7 +44,11 @@ class Sheet:
         if column not in self:
             return pl.repeat(None, len(self.cells), dtype=pl.String, eager=True).alias(column)
         # The apostrophe that keeps a spreadsheet from running a cell is no part of the text.
-        return self.cells[column].str.strip_chars().str.replace(r"^'([=+\-@])", "$1").replace("", None)
+        return _without(self.cells[column].str.strip_chars(), _NO_TEXT).str.replace(r"^'([=+\-@])", "$1")
+
+    def optional(self, column: str) -> pl.Series:
+        """As `text`, but what R, pandas or a database writes for a missing value is not taken for a name."""
+        return _without(self.text(column), ["NA", "NaN", "nan", "NULL"])
 
     def required(self, column: str) -> pl.Series:
         values = self.text(column)
@@ -43,11 +57,12 @@ class Sheet:
 
     def numbers(self, column: str) -> pl.Series:
         """With a decimal point or comma. What says that a value is missing or infinite gives null."""
-        values = self.cells[column].cast(pl.Float64, strict=False) if column in self else self.text(column).cast(float)
-        if column in self and values.null_count() > self.cells[column].null_count():
+        cells = self.cells[column] if column in self else self.text(column)
+        values = cells.cast(pl.Float64, strict=False)
+        if values.null_count() > cells.null_count():
             text = self.text(column)
             values = text.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-").cast(pl.Float64, strict=False)
-            self.refuse(values.is_null() & ~text.str.to_lowercase().is_in(_MISSING), column, "is not a number")
+            self.refuse(values.is_null() & ~text.str.to_lowercase().is_in(_NO_NUMBER), column, "is not a number")
         return values.set(~values.is_finite().fill_null(True), None)
 
     def whole_numbers(self, column: str) -> pl.Series:
@@ -56,7 +71,7 @@ class Sheet:
         return values.cast(pl.Int64)
 
     def choice(self, column: str, spellings: Mapping[str, str]) -> pl.Series:
-        text = self.text(column).str.to_lowercase()
+        text = self.optional(column).str.to_lowercase()
         self.refuse(~text.is_in(list(spellings)), column, f"must be {' or '.join(dict.fromkeys(spellings.values()))}")
         return text.replace(dict(spellings))
 
@@ -67,45 +82,68 @@ class Sheet:
             raise InputError(f"{row[FILE]}, line {row[LINE]}: {column}{value} {cause}")
 
 
-def column_names(headings: Iterable[str], aliases: Mapping[str, str]) -> list[str]:
-    """An alias stands for a column only where that column is absent."""
-    names = [re.sub(r"[\s_-]+", "_", heading.strip().lower()).lstrip("#_") or heading.strip() for heading in headings]
-    for at, name in enumerate(names):
-        names[at] = aliases[name] if name in aliases and aliases[name] not in names else name
-    return names
+def _without(cells: pl.Series, blanks: list[str]) -> pl.Series:
+    return cells.to_frame().select(pl.when(~pl.first().is_in(blanks)).then(pl.first())).to_series()
 
 
-def read_sheet(source: SheetSource, *needed: Collection[str], aliases: Mapping[str, str] | None = None) -> Sheet:
-    """The table whose header has all the columns of one of `needed`, wherever that line is and whatever parts it."""
-    aliases = aliases or {}
-    expected = " or ".join(", ".join(columns) for columns in needed)
+@dataclass(frozen=True)
+class _Columns:
+    needed: Collection[Collection[str]]
+    optional: Collection[str]
+    aliases: Mapping[str, str]
+
+    def __str__(self) -> str:
+        return " or ".join(", ".join(columns) for columns in self.needed)
+
+    def names(self, headings: Iterable[str]) -> list[str]:
+        """An alias stands for a column only where that column is absent."""
+        bare = (re.sub(r"(?<=\w) ?[(\[][%å][)\]]$", "", heading.strip().lower()) for heading in headings)
+        names = [re.sub(r"[\s_.-]+", "_", heading).lstrip("#_") or heading for heading in bare]
+        for at, name in enumerate(names):
+            if name in self.aliases and self.aliases[name] not in names:
+                names[at] = self.aliases[name]
+        return names
+
+    def key(self, names: list[str]) -> str | None:
+        """The first needed column, if these names make a header."""
+        return next((next(iter(columns)) for columns in self.needed if set(columns) <= set(names)), None)
+
+
+def read_sheet(
+    source: SheetSource, *needed: Collection[str], optional: Collection[str] = (), aliases: Mapping[str, str] = {}
+) -> Sheet:
+    """The table whose header has all the columns of one of `needed`, wherever that line is and whatever parts it.
+
+    If the `optional` columns are given, a notice names any others, since a misspelt one would change the result.
+    If they are given and only one column is needed, a bare list of its values needs no header.
+    """
+    columns = _Columns(needed, optional, aliases)
     if isinstance(source, pl.DataFrame):
         cells = pl.DataFrame([_as_text(column) for column in source if not column.dtype.is_nested()])
-        name, first, separator, names = "the data frame", 1, "", column_names(cells.columns, aliases)
-        if not any(set(columns) <= set(names) for columns in needed):
-            raise InputError(f"{name} needs the columns {expected}")
+        name, first, separator, names = "the data frame", 1, "", columns.names(cells.columns)
+        if not columns.key(names):
+            raise InputError(f"{name} needs the columns {columns}")
     else:
         name = os.fspath(source)
-        lines = read_text(name).split("\n", _HEADER_WITHIN)
-        header = _find_header(lines[:_HEADER_WITHIN], needed, aliases)
-        if header is None:
-            raise InputError(
-                f"{name}: none of its first {_HEADER_WITHIN} lines is a header with the columns {expected}"
-            )
-        at, separator, names = header
+        lines = _read_text(name).split("\n", _HEADER_WITHIN)
+        at, separator, names = _header(name, lines[:_HEADER_WITHIN], columns)
         first, cells = at + 2, _cells(name, "\n".join(lines[at + 1 :]), separator, len(names) + _SPARE)
-    named = {column: heading for column, heading in zip(cells.columns, names, strict=False) if heading}
-    if twice := [heading for heading in set(named.values()) if names.count(heading) > 1]:
+    if twice := [heading for heading, count in Counter(names).items() if heading and count > 1]:
         raise InputError(f"{name}: two columns are named {twice[0]}")
-    chosen = [pl.col(column).alias(heading) for column, heading in named.items()]
-    sheet = Sheet(cells.select(*chosen, pl.lit(name).alias(FILE)).with_row_index(LINE, first))
-    keys = sheet.text(next(column for columns in needed for column in columns if set(columns) <= set(names)))
-    unwanted = keys.str.starts_with("# ").fill_null(False) | _repeated_headers(sheet, cells, keys, names, aliases)
-    if keys.null_count():
-        unwanted |= cells.select(pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")).to_series()
+    chosen = [pl.col(column).alias(heading) for column, heading in zip(cells.columns, names, strict=False) if heading]
+    sheet = Sheet(cells.select(*chosen, pl.lit(name).alias(FILE)).with_row_index(LINE, first), separator)
+    wanted = _data_rows(name, sheet, cells, names, columns)
     if separator:
-        _check_rows(sheet, cells, len(names), separator, ~unwanted)
-    return Sheet(sheet.cells.filter(~unwanted))
+        _check_rows(sheet, cells, names, wanted)
+    known = {"", *optional, *(column for own in needed for column in own)}
+    if optional and (unused := [heading for heading in names if heading not in known]):
+        _log.warning("%s: columns not used: %s. It may have %s.", name, ", ".join(unused), ", ".join(optional))
+    return Sheet(sheet.cells.filter(wanted), separator)
+
+
+def check_size(name: object, rows: int, columns: int) -> None:
+    if rows * columns > MAX_TABLE_CELLS:
+        raise InputError(f"{name}: {rows:,} rows of {columns:,} cells are over the limit of {MAX_TABLE_CELLS:,} cells")
 
 
 def _as_text(column: pl.Series) -> pl.Series:
@@ -114,69 +152,40 @@ def _as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def _repeated_headers(
-    sheet: Sheet, cells: pl.DataFrame, keys: pl.Series, names: list[str], aliases: Mapping[str, str]
-) -> pl.Series:
-    """Files that were joined end to end repeat their header, which must then be the same."""
-    repeated, words = pl.repeat(False, len(keys), eager=True), [*names, *aliases]
-    for at in keys.str.to_lowercase().str.replace_all("[ -]", "_").is_in(words).arg_true().head(100_000):
-        own = column_names((cell or "" for cell in cells.row(at)[: len(names)]), aliases)
-        repeated[at] = own == names
-        if own != names and sum(bool(name) and name in names for name in own) > max(1, len(set(names)) // 2):
-            row = sheet.cells.row(at, named=True)
-            raise InputError(
-                f"{row[FILE]}, line {row[LINE]}: a second header with other columns; give the tables separately"
-            )
-    return repeated
-
-
-def _check_rows(sheet: Sheet, cells: pl.DataFrame, width: int, separator: str, wanted: pl.Series) -> None:
-    def any_cell(columns: list[str], test: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
-        return cells.select(pl.any_horizontal(test(pl.col(columns)))).to_series() & wanted
-
-    extra = any_cell(cells.columns[width:], lambda cell: cell.str.strip_chars() != "")
-    sheet.refuse(extra, "the row", "has more cells than the header; put quotes around a cell that holds the separator")
-    if separator == " ":
-        sheet.refuse(
-            cells[:, width - 1].is_null() & wanted,
-            "the row",
-            "has fewer cells than the header; write - for an empty one",
-        )
-    else:
-        swallowed = any_cell(cells.columns[:width], lambda cell: cell.str.contains(f"\n.*[{separator}]"))
-        sheet.refuse(swallowed, "the row", "has a quotation mark that is not closed")
-
-
-def read_text(name: str) -> str:
+def _read_text(name: str) -> str:
     try:
         text = Source(name).read(MAX_TABLE_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{name}: not UTF-8 text; save it as CSV (UTF-8) or TSV") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    # Files that were joined end to end keep their byte-order marks.
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
-def _find_header(
-    lines: list[str], needed: Collection[Collection[str]], aliases: Mapping[str, str]
-) -> tuple[int, str, list[str]] | None:
-    """Line, separator and column names. Spaces part columns only if nothing else does, since a title has them too."""
-    for separators in (_SEPARATORS[:-1], _SEPARATORS[-1:]):
-        for at, line in enumerate(lines):
-            for separator in separators if len(line) < _LONGEST_HEADER else ():
-                fields = (
-                    line.split()
-                    if separator == " "
-                    else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-                )
-                names = column_names(fields, aliases)
-                if any(set(columns) <= set(names) for columns in needed):
-                    return at, separator, names
-    return None
+def _header(name: str, lines: list[str], columns: _Columns) -> tuple[int, str, list[str]]:
+    """Line, separator and column names."""
+    found = []
+    for at, line in enumerate(lines):
+        for separator in _SEPARATORS if len(line) < _LONGEST_HEADER else ():
+            spaced = " ".join(line.split()) if separator == " " else line
+            names = columns.names(next(csv.reader([spaced], delimiter=separator, skipinitialspace=True)))
+            if columns.key(names):
+                found.append((at, separator, names))
+                break
+    if found:
+        # A title such as "Units" or "Scores by unit group" can pass for a header, but one that is less like one.
+        return min(found, key=lambda header: (set(header[2]).isdisjoint(columns.optional), header[1] == " "))
+    listed = [list(own) for own in columns.needed if len(own) == 1]
+    if listed and columns.optional and any(map(str.strip, lines)):
+        return -1, "\n", listed[0]
+    raise InputError(f"{name}: none of its first {_HEADER_WITHIN} lines is a header with the columns {columns}")
 
 
 def _cells(name: str, text: str, separator: str, width: int) -> pl.DataFrame:
+    check_size(name, text.count("\n"), width - _SPARE)
     schema = dict.fromkeys(map(str, range(width)), pl.String)
-    if separator == " ":
-        text, separator = "\n".join("\t".join(line.split()) for line in text.split("\n")), "\t"
+    if separator in " \n":
+        words = _WORD.findall if '"' in text else str.split
+        text, separator = "\n".join("\t".join(words(line)) for line in text.split("\n")), "\t"
     elif f'{separator} "' in text:
         text = re.sub(f'{re.escape(separator)} +"', f'{separator}"', text)
     try:
@@ -185,3 +194,50 @@ def _cells(name: str, text: str, separator: str, width: int) -> pl.DataFrame:
         return pl.read_csv(data, separator=separator, infer_schema=False, truncate_ragged_lines=True)
     except pl.exceptions.PolarsError:
         raise InputError(f"{name}: a quotation mark is not closed, or stands inside a cell without quotes") from None
+
+
+def _data_rows(name: str, sheet: Sheet, cells: pl.DataFrame, names: list[str], columns: _Columns) -> pl.Series:
+    """Which rows are not empty, a comment, or the header again, as in files that were joined end to end."""
+    keys, skipped = sheet.cells[str(columns.key(names))].fill_null(""), []
+    like_header = (
+        keys.str.strip_chars().str.to_lowercase().str.replace_all("[ -]", "_").is_in([*names, *columns.aliases])
+    )
+    suspects = cells[:, : len(names)].with_row_index(LINE).filter(like_header & (keys != ""))
+    for *row, rows in suspects.group_by(pl.exclude(LINE), maintain_order=True).agg(LINE).rows():
+        own = columns.names(cell or "" for cell in row)
+        if own == names:
+            skipped += rows
+        elif len(set(own) & set(names) - {""}) > max(1, len(set(names)) // 2):
+            line = sheet.cells[LINE][rows[0]]
+            raise InputError(f"{name}, line {line}: a second header with other columns; give the tables separately")
+    unwanted = pl.repeat(False, len(keys), eager=True).scatter(skipped, True)
+    if keys.str.contains(_FILLER).any():
+        unwanted |= cells.select(pl.all_horizontal(pl.all().fill_null("").str.contains(_FILLER))).to_series()
+    comments = cells[:, 0].str.contains(_COMMENT).fill_null(False) & ~unwanted & bool(sheet.separator)
+    if comments.any():
+        _log.warning("%s: passed over %d lines that start with #.", name, comments.sum())
+    return ~(unwanted | comments)
+
+
+def _check_rows(sheet: Sheet, cells: pl.DataFrame, names: list[str], wanted: pl.Series) -> None:
+    def refuse(test: pl.Expr, cause: str) -> None:
+        sheet.refuse(cells.select(pl.any_horizontal(test)).to_series() & wanted, "the row", cause)
+
+    width, separator = len(names), sheet.separator
+    spare = pl.col(cells.columns[width:]).str.strip_chars() != ""
+    if separator == "\n":
+        several = pl.any_horizontal(spare, pl.first().str.contains("[,;]"))
+        refuse(several, f"is not one name; put each {names[0]} on its own line, or add a header with `{names[0]}`")
+        return
+    too_many = "has more cells than the header; put quotes around a cell that holds the separator"
+    refuse(spare, too_many)
+    if separator == "," and not names[-1]:
+        # The header's trailing commas must not hide what spills over from 50,5 or from 1-20,30-50.
+        named = max(at for at, name in enumerate(names) if name) + 1
+        refuse(pl.nth(named).str.contains(r"^\s*[0-9-]+\s*$"), too_many)
+    if separator == " ":
+        refuse(pl.nth(width - 1).is_null(), "has fewer cells than the header; write - for an empty one")
+    else:
+        refuse(
+            pl.col(cells.columns[:width]).str.contains(f"\n.*[{separator}]"), "has a quotation mark that is not closed"
+        )

@@ -1,5 +1,6 @@
 """One table of scores, from `assess` or from the Prediction Center."""
 
+import logging
 import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -9,9 +10,9 @@ import polars as pl
 from ..errors import InputError
 from ..structure.sources import natural_order
 from . import columns, lists
-from .lists import POOLS, kinds_of
 from .names import group_ids, one_spelling, parse_model_names
-from .sheets import Sheet, SheetSource, read_sheet
+from .pool import listing
+from .sheets import Sheet, SheetSource, check_size, read_sheet
 
 Tables = SheetSource | Iterable[SheetSource]
 _ALIASES = lists.ALIASES | columns.ALIASES | {"np": "matched", "target_classification": "class"}
@@ -42,17 +43,21 @@ def _files(source: SheetSource) -> Iterator[SheetSource]:
     elif Path(source, "scores.tsv").exists():
         yield Path(source, "scores.tsv")
     else:
-        names = [path.name for path in Path(source).iterdir() if not path.name.startswith(".")]
-        names = [name for name in names if name.lower().removesuffix(".gz").endswith(_ENDINGS)]
-        if not names:
+        names = natural_order(path.name for path in Path(source).iterdir() if not path.name.startswith("."))
+        others = [name for name in names if not name.lower().removesuffix(".gz").endswith(_ENDINGS)]
+        if others == names:
             raise InputError(f"{source}: holds no table ({', '.join(_ENDINGS)})")
-        yield from (Path(source, name) for name in natural_order(names))
+        if others:
+            logging.getLogger("foldgauge").warning("%s: not read as tables: %s.", source, listing(others))
+        yield from (Path(source, name) for name in natural_order({*names} - {*others}))
 
 
 def _read(source: SheetSource) -> Sheet:
     if not isinstance(source, pl.DataFrame) and os.fspath(source).lower().endswith(".parquet"):
         try:
-            source = pl.read_parquet(Path(source), glob=False)
+            scan = pl.scan_parquet(Path(source), glob=False)
+            check_size(source, scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+            source = scan.collect()
         except (OSError, pl.exceptions.PolarsError) as error:
             raise InputError(f"{source}: not a readable Parquet file ({str(error).splitlines()[0]})") from None
     return read_sheet(source, ["unit", "group"], ["model", "group"], aliases=_ALIASES)
@@ -62,18 +67,18 @@ def _scores(sheet: Sheet, measures: list[str]) -> pl.DataFrame:
     published = "unit" not in sheet
     if published:
         sheet = Sheet(sheet.cells.filter(~sheet.required("model").str.to_lowercase().str.starts_with("starting")))
-    models, groups = sheet.text("model"), sheet.required("group")
-    names = parse_model_names(models)
+    models, groups = sheet.optional("model"), sheet.required("group")
+    names, kinds = parse_model_names(models), lists.kinds_of(sheet)
     if published:
         sheet.refuse(names["target"].is_null(), "model", "is not named as CASP names models; add a column `unit`")
         units = names["target"] + ("-" + names["domain"]).fill_null("")
-        kinds = kinds_of(sheet, groups).fill_null("human")
+        kinds = kinds.fill_null("human")
     else:
-        units, kinds = sheet.required("unit"), kinds_of(sheet, groups)
+        units = sheet.required("unit")
     numbers = sheet.whole_numbers("number").fill_null(names["number"])
     values = [sheet.numbers(name) for name in dict.fromkeys(measures) if name in sheet]
-    described = {"name": sheet.text("name"), "kind": kinds, "class": sheet.text("class")}
-    table = pl.DataFrame({"unit": units, "group": groups, "number": numbers, "model": models} | described)
+    described = {"model": models, "name": sheet.optional("name"), "kind": kinds}
+    table = pl.DataFrame({"unit": units, "group": groups, "number": numbers} | described)
     return table.with_columns(
-        sheet.choice("pool", POOLS), sheet.numbers("matched"), *values, *names["ranked", "segment", "domain"]
+        *lists.classes_of(sheet), sheet.numbers("matched"), *values, *names["ranked", "segment", "domain"]
     )

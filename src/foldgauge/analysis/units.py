@@ -69,6 +69,8 @@ def read_gains(folders: Iterable[str | os.PathLike[str]]) -> pl.DataFrame:
             raise InputError(f"{path} has no {SUMMARY_FILE}, so it is no finished output folder of `assess`")
         sheet = read_sheet(path / SUMMARY_FILE, ["unit"])
         numbers = map(sheet.numbers, ("template_identity", "template_gdt_ts", "best_gdt_ts", "gain"))
+        if "template" in sheet:  # a row of totals has a gain too
+            sheet.refuse(sheet.text("template").is_null() & sheet.numbers("gain").is_not_null(), "template", "is empty")
         gains = pl.DataFrame([sheet.required("unit"), *numbers]).drop_nulls("gain")
         if gains.is_empty():
             raise InputError(f"{path}: no unit has a template; put some in ROUND/templates/TARGET/ and assess it again")

@@ -2,19 +2,20 @@
 
 import functools
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
-from ..analysis.lists import ALIASES, POOLS, kinds_of, read_groups, read_units
-from ..analysis.names import casp_target, parse_model_name, split_unit, stem
+from ..analysis.lists import ALIASES, UNIT_COLUMNS, classes_of, cuts_of, kinds_of, read_groups, read_units
+from ..analysis.names import casp_target, name_key, parse_model_name, split_unit, stem
 from ..analysis.sheets import FILE, LINE, SheetSource, read_sheet
 from ..errors import InputError
 from ..structure.sources import ARCHIVES, Source, find_sources, is_other_file, natural_order
 
-_TABLE_ENDINGS = (".tsv", ".csv", ".txt")
+_TABLE = r"(\.(tsv|csv|txt))+(\.gz)?"  # Notepad saves units.tsv as units.tsv.txt
 
 
 @dataclass(frozen=True)
@@ -115,29 +116,36 @@ def read_round(source: SheetSource) -> Round:
     )
 
 
-def child(folder: Path, *names: str) -> Path | None:
-    """The entry with one of these names, in any letter case."""
-    found = [path for path in folder.iterdir() if path.name.lower() in names]
+def _child(folder: Path, pattern: str) -> Path | None:
+    """The one entry with such a name, in any letter case."""
+    found = sorted(path for path in folder.iterdir() if re.fullmatch(pattern, path.name.lower()))
     if len(found) > 1:
         raise InputError(f"{folder} has both {found[0].name} and {found[1].name}; keep one")
     return found[0] if found else None
 
 
-def visible(folder: Path) -> list[Path]:
+def _list(folder: Path, name: str) -> Path | None:
+    found = _child(folder, name + _TABLE)
+    if not found and (workbook := _child(folder, name + r"\.(xlsx?|ods|numbers)")):
+        raise InputError(f"{workbook}: a workbook is not read; save it as {name}.csv (UTF-8) or {name}.tsv")
+    return found
+
+
+def _visible(folder: Path) -> list[Path]:
     names = [path.name for path in folder.iterdir() if not is_other_file(path.name + "/" * path.is_dir())]
     return [folder / name for name in natural_order(names)]
 
 
 def _folder(folder: Path) -> Round:
-    targets, models = child(folder, "targets"), child(folder, "models")
+    targets, models = _child(folder, "targets"), _child(folder, "models")
     if targets is None or models is None:
         raise InputError(
             f"{folder}: a round has the folders targets/ and models/, or is a table of target, model and group"
         )
-    listed, groups = (child(folder, *(name + ending for ending in _TABLE_ENDINGS)) for name in ("units", "groups"))
+    listed, groups = _list(folder, "units"), _list(folder, "groups")
     strays: dict[str, str] = {}
     units, owners = _units(targets, listed, strays)
-    origins, templates = _origins(models, owners, strays), _origins(child(folder, "templates"), owners, strays)
+    origins, templates = _origins(models, owners, strays), _origins(_child(folder, "templates"), owners, strays)
     order = {unit.name: index for index, unit in enumerate(units)}
     origins.sort(key=lambda origin: order[origin.units[0].name])
     return Round(units, origins, read_groups(groups) if groups else None, strays, templates)
@@ -145,17 +153,17 @@ def _folder(folder: Path) -> Round:
 
 def _origins(folder: Path | None, owners: dict[str, list[Unit]], strays: dict[str, str]) -> list[Origin]:
     origins = []
-    for path in visible(folder) if folder else []:
-        if own := units_for(path, owners):
+    for path in _visible(folder) if folder else []:
+        if own := _units_for(path, owners):
             origins.append(Origin(os.fspath(path), own))
         else:
             strays[os.fspath(path)] = "belongs to no target"
     return origins
 
 
-def units_for(path: Path, owners: dict[str, list[Unit]]) -> tuple[Unit, ...]:
+def _units_for(path: Path, owners: dict[str, list[Unit]]) -> tuple[Unit, ...]:
     """The units that a folder, archive (`T0949.3D.srv.tar.gz`) or lone model is named for."""
-    name = path.name.lower()
+    name = name_key(path.name)
     bare = next((name.removesuffix(ending) for ending in ARCHIVES if name.endswith(ending)), name)
     names = (
         [name] if path.is_dir() else [bare, name.partition(".")[0]] if bare != name else [parse_model_name(name).target]
@@ -166,14 +174,14 @@ def units_for(path: Path, owners: dict[str, list[Unit]]) -> tuple[Unit, ...]:
 def _units(folder: Path, listed: Path | None, strays: dict[str, str]) -> tuple[list[Unit], dict[str, list[Unit]]]:
     """The units, and which of them each target's or unit's name stands for."""
     files: dict[str, Path] = {}
-    for path in visible(folder):
-        if (other := files.setdefault(stem(path.name).lower(), path)) != path:
+    for path in _visible(folder):
+        if (other := files.setdefault(name_key(stem(path.name)), path)) != path:
             raise InputError(f"{folder} has both {other.name} and {path.name} for one target; keep one")
     units: list[tuple[Unit, str]] = []
     for row in read_units(listed).to_dicts() if listed else []:
         name, target = row["unit"], stem(row["target"] or split_unit(row["unit"])[0])
-        own = files.get(name.lower())
-        file = own or files.get(target.lower())
+        own = files.get(name_key(name))
+        file = own or files.get(name_key(target))
         if file is None:
             strays[f"unit {name}"] = f"{folder} has no file for it"
         elif not (own or row["residues"] or row["chain"]) and split_unit(name)[1] not in (None, "D0"):
@@ -190,24 +198,30 @@ def _units(folder: Path, listed: Path | None, strays: dict[str, str]) -> tuple[l
         raise InputError(f"{folder} holds no target")
     owners: dict[str, list[Unit]] = {}
     for unit, target in units:
-        for name in {unit.name.lower(), target.lower()}:
+        for name in {name_key(unit.name), name_key(target)}:
             owners.setdefault(name, []).append(unit)
     return [unit for unit, _ in units], owners
 
 
 def _manifest(source: SheetSource) -> Round:
-    sheet = read_sheet(source, ["target", "model", "group"], aliases=ALIASES)
+    optional = ["unit", "number", "kind", *UNIT_COLUMNS]
+    sheet = read_sheet(source, ["target", "model", "group"], optional=optional, aliases=ALIASES)
     base = Path() if isinstance(source, pl.DataFrame) else Path(source).parent
-    groups = sheet.required("group")
-    columns = [sheet.required("target"), sheet.required("model"), groups, sheet.whole_numbers("number")]
-    columns += [kinds_of(sheet, groups), sheet.choice("pool", POOLS), sheet.cells[FILE], sheet.cells[LINE]]
-    table = pl.DataFrame([*columns, *map(sheet.text, ("unit", "chain", "residues", "class"))])
+
+    def resolved(text: str) -> str:
+        # Unlike Path's, this leaves a name such as ~draft.pdb as it is.
+        return os.fspath(base / os.path.expanduser(text))  # noqa: PTH111
+
+    columns = [*map(sheet.required, ("target", "model", "group")), sheet.optional("unit"), *sheet.cells[FILE, LINE]]
+    table = pl.DataFrame(
+        [*columns, sheet.whole_numbers("number"), kinds_of(sheet), *cuts_of(sheet), *classes_of(sheet)]
+    )
     table = table.with_columns(pl.col("class", "pool").drop_nulls().first().over("target", "unit", "chain", "residues"))
     if table.is_empty():
         raise InputError("the manifest has no rows")
-    paths = {text: os.path.normpath(base / Path(text).expanduser()) for text in table["target"].unique()}
+    paths = {text: os.path.normpath(resolved(text)) for text in table["target"].unique()}
     # A unit without a name takes its target's, or the whole path where two targets share a file name.
-    stems_differ = len({stem(path).lower() for path in paths.values()}) == len(set(paths.values()))
+    stems_differ = len({name_key(stem(path)) for path in paths.values()}) == len(set(paths.values()))
     units: dict[str, Unit] = {}
     origins: dict[str, list[Origin]] = {}
     for row in table.iter_rows(named=True):
@@ -215,10 +229,10 @@ def _manifest(source: SheetSource) -> Round:
         parts = stem(path) if stems_differ else os.path.normpath(row["target"]), row["chain"], row["residues"]
         name = row["unit"] or ":".join(filter(None, parts))
         unit = units.setdefault(
-            name.lower(), Unit(name, path, row["chain"], row["residues"], row["class"], row["pool"])
+            name_key(name), Unit(name, path, row["chain"], row["residues"], row["class"], row["pool"])
         )
         if (unit.target, unit.chain, unit.residues) != (path, row["chain"], row["residues"]):
             raise InputError(f"{row[FILE]}, line {row[LINE]}: unit {name} has another target, chain or residues above")
-        model = os.fspath(base / Path(row["model"]).expanduser())
-        origins.setdefault(unit.name, []).append(Origin(model, (unit,), row["group"], row["number"], row["kind"]))
+        origin = Origin(resolved(row["model"]), (unit,), row["group"], row["number"], row["kind"])
+        origins.setdefault(unit.name, []).append(origin)
     return Round(list(units.values()), [origin for own in origins.values() for origin in own])
