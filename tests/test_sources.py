@@ -1,10 +1,12 @@
 """Folders, archives and size limits."""
 
 import gzip
+import itertools
 import os
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from samples import MODEL, MODELS, TARGET, one_row
@@ -32,6 +34,20 @@ def test_folder(folder, caplog):
     assert names == ["README", "deeper/m1.PDB", "m2.pdb.gz", "m10", "pipe"]
     assert table["status"].to_list() == ["error", "ok", "ok", "ok", "error"]
     assert "passed over 4" in caplog.text
+
+
+def test_a_link_to_itself_and_deep_folders_cost_no_other_result(tmp_path):
+    (tmp_path / "b").symlink_to("b")
+    folders = list(itertools.accumulate(["a"] * 1100, Path.joinpath, initial=tmp_path))
+    for deeper in folders[1:]:
+        deeper.mkdir()
+    model = Path(shutil.copy(MODEL, folders[-1]))
+    try:
+        assert foldgauge.score(TARGET, tmp_path, measures="rmsd_ca")["status"].to_list() == ["ok", "error"]
+    finally:  # pytest's own tidying up is recursive
+        model.unlink()
+        for deeper in folders[:0:-1]:
+            deeper.rmdir()
 
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "gztar", "bztar", "xztar"])

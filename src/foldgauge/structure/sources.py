@@ -84,7 +84,7 @@ def find_sources(path: str | os.PathLike[str], *, tally: dict[str, int] | None =
         yield Source(name)
         return
     found = passed_over = 0
-    for source in _folder(name, set()) if Path(name).is_dir() else _archive(name):
+    for source in _folder(name) if Path(name).is_dir() else _archive(name):
         if source is None:
             passed_over += 1
         else:
@@ -111,22 +111,40 @@ def is_other_file(name: str) -> bool:
     return hidden or bool(_BY_PRODUCTS.search(name)) or (bool(stem) and ending in OTHER_ENDINGS)
 
 
-def _folder(name: str, visited: set[Path]) -> Iterator[Source | None]:
-    """None stands for an entry that is passed over."""
-    if Path(name).resolve() in visited:
+def _folder(top: str) -> Iterator[Source | None]:
+    """None stands for an entry that is passed over. A folder is searched once, however many links lead to it."""
+    visited: set[Path] = set()
+    pending = [_entries(top, Path(top).resolve(), visited)]  # a stack, since folders may nest deeper than calls can
+    while pending:
+        for found in pending[-1]:
+            if isinstance(found, tuple):
+                pending.append(_entries(*found, visited))
+                break
+            yield found
+        else:
+            pending.pop()
+
+
+def _entries(name: str, real: Path, visited: set[Path]) -> Iterator[Source | tuple[str, Path] | None]:
+    """What one folder holds. A subfolder is given by its name and its path without links."""
+    if real in visited:
         return
-    visited.add(Path(name).resolve())
+    visited.add(real)
     try:
         entries = {entry.name: entry for entry in os.scandir(name)}
     except OSError as error:
         yield Source(name, fault=_cause(error))
         return
     for entry in map(entries.__getitem__, natural_order(entries)):
-        if entry.is_dir() and not is_other_file(f"{entry.name}/"):
-            yield from _folder(entry.path, visited)
-        elif entry.is_dir() or is_other_file(entry.name):
+        try:
+            is_folder, is_file = entry.is_dir(), entry.is_file()
+        except OSError:  # a link to itself, or into a folder that is closed to us
+            is_folder = is_file = False
+        if is_other_file(entry.name + "/" * is_folder):
             yield None
-        elif not entry.is_file():
+        elif is_folder:
+            yield entry.path, Path(entry).resolve() if entry.is_symlink() else real / entry.name
+        elif not is_file:
             yield Source(entry.path, fault="not a regular file")
         elif entry.name.lower().endswith(ARCHIVES):
             yield from _archive(entry.path)
