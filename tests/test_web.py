@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import json
 import shutil
 import time
@@ -9,7 +10,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from samples import ENSEMBLE, MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, put
+from samples import ENSEMBLE, MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, in_chain, put, shifted
 from servers import Archives, Server, coordinates_path, entry_text
 
 import foldgauge
@@ -72,6 +73,24 @@ def test_a_comparison_is_on_the_chains_of_its_table(server, pair):
     assert rows(server, compared)[0]["a"] == rows(server, job)[0]["gdt_ts"]
 
 
+def test_an_assembly_is_built_for_scores_and_refused_elsewhere(server):
+    header = ["REMARK 350 BIOMOLECULE: 1", "REMARK 350 APPLY THE FOLLOWING TO CHAINS: A"]
+    for copy, row in itertools.product((1, 2), range(3)):
+        turn = "".join(f"{row == column:10.6f}" for column in range(3))
+        header.append(f"REMARK 350   BIOMT{row + 1}{copy:4}{turn}{30 * (copy - 1) * (row == 0):15.5f}")
+    chain = in_chain(atom_lines(TARGET), "A")
+    dimer = "\n".join([*chain, "TER", *in_chain(shifted(chain, 30), "B")]).encode()
+    files = [("target", ("t.pdb", "\n".join([*header, *chain]).encode())), ("models", ("a.pdb", dimer))]
+    job = server.run("scores", files, assembly="1", measures="rmsd_ca")
+    (row,) = rows(server, job)
+    assert (row["matched"], row["rmsd_ca"]) == (2 * 103, pytest.approx(0, abs=1e-3))
+    for reply in (
+        server.post("scores", files, assembly="1", ensemble=True),
+        server.post("comparisons", job=job["id"], a="models/a.pdb", b="models/a.pdb"),
+    ):
+        assert reply.status_code == 400 and "assembly's own mmCIF file" in reply.json()["detail"]
+
+
 def test_an_entry_is_trimmed_again_and_gives_error_bars(server, archives, tmp_path):
     archives.files[coordinates_path("1nmr")] = entry_text("SOLUTION NMR")
     first = server.run("ensembles", pdb_id="1NMR", mode="exhaustive")
@@ -120,6 +139,7 @@ def test_refusals_leave_nothing_behind(server):
         ("ensembles", [], {"pdb_id": "1nmr", "url": "x"}, 400, "url"),
         ("ensembles", [], {"job": "0" * 32}, 404, "no such job"),
         ("scores", PAIR[:1], {}, 400, "models"),
+        ("scores", [PAIR[0], *[("models", ("m", b"x"))] * 1000], {}, 400, "1000"),
         ("scores", [*PAIR, ("models", ("big", bytes(2 << 20)))], {}, 413, "limit of 2 MiB"),
     ]:
         reply = server.post(kind, files, **fields)

@@ -3,7 +3,7 @@
 import json
 import shutil
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,14 +14,15 @@ from ..structure.header import Experiment, entry_id
 from .job import RESULTS, Job
 
 Text = Annotated[str | None, Field(max_length=1000)]
+_UPLOAD_ASSEMBLY = "Upload the assembly's own mmCIF file as the target, and leave out the assembly id"
 
 
 class _Form(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     def options(self, *names: str) -> dict[str, str]:
-        given: dict[str, Any] = {name.replace("_", "-"): getattr(self, name) for name in names}
-        return {name: str(value) for name, value in given.items() if value not in (None, "")}
+        given = self.model_dump(include=set(names), exclude_none=True)
+        return {name.replace("_", "-"): text for name, value in given.items() if (text := str(value).strip())}
 
 
 class EnsembleForm(_Form):
@@ -54,6 +55,7 @@ class ScoresForm(_Form):
     measures: Text = None
     chain: Text = None
     residues: Text = None
+    assembly: Text = Field(default=None, description="The id of the target's biological assembly to build, usually 1.")
 
 
 class ComparisonForm(_Form):
@@ -81,11 +83,12 @@ def _inherit(job: Job, folder: Path, earlier: Job) -> None:
     """Copies, so that either job can be deleted."""
     job.inputs, job.title = dict(earlier.inputs), earlier.title
     for role in earlier.inputs:
-        shutil.copytree(folder.parent.parent / earlier.id / role, folder / role)
+        shutil.copytree(_folder_of(earlier, folder) / role, folder / role)
 
 
-def _results(folder: Path, earlier: Job) -> Path:
-    return folder.parent.parent / earlier.id / RESULTS
+def _folder_of(earlier: Job, folder: Path) -> Path:
+    """From the scratch folder of the job that is being submitted."""
+    return folder.parent.parent / earlier.id
 
 
 def _name(upload: UploadFile | None) -> str:
@@ -104,7 +107,7 @@ def fill_ensemble(job: Job, folder: Path, form: EnsembleForm, earlier: Job | Non
     if earlier:
         _inherit(job, folder, earlier)
         job.pdb_id, job.origin, job.options = earlier.pdb_id, earlier.origin, earlier.options | job.options
-        runs = list(_results(folder, earlier).glob("ptls_*"))
+        runs = list(_folder_of(earlier, folder).glob(f"{RESULTS}/ptls_*"))
         for run in runs:
             shutil.copytree(run, folder / RESULTS / run.name)
         if runs:
@@ -120,20 +123,25 @@ def fill_ensemble(job: Job, folder: Path, form: EnsembleForm, earlier: Job | Non
 def fill_scores(job: Job, folder: Path, form: ScoresForm, earlier: Job | None) -> None:
     if bool(_name(form.target)) == bool(earlier):
         raise InputError("give either a target or a finished ensemble")
-    job.title, job.options = _name(form.target), form.options("measures", "chain", "residues")
+    if form.assembly and job.kind == "uncertainty":
+        raise InputError(f"error bars need the target as it is. {_UPLOAD_ASSEMBLY}")
+    job.title, job.options = _name(form.target), form.options("measures", "chain", "residues", "assembly")
     _store(job, folder, "target", form.target)
     _store(job, folder, "models", *form.models)
     if "models" not in job.inputs:
         raise InputError("give one or more models")
     if earlier:
-        if not json.loads((_results(folder, earlier) / "summary.json").read_text()).get("fits", True):
+        results = _folder_of(earlier, folder) / RESULTS
+        if not json.loads((results / "summary.json").read_text()).get("fits", True):
             raise InputError("this ensemble fits its data worse than its input does. Try other values of pTLS first")
         (folder / "target").mkdir()
-        shutil.copy(_results(folder, earlier) / "ensemble.cif", folder / "target")
+        shutil.copy(results / "ensemble.cif", folder / "target")
         job.title, job.inputs["target"] = earlier.title, ["target/ensemble.cif"]
 
 
 def fill_comparison(job: Job, folder: Path, form: ComparisonForm, earlier: Job) -> None:
+    if "assembly" in earlier.options:
+        raise InputError(f"a comparison needs the target as it is. {_UPLOAD_ASSEMBLY}")
     _inherit(job, folder, earlier)
     job.chosen, job.options = [form.a, form.b], form.options("experiment")
     job.options |= {name: value for name, value in earlier.options.items() if name != "measures"}

@@ -19,6 +19,7 @@ from ..cli import bar
 from ..cli.main import run
 from ..errors import InputError
 from ..files import unused_name
+from ..structure.sources import Source, find_sources
 from .job import LOG, RESULTS, Job
 from .limits import Limits
 
@@ -97,8 +98,6 @@ def _fetch(pdb_id: str) -> dict[str, Any]:
 
 
 def _require_size(job: Job, limits: Limits) -> None:
-    from ..structure.sources import find_sources
-
     size = 0
     for source in (s for paths in job.inputs.values() for path in paths for s in find_sources(path, tally={})):
         with contextlib.suppress(InputError):  # the command gives it an error row
@@ -110,7 +109,6 @@ def _require_size(job: Job, limits: Limits) -> None:
 def _command(job: Job) -> list[str]:
     """Paths start with their role's folder and options are joined to their values, so no text can pass for a flag."""
     from ..entries import experiment_of
-    from ..structure.sources import Source
 
     files, options = job.inputs, job.options
     if job.kind != "ensemble":
@@ -118,24 +116,23 @@ def _command(job: Job) -> list[str]:
         start = [name, *files["target"], *(_unpacked(job.chosen, files["models"]) if job.chosen else files["models"])]
         start += [f"--output={RESULTS}/{job.kind}.tsv", f"--report={RESULTS}/report.html"]
         start += [f"--among={path}" for path in files["models"] if job.chosen]
-    elif job.refines:
-        start = ["ensemble", "xray", *files["coordinates"], *files["reflections"], f"--output={RESULTS}"]
-        start += [f"--restraints={path}" for path in files.get("restraints", [])]
-        options = {name: value for name, value in options.items() if name in _REFINEMENT_OPTIONS}
-    elif experiment_of(Source(files["coordinates"][0])) == "xray":
-        raise InputError("this is a crystal structure, so its ensemble needs the reflections. Upload them with it")
     else:
-        start = ["ensemble", "nmr", *files["coordinates"], f"--output={RESULTS}"]
-        options = {name: value for name, value in options.items() if name not in _REFINEMENT_OPTIONS}
-    if job.refines and experiment_of(Source(files["coordinates"][0])) == "nmr":
-        raise InputError("this is an NMR structure, which needs no reflections. Upload it alone")
+        experiment = experiment_of(Source(files["coordinates"][0]))
+        if experiment == "xray" and not job.refines:
+            raise InputError("this is a crystal structure, so its ensemble needs the reflections. Upload them with it")
+        if experiment == "nmr" and job.refines:
+            raise InputError("this is an NMR structure, which needs no reflections. Upload it alone")
+        start = ["ensemble", "xray" if job.refines else "nmr", *files["coordinates"], *files.get("reflections", [])]
+        start += [
+            f"--output={RESULTS}",
+            *(f"--restraints={path}" for path in files.get("restraints", []) if job.refines),
+        ]
+        options = {name: value for name, value in options.items() if (name in _REFINEMENT_OPTIONS) == job.refines}
     return [*start, *(f"--{name}={value}" for name, value in options.items())]
 
 
 def _unpacked(chosen: list[str], paths: list[str]) -> list[str]:
     """The models that a table calls so, each as a file of its own."""
-    from ..structure.sources import find_sources
-
     found = {s.name: s for path in paths for s in find_sources(path, tally={}) if s.name in chosen}
     if missing := [name for name in chosen if name not in found]:
         raise InputError(f"{missing[0]} is not one of the job's files. Upload the two models as separate files")
