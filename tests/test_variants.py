@@ -166,6 +166,8 @@ def test_a_row_of_totals_is_no_unit(saved, tmp_path):
 def test_a_small_file_cannot_stand_for_a_huge_table(saved, tmp_path):
     with pytest.raises(InputError, match="over the limit of 200,000,000 cells"):
         foldgauge.rank(saved("unit,group" + "," * 16_000 + "\n" + "A,b\n" * 13_000))
+    with pytest.raises(InputError, match="over the limit of 200,000,000 cells"):
+        foldgauge.rank(saved("unit,group" + "\n" * 34_000_000))
     rows = sheets.MAX_TABLE_CELLS // 1000 + 1
     pl.select(pl.repeat(True, rows).alias(str(at)) for at in range(1000)).write_parquet(tmp_path / "t.parquet")
     with pytest.raises(InputError, match="over the limit of 200,000,000 cells"):

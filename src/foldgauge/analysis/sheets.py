@@ -1,11 +1,12 @@
 """Read a table as people type it or a spreadsheet saves it."""
 
 import csv
+import functools
 import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -22,6 +23,7 @@ _SPARE = 4  # cells beyond the header's that are checked to be empty
 _LONGEST_HEADER = 20_000
 _SEPARATORS = "\t,;| "
 _WORD = re.compile(r'"[^"]*"(?!\S)|\S+')
+_UNIT, _GAP = re.compile(r"(?<=\w) ?[(\[][%å][)\]]$"), re.compile(r"[\s_.-]+")  # in a heading
 _NO_TEXT = ["", "-", "\N{EN DASH}", "N/A", "n/a", "#N/A"]
 _NO_NUMBER = ["n/a", "na", "#n/a", "nan", "null", "none"]
 _FILLER = r"^[\s`:=\-\x1a]*$"  # empty cells, rules and code fences, and the mark that ends a DOS file
@@ -97,8 +99,8 @@ class _Columns:
 
     def names(self, headings: Iterable[str]) -> list[str]:
         """An alias stands for a column only where that column is absent."""
-        bare = (re.sub(r"(?<=\w) ?[(\[][%å][)\]]$", "", heading.strip().lower()) for heading in headings)
-        names = [re.sub(r"[\s_.-]+", "_", heading).lstrip("#_") or heading for heading in bare]
+        bare = (_UNIT.sub("", heading.strip().lower()) for heading in headings)
+        names = [_GAP.sub("_", heading).lstrip("#_") or heading for heading in bare]
         for at, name in enumerate(names):
             if name in self.aliases and self.aliases[name] not in names:
                 names[at] = self.aliases[name]
@@ -132,7 +134,7 @@ def read_sheet(
         raise InputError(f"{name}: two columns are named {twice[0]}")
     chosen = [pl.col(column).alias(heading) for column, heading in zip(cells.columns, names, strict=False) if heading]
     sheet = Sheet(cells.select(*chosen, pl.lit(name).alias(FILE)).with_row_index(LINE, first), separator)
-    wanted = _data_rows(name, sheet, cells, names, columns)
+    wanted = _data_rows(sheet, cells, names, columns)
     if separator:
         _check_rows(sheet, cells, names, wanted)
     known = {"", *optional, *(column for own in needed for column in own)}
@@ -143,7 +145,9 @@ def read_sheet(
 
 def check_size(name: object, rows: int, columns: int) -> None:
     if rows * columns > MAX_TABLE_CELLS:
-        raise InputError(f"{name}: {rows:,} rows of {columns:,} cells are over the limit of {MAX_TABLE_CELLS:,} cells")
+        raise InputError(
+            f"{name}: its {rows:,} rows are over the limit of {MAX_TABLE_CELLS:,} cells, empty ones included"
+        )
 
 
 def _as_text(column: pl.Series) -> pl.Series:
@@ -161,19 +165,29 @@ def _read_text(name: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
-def _header(name: str, lines: list[str], columns: _Columns) -> tuple[int, str, list[str]]:
-    """Line, separator and column names."""
-    found = []
+def _headers(lines: list[str], columns: _Columns) -> Iterator[tuple[int, str, list[str]]]:
+    """Line, separator and column names of each line that has the needed columns."""
     for at, line in enumerate(lines):
         for separator in _SEPARATORS if len(line) < _LONGEST_HEADER else ():
+            if separator != "\t" and separator not in line:
+                continue
             spaced = " ".join(line.split()) if separator == " " else line
             names = columns.names(next(csv.reader([spaced], delimiter=separator, skipinitialspace=True)))
             if columns.key(names):
-                found.append((at, separator, names))
+                yield at, separator, names
                 break
-    if found:
-        # A title such as "Units" or "Scores by unit group" can pass for a header, but one that is less like one.
-        return min(found, key=lambda header: (set(header[2]).isdisjoint(columns.optional), header[1] == " "))
+
+
+def _header(name: str, lines: list[str], columns: _Columns) -> tuple[int, str, list[str]]:
+    """A title such as "Units" or "Scores by unit group" can pass for a header, so the least doubtful one is taken."""
+    doubtful = []
+    for at, separator, names in _headers(lines, columns):
+        doubts = bool(columns.optional) and set(names).isdisjoint(columns.optional), separator == " "
+        if not any(doubts):
+            return at, separator, names
+        doubtful.append((doubts, (at, separator, names)))
+    if doubtful:
+        return min(doubtful)[1]
     listed = [list(own) for own in columns.needed if len(own) == 1]
     if listed and columns.optional and any(map(str.strip, lines)):
         return -1, "\n", listed[0]
@@ -181,7 +195,7 @@ def _header(name: str, lines: list[str], columns: _Columns) -> tuple[int, str, l
 
 
 def _cells(name: str, text: str, separator: str, width: int) -> pl.DataFrame:
-    check_size(name, text.count("\n"), width - _SPARE)
+    check_size(name, text.count("\n"), width)
     schema = dict.fromkeys(map(str, range(width)), pl.String)
     if separator in " \n":
         words = _WORD.findall if '"' in text else str.split
@@ -196,26 +210,25 @@ def _cells(name: str, text: str, separator: str, width: int) -> pl.DataFrame:
         raise InputError(f"{name}: a quotation mark is not closed, or stands inside a cell without quotes") from None
 
 
-def _data_rows(name: str, sheet: Sheet, cells: pl.DataFrame, names: list[str], columns: _Columns) -> pl.Series:
+def _data_rows(sheet: Sheet, cells: pl.DataFrame, names: list[str], columns: _Columns) -> pl.Series:
     """Which rows are not empty, a comment, or the header again, as in files that were joined end to end."""
-    keys, skipped = sheet.cells[str(columns.key(names))].fill_null(""), []
-    like_header = (
-        keys.str.strip_chars().str.to_lowercase().str.replace_all("[ -]", "_").is_in([*names, *columns.aliases])
-    )
-    suspects = cells[:, : len(names)].with_row_index(LINE).filter(like_header & (keys != ""))
-    for *row, rows in suspects.group_by(pl.exclude(LINE), maintain_order=True).agg(LINE).rows():
-        own = columns.names(cell or "" for cell in row)
+    keys = sheet.cells[str(columns.key(names))].fill_null("")
+    words = [*filter(None, names), *columns.aliases]
+    suspects = keys.str.strip_chars().str.to_lowercase().str.replace_all("[ -]", "_").is_in(words).arg_true()
+    repeated, names_in = [], functools.cache(columns.names)
+    for at, row in zip(suspects, cells[suspects].iter_rows() if len(suspects) else (), strict=True):
+        own = names_in(tuple(cell or "" for cell in row[: len(names)]))
         if own == names:
-            skipped += rows
+            repeated.append(at)
         elif len(set(own) & set(names) - {""}) > max(1, len(set(names)) // 2):
-            line = sheet.cells[LINE][rows[0]]
-            raise InputError(f"{name}, line {line}: a second header with other columns; give the tables separately")
-    unwanted = pl.repeat(False, len(keys), eager=True).scatter(skipped, True)
+            place = f"{sheet.cells[FILE][at]}, line {sheet.cells[LINE][at]}"
+            raise InputError(f"{place}: a second header with other columns; give the tables separately")
+    unwanted = pl.repeat(False, len(keys), eager=True).scatter(repeated, True)
     if keys.str.contains(_FILLER).any():
-        unwanted |= cells.select(pl.all_horizontal(pl.all().fill_null("").str.contains(_FILLER))).to_series()
+        unwanted |= cells.select(pl.concat_str(pl.all(), ignore_nulls=True)).to_series().str.contains(_FILLER)
     comments = cells[:, 0].str.contains(_COMMENT).fill_null(False) & ~unwanted & bool(sheet.separator)
     if comments.any():
-        _log.warning("%s: passed over %d lines that start with #.", name, comments.sum())
+        _log.warning("%s: passed over %d lines that start with #.", sheet.cells[FILE][0], comments.sum())
     return ~(unwanted | comments)
 
 

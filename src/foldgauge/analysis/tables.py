@@ -43,13 +43,13 @@ def _files(source: SheetSource) -> Iterator[SheetSource]:
     elif Path(source, "scores.tsv").exists():
         yield Path(source, "scores.tsv")
     else:
-        names = natural_order(path.name for path in Path(source).iterdir() if not path.name.startswith("."))
-        others = [name for name in names if not name.lower().removesuffix(".gz").endswith(_ENDINGS)]
-        if others == names:
+        names = [path.name for path in Path(source).iterdir() if not path.name.startswith(".")]
+        tables = [name for name in names if name.lower().removesuffix(".gz").endswith(_ENDINGS)]
+        if not tables:
             raise InputError(f"{source}: holds no table ({', '.join(_ENDINGS)})")
-        if others:
+        if others := natural_order({*names} - {*tables}):
             logging.getLogger("foldgauge").warning("%s: not read as tables: %s.", source, listing(others))
-        yield from (Path(source, name) for name in natural_order({*names} - {*others}))
+        yield from (Path(source, name) for name in natural_order(tables))
 
 
 def _read(source: SheetSource) -> Sheet:
