@@ -101,3 +101,14 @@ def test_scores_against_the_upper_mode_of_small_pools(values):
 
 def test_density_ranking_finds_casp14s_winner(data):
     assert foldgauge.rank(data / "casp14/tables", formula="gdt_ts", method="density").table["group"][0] == "427"
+
+
+@pytest.mark.parametrize("length", [30, 300, 3000])
+def test_pair_rmsds_of_models_that_share_a_part(rng, length):
+    """Nearly all weight then falls on that part, which single precision must bear."""
+    core = random_walk(rng, length)
+    moved = np.arange(length)[:, None] >= np.array([length // 10, length // 2, length - 3, length])[:, None, None]
+    models = [((core + own * rng.normal(0, 3, core.shape)) @ rotation(rng) + 500).round(3) for own in moved]
+    matrix = foldgauge.rmsd_matrix(np.stack(models))
+    for a, b in itertools.combinations(range(4), 2):
+        assert matrix[a, b] == pytest.approx(foldgauge.superpose_ml(np.stack([models[a], models[b]])).rmsd, abs=0.005)

@@ -1,6 +1,7 @@
 """How one target's models relate to it and to each other (Modi et al. 2016, Figures 9 to 13)."""
 
 import contextlib
+import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from ..kernels.pair_rmsds import pair_rmsds
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
 from ..measures.lddt import lddt
 from ..measures.measure import Measure, Score
+from ..measures.rmsd import rmsd_ml
 from ..pairing.comparison import Comparison
 from ..structure.residues import CA, CB
 from ..structure.structure import Structure
@@ -35,6 +37,8 @@ class Sketch:
 
     unit: Structure
     gdt_ts: float
+    rmsd_ml: float
+    """NaN for under three residues."""
     curve: Floats
     lddt: Floats
     backbone: NDArray[np.float32]
@@ -48,11 +52,12 @@ def sketch(comparison: Comparison) -> Sketch:
 
 def _sketch(comparison: Comparison) -> Sketch:
     fits, profile = gdt_fits(comparison, CURVE_CUTOFFS), np.full(len(comparison.target), np.nan)
+    rmsd = rmsd_ml(comparison).value if len(comparison.matched) >= 3 else math.nan
     with contextlib.suppress(UndefinedError):
         profile = np.asarray(lddt(comparison).per_residue)
     moved = comparison.derived(final_superposition).apply(comparison.xyz[:, :CB])
     return Sketch(
-        comparison.target.unit, fits.gdt_ts, fits.percent, profile, moved.astype(np.float32), moved[:, CA].copy()
+        comparison.target.unit, fits.gdt_ts, rmsd, fits.percent, profile, moved.astype(np.float32), moved[:, CA].copy()
     )
 
 
@@ -103,7 +108,7 @@ class Landscape:
 
 def rmsd_matrix(ca: Floats3, threads: int | None = None) -> Floats2:
     """All pairs' RMSDs under maximum-likelihood superposition, on their common atoms; NaN if those are under three."""
-    xyz = np.ascontiguousarray(ca - np.nanmean(ca, axis=1, keepdims=True))
+    xyz = np.ascontiguousarray(ca - np.nanmean(ca, axis=1, keepdims=True), np.float32)
     matrix, starts = np.zeros((len(xyz), len(xyz))), range(0, len(xyz), WIDTH)[::-1]
     for first, block in zip(starts, ordered_map(lambda first: pair_rmsds(xyz, first), starts, threads), strict=True):
         matrix[: len(block), first : first + WIDTH] = block[:, : len(block) - first]
@@ -113,7 +118,7 @@ def rmsd_matrix(ca: Floats3, threads: int | None = None) -> Floats2:
 
 def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> Landscape:
     """Models with under three residues are left out. Where the target has several chains, so are the rarer ones'."""
-    usable = {at: own for at, own in sketches.items() if np.count_nonzero(~np.isnan(own.ca[:, 0])) >= 3}
+    usable = {at: own for at, own in sketches.items() if not math.isnan(own.rmsd_ml)}
     if not usable:
         raise InputError("no model has three or more of the target's residues")
     chains = [own.unit.chain_names for own in usable.values()]
@@ -131,7 +136,7 @@ def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> L
     return Landscape(
         positions=list(usable),
         gdt_ts=scores.tolist(),
-        rmsd_ml=matrix[0, 1:].tolist(),
+        rmsd_ml=[model.rmsd_ml for model in models],
         mds=points[1:],
         curves=[model.curve.round(1).tolist() for model in models],
         target_mds=points[0],

@@ -4,39 +4,46 @@ With two structures, the method of `likelihood` is a reweighted fit of one onto 
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
-from .jit import Floats2, Floats3, helper, kernel
-from .lanes import WIDTH, Lanes, load, spread, store, where
+from .jit import Floats2, Singles2, Singles3, helper, kernel
+from .lanes import WIDTH, Lanes, aligned_zeros, load, spread, store, where
 from .likelihood import LEAST_SCALE, SHAPE
-from .superpose import solve, squared_gap
+from .superpose import solve_lanes, squared_gap
 
-_TOLERANCE, _ROUNDS = 1e-6, 10_000
+_TOLERANCE, _ROUNDS = 1e-5, 2000
 
 
 @kernel
-def pair_rmsds(xyz: Floats3, first: int) -> Floats2:
+def pair_rmsds(xyz: Singles3, first: int) -> Floats2:
     """Rows for all structures up to the block's end, and a column for each of the block of sixteen from `first` on.
 
     Structures should be centred. NaN marks a missing atom, and is the result for under three common atoms.
     """
     atoms, stop = xyz.shape[1], min(first + WIDTH, len(xyz))
-    block, spreads, rmsds = np.empty((atoms, 3, WIDTH)), np.empty((atoms, WIDTH)), np.empty((stop, WIDTH))
+    block = aligned_zeros(atoms * 3 * WIDTH).reshape(atoms, 3, WIDTH)
+    spreads, m = aligned_zeros(atoms * WIDTH).reshape(atoms, WIDTH), aligned_zeros(12 * WIDTH).reshape(12, WIDTH)
+    moments, rmsds, zero = np.empty((16, WIDTH)), np.empty((stop, WIDTH)), spread(np.float32(0))
     for atom in range(atoms):
         for axis in range(3):
             for lane in range(WIDTH):
                 block[atom, axis, lane] = xyz[first + lane, atom, axis] if first + lane < stop else math.nan
     for row in range(stop):
-        own, scale, rmsd = xyz[row], spread(LEAST_SCALE), spread(math.nan)
+        own, scale, rmsd = xyz[row], zero + LEAST_SCALE, zero + math.nan
         for atom in range(atoms):
             store(spreads, (atom, 0), (load(block, (atom, 0, 0)) + own[atom, 0]) * 0.0)
-        moments = _moments(own, block, spreads, spread(1.0))
-        common, motion = moments[0], solve(moments)[0]
+        _sum_moments(own, block, spreads, zero + 1.0, moments)
+        solve_lanes(moments, m)
+        common = zero + load(moments, (0, 0))
         moving = common >= 3.0
         for _ in range(_ROUNDS):
-            total = spread(0.0)
+            motion = (
+                load(m, (0, 0)), load(m, (1, 0)), load(m, (2, 0)), load(m, (3, 0)),
+                load(m, (4, 0)), load(m, (5, 0)), load(m, (6, 0)), load(m, (7, 0)),
+                load(m, (8, 0)), load(m, (9, 0)), load(m, (10, 0)), load(m, (11, 0)),
+            )  # fmt: skip
+            total = zero
             for atom in range(atoms):
                 x, y, z = load(block, (atom, 0, 0)), load(block, (atom, 1, 0)), load(block, (atom, 2, 0))
                 gap = squared_gap(motion, own[atom, 0], own[atom, 1], own[atom, 2], x, y, z)
@@ -45,9 +52,11 @@ def pair_rmsds(xyz: Floats3, first: int) -> Floats2:
             # A lane keeps the value at which it settled, so that it does not depend on its neighbours.
             rmsd = where(moving, math.sqrt(total / common), rmsd)
             scale = _prior_scale(spreads, common, scale, moving)
-            before, motion, changed = motion, solve(_moments(own, block, spreads, scale))[0], 0
+            _sum_moments(own, block, spreads, scale, moments)
+            solve_lanes(moments, m)
+            changed = 0
             for k in range(11):
-                changed |= (abs(motion[k] - before[k]) > _TOLERANCE) if k % 4 < 3 else 0
+                changed |= (abs(load(m, (k, 0)) - motion[k]) > _TOLERANCE) if k % 4 < 3 else 0
             moving &= changed
             if not moving:
                 break
@@ -56,9 +65,9 @@ def pair_rmsds(xyz: Floats3, first: int) -> Floats2:
 
 
 @helper
-def _moments(own: Floats2, block: Floats3, spreads: Floats2, scale: Lanes) -> Any:
+def _sum_moments(own: Singles2, block: Singles3, spreads: Singles2, scale: Lanes, moments: Floats2) -> None:
     """With weights 1 / (spread + scale), times the scale to keep them near 1."""
-    n = x = y = z = u = v = w = xu = xv = xw = yu = yv = yw = zu = zv = zw = spread(0.0)
+    n = x = y = z = u = v = w = xu = xv = xw = yu = yv = yw = zu = zv = zw = spread(np.float32(0))
     for atom in range(len(own)):
         if math.isnan(own[atom, 0]):
             continue
@@ -72,14 +81,16 @@ def _moments(own: Floats2, block: Floats3, spreads: Floats2, scale: Lanes) -> An
         n, x, y, z, u, v, w = n + weight, x + weight * ox, y + weight * oy, z + weight * oz, u + a, v + b, w + c
         xu, xv, xw, yu, yv, yw = xu + ox * a, xv + ox * b, xw + ox * c, yu + oy * a, yv + oy * b, yw + oy * c
         zu, zv, zw = zu + oz * a, zv + oz * b, zw + oz * c
-    return n, x, y, z, u, v, w, xu, xv, xw, yu, yv, yw, zu, zv, zw
+    sums = n, x, y, z, u, v, w, xu, xv, xw, yu, yv, yw, zu, zv, zw
+    for k in range(16):
+        store(moments, (k, 0), sums[k])
 
 
 @helper
-def _prior_scale(spreads: Floats2, common: Lanes, scale: Lanes, moving: int) -> Lanes:
+def _prior_scale(spreads: Singles2, common: Lanes, scale: Lanes, moving: int) -> Lanes:
     """As in `likelihood`, for two structures in each lane."""
     for _ in range(200):
-        near, slope = spread(0.0), spread(0.0)
+        near = slope = spread(np.float32(0))
         for atom in range(len(spreads)):
             inverse = 1.0 / (scale + load(spreads, (atom, 0)))
             inverse = where(inverse > 0.0, inverse, 0.0)

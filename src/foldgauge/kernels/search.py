@@ -11,7 +11,7 @@ import numpy as np
 
 from .jit import Floats, Floats2, Ints, Ints2, Singles, Singles2, Singles3, allocating_helper, helper, kernel
 from .lanes import WIDTH, aligned_zeros, bit_count, load, spread, store, total, where
-from .superpose import pair_moments, solve, squared_gap, uncentre
+from .superpose import pair_moments, solve_lanes, squared_gap, uncentre
 
 TIE_CUTOFF = 4.0  # Å: the one cutoff whose best set, and not only its size, is used further
 _SEED = -1
@@ -99,19 +99,6 @@ def _tables(moments: Floats2) -> tuple[Singles2, Singles3, Floats2]:
     for i in range(n, padded):
         rows[3, i] = _PADDING
     return rows, nibbles, before
-
-
-@helper
-def solve_lanes(m: Floats2, motions: Floats2) -> None:
-    moments = (
-        load(m, (0, 0)), load(m, (1, 0)), load(m, (2, 0)), load(m, (3, 0)),
-        load(m, (4, 0)), load(m, (5, 0)), load(m, (6, 0)), load(m, (7, 0)),
-        load(m, (8, 0)), load(m, (9, 0)), load(m, (10, 0)), load(m, (11, 0)),
-        load(m, (12, 0)), load(m, (13, 0)), load(m, (14, 0)), load(m, (15, 0)),
-    )  # fmt: skip
-    motion = solve(moments)[0]
-    for k in range(12):
-        store(motions, (k, 0), motion[k])
 
 
 @helper

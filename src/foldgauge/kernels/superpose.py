@@ -68,6 +68,20 @@ def solve(m: Any) -> tuple[Any, Any]:
 
 
 @helper
+def solve_lanes(m: Floats2, motions: Any) -> None:
+    """Sixteen columns of moments give sixteen columns of motions."""
+    moments = (
+        load(m, (0, 0)), load(m, (1, 0)), load(m, (2, 0)), load(m, (3, 0)),
+        load(m, (4, 0)), load(m, (5, 0)), load(m, (6, 0)), load(m, (7, 0)),
+        load(m, (8, 0)), load(m, (9, 0)), load(m, (10, 0)), load(m, (11, 0)),
+        load(m, (12, 0)), load(m, (13, 0)), load(m, (14, 0)), load(m, (15, 0)),
+    )  # fmt: skip
+    motion = solve(moments)[0]
+    for k in range(12):
+        store(motions, (k, 0), motion[k])
+
+
+@helper
 def _adjugate(diagonal: Any, above: Any, shift: Any) -> tuple[Any, Any]:
     """Adjugate (row by row) and determinant of a symmetric 4 by 4 matrix less `shift` times the identity."""
     a, e, h, j = diagonal[0] - shift, diagonal[1] - shift, diagonal[2] - shift, diagonal[3] - shift

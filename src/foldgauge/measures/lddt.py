@@ -103,6 +103,8 @@ def _ensemble_reference(target: Target) -> Reference:
 
 
 def _checked(comparison: Comparison) -> Floats3:
+    if comparison.origin:
+        return comparison.origin.derived(_checked)
     return comparison.in_target_order(plausible_atoms(comparison.model, comparison.partners))
 
 

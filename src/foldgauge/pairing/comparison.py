@@ -1,5 +1,6 @@
 """A model paired with a target, which is all that a measure sees."""
 
+import copy
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,6 +61,14 @@ class Comparison(Memo):
         """The unit's residues that have a partner."""
         self.xyz = self.in_target_order(model.xyz)
         """Shaped like `target.unit.xyz`, with NaN where the model has no such atom."""
+        self.origin: Comparison | None = None
+        """The comparison with the first conformer, if this is the same pairing with another."""
+
+    def against(self, conformer: Target) -> "Comparison":
+        """For a target that differs from this one in its coordinates alone."""
+        other = copy.copy(self)
+        other.target, other.origin = conformer, self
+        return other
 
     def in_target_order(self, xyz: Floats3) -> Floats3:
         """Coordinates shaped like the model's, rearranged like the target's."""

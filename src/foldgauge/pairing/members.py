@@ -126,7 +126,10 @@ def member_comparisons(comparison: Comparison) -> list[Comparison]:
     """The model against each of the target's conformers. Each is prepared once, and the model is paired once."""
     comparisons = [comparison]
     for member, present in comparison.target.derived(_member_targets):
-        if comparison.partners[present].max() < 0:
+        if len(present) < len(comparison.target) and comparison.partners[present].max() < 0:
             raise InputError(f"{comparison.model.name}: the model has no residue of member {len(comparisons) + 1}")
-        comparisons.append(Comparison(member, comparison.model, comparison.partners[present], comparison.options))
+        if len(present) == len(comparison.target):
+            comparisons.append(comparison.against(member))
+        else:
+            comparisons.append(Comparison(member, comparison.model, comparison.partners[present], comparison.options))
     return comparisons
