@@ -376,3 +376,19 @@ def test_the_studys_filters():
     )
     table = analyse(scores, ensembles, MEASURES).sd_table.filter(measure="gdt_ts")
     assert table["experiment", "models", "sd"].rows() == [("nmr", 1, 1.0), ("xray", 20, 0.2)]
+
+
+def test_a_partial_model_is_pointed_out(command, tmp_path):
+    whole = ROUND / "models/chemokine/aster.pdb.gz"
+    part = save(tmp_path / "part.pdb", [line for line in atom_lines(whole) if int(line[22:26]) <= 40])
+    done = command("compare", ENSEMBLE, part, whole, "--report", tmp_path / "page.html")
+    for text in (done.err, (tmp_path / "page.html").read_text()):
+        assert [text.count(own) for own in (f"A is {part},", "A has 40 and B has 67 of", "over 3.5 Å")] == [1, 1, 1]
+    assert foldgauge.uncertainty(ENSEMBLE, part)["target_length", "matched"].row(0) == (67, 40)
+
+
+@pytest.mark.parametrize("cell", [{"experiment": "nmr."}, {"measure": "gdtts"}])
+def test_a_mistyped_row_of_sds_is_refused(cell):
+    row = {"measure": "GDT_TS", "experiment": "NMR", "bin_low": 50, "bin_high": 60, "sd": 1.0}
+    with pytest.raises(InputError, match=f"line 2: {next(iter(cell))}"):
+        foldgauge.compare_scores(55, 56, experiment="nmr", sd_table=pl.DataFrame([row, row | cell]))

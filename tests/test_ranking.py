@@ -5,6 +5,7 @@ import math
 import statistics
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
@@ -248,3 +249,18 @@ def test_measures_from_separate_tables_are_joined(scores):
     parts = [scores.drop("gdt_ts"), scores.drop("molprobity")]
     joined, whole = (foldgauge.rank(tables, formula="gdt_ts + molprobity").table for tables in (parts, scores))
     assert joined.equals(whole)
+
+
+def test_pandas_and_lazy_frames_rank_as_polars_does(scores):
+    expected, frame = foldgauge.rank(scores, formula="gdt_ts").table, pd.DataFrame(scores.to_dict(as_series=False))
+    for table in (frame, frame.set_index(["unit", "group"]), [frame[:9], frame[9:]], scores.lazy()):
+        assert foldgauge.rank(table, formula="gdt_ts", units=frame[["unit"]]).table.equals(expected)
+    with pytest.raises(InputError, match="not dict"):
+        foldgauge.rank(scores.to_dicts())
+
+
+def test_rows_that_give_way_are_announced():
+    rows = {"model": ["T0001TS001_1", "T0001TS001_1-D1", "T0001TS002_1"], "group": [1, 1, 2], "gdt_ts": [90.0, 40, 50]}
+    ranking = foldgauge.rank(pl.DataFrame(rows | {"unit": "T0001-D1"}), formula="gdt_ts")
+    assert ranking.table["gdt_ts_mean"].to_list() == [50, 40]
+    assert "1 models have a row named for the unit" in repr(ranking)

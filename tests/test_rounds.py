@@ -13,9 +13,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
-from samples import MODEL, MODELS, ROOT, ROUND, TARGET, one_row
+from samples import MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, in_chain, one_row, save
 
 import foldgauge
 from foldgauge import InputError
@@ -261,3 +262,36 @@ def test_casp13_ranks_as_its_published_scores_do(data, tmp_path):
     tiers = dict(ours.table["group", "tier"].rows())
     order = [tiers[group] for group in foldgauge.rank(published).table["group"]]
     assert order == sorted(order)
+
+
+def test_models_of_different_proteins_are_never_ranked_together(tmp_path):
+    """Both groups have the same two models, listed in another order, so they must tie on each protein."""
+    names = {"K": "kunitz", "U": "chemokine"}
+    lines = [own for c, name in names.items() for own in in_chain(atom_lines(ROUND / f"targets/{name}.pdb.gz"), c)]
+    target = save(tmp_path / "both.pdb", lines)
+    models = [
+        str(ROUND / f"models/{name}/{group}.pdb.gz") for name, group in [("kunitz", "elm"), ("chemokine", "aster")]
+    ]
+    manifest = pl.DataFrame(
+        {"target": str(target), "model": [*models, *models[::-1], "absent.pdb"], "group": [*"XXYYZ"]}
+    )
+    done = assess(manifest, tmp_path / "out", formula="gdt_ts", landscapes=True)
+    expected = [one_row(target, model, chain=chain)["gdt_ts"] for model, chain in zip(models, names, strict=True)]
+    assert done.scores.filter(status="ok")["unit", "group", "number", "gdt_ts"].rows() == [
+        (f"both:{chain}", group, 1, value) for chain, value in zip(names, expected, strict=True) for group in "XY"
+    ]
+    assert done.ranking.table["rank"].to_list()[:2] == [1, 1]
+    assert done.failed["group"].to_list() == ["Z"]
+
+
+def test_the_library_tells_of_failed_models(tmp_path, caplog):
+    manifest = pd.DataFrame({"target": [TARGET] * 2, "model": [MODEL, "absent.pdb"], "group": ["<a>", "b"]})
+    done = assess(manifest, tmp_path)
+    assert "1 of 2 rows are errors" in caplog.text
+    assert repr(done).startswith(f"1 models scored, 1 failed. The report is {tmp_path / 'report.html'}")
+    assert all(text in done._repr_html_() for text in ("1 failed", "&lt;a&gt;", "sum_z", "gdt_ts_mean"))
+
+
+def test_an_empty_shard_option_is_no_whole_run(tmp_path):
+    with pytest.raises(InputError, match="I/N"):
+        assess(ROUND, tmp_path, shard="")

@@ -1,6 +1,7 @@
 """`foldgauge score` as a user runs it."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from samples import ENSEMBLE, MODEL, MODELS, ROUND, TARGET
+from samples import ENSEMBLE, MODEL, MODELS, ROUND, TARGET, atom_lines, number, one_row, save, shifted
 
 import foldgauge
 
@@ -93,3 +94,31 @@ def test_kernels_compile_without_a_writable_cache(tmp_path):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=environment, check=True)
     assert done.stdout == "(3, 3, 0)\n"
     assert "Compiling" in done.stderr
+
+
+def test_the_help_says_what_each_command_does(command):
+    assert "Score models against a target" in command("--help").out
+
+
+@pytest.mark.parametrize("models", [[], iter([]), {"name": MODEL}])
+def test_no_models_are_no_empty_table(models):
+    with pytest.raises(foldgauge.InputError, match="model"):
+        foldgauge.score(TARGET, models)
+
+
+def test_thousands_with_a_comma_are_not_two_residues(command):
+    assert "thousands" in command("score", TARGET, MODEL, "--residues", "1,000-1,020").err
+
+
+def test_atoms_that_lddt_removes_are_noted_by_every_command(command, tmp_path):
+    """Moving a CA atom by 1.5 Å breaks its bonds, and so removes its whole residue."""
+    lines = atom_lines(TARGET)
+    broken = [shifted([line], 1.5)[0] if number(line) <= 50 and line[12:16] == " CA " else line for line in lines]
+    model, share = save(tmp_path / "m.pdb", broken), sum(number(line) <= 50 for line in lines) / len(lines)
+    (tmp_path / "round.csv").write_text(f"target,model,group\n{TARGET},{model},g\n")
+    members = [foldgauge.read_structure(path) for path in (TARGET, MODEL)]
+    notes = [one_row(TARGET, model)["note"], foldgauge.uncertainty(members, model)["note"][0]]
+    notes += [foldgauge.assess(tmp_path / "round.csv", tmp_path, landscapes=False).scores["note"][0] for _ in range(2)]
+    assert len(set(notes)) == 1
+    assert int(re.search(r"checks remove (\d+)% of the atoms", notes[0])[1]) == pytest.approx(100 * share, abs=3)
+    assert not one_row(TARGET, model, measures="lddt_unchecked")["note"] and not one_row(TARGET, TARGET)["note"]

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from .refinement import xray_ensemble as xray_ensemble
     from .report.ensembles import nmr_ensemble as nmr_ensemble
     from .report.progress import progress as progress
+    from .report.round import write_round_report as write_round_report
     from .report.target import landscape as landscape
     from .rounds.assess import Assessment as Assessment
     from .rounds.assess import assess as assess
@@ -61,6 +62,7 @@ _MODULES = {
     "refinement": ["xray_ensemble"],
     "report.ensembles": ["nmr_ensemble"],
     "report.progress": ["progress"],
+    "report.round": ["write_round_report"],
     "report.target": ["landscape"],
     "rounds.assess": ["Assessment", "assess"],
     "rounds.study": ["study"],
@@ -79,6 +81,8 @@ __all__ = sorted([*_HOMES, "arrays"])
 def __getattr__(name: str) -> Any:
     if name == "arrays":
         return importlib.import_module(".arrays", __name__)
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'foldgauge' has no attribute {name!r}")
     return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

@@ -5,6 +5,7 @@ Between kernels a task holds the interpreter's lock, so threads gain little beyo
 
 import contextlib
 import gc
+import importlib
 import logging
 import os
 import pickle
@@ -108,6 +109,7 @@ def _process_pool(count: int, resident: Callable[..., Any]) -> Iterator[Executor
 def _launch(pool: Executor) -> None:
     """The first task starts all processes. They inherit this thread's mask, so Ctrl+C cannot hit them as they start."""
     if sys.platform != "win32":
+        importlib.import_module("multiprocessing.resource_tracker").ensure_running()  # whose start clears the mask
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     pool.submit(int)
 

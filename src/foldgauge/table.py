@@ -24,7 +24,7 @@ Row = Mapping[str, Any]
 AddRow = Callable[[Row], object]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SEPARATORS = {"tsv": "\t", "csv": ","}
-_ROWS_AT_A_TIME = 100_000
+_ROWS_AT_A_TIME, _SHOWN_ROWS = 100_000, 30
 _ENDINGS = ("tsv", "csv", "json", "parquet")
 _STRUCTURE_NAME = re.compile(r"\.(pdb|ent|cif|mmcif)(\.gz)?$", re.IGNORECASE)
 
@@ -50,8 +50,7 @@ def write_frame(table: "pl.DataFrame", path: str | os.PathLike[str] | None = Non
 
     chosen = _format(path, form)
     if chosen not in _SEPARATORS:
-        columns = [Column(name, kind.to_python()) for name, kind in table.schema.items()]
-        with open_table(columns, path, form) as add:
+        with open_table(_columns_of(table), path, form) as add:
             list(map(add, table.iter_rows(named=True)))
         return
     formula = f"^([{re.escape(''.join(FORMULA_STARTS))}])"
@@ -63,6 +62,26 @@ def write_frame(table: "pl.DataFrame", path: str | os.PathLike[str] | None = Non
         for at in range(0, max(len(table), 1), _ROWS_AT_A_TIME):
             part = guarded.slice(at, _ROWS_AT_A_TIME)
             file.write(part.write_csv(separator=_SEPARATORS[chosen], include_header=not at).encode())
+
+
+def _columns_of(table: "pl.DataFrame") -> list[Column]:
+    return [Column(name, kind.to_python()) for name, kind in table.schema.items()]
+
+
+def readable_frame(table: "pl.DataFrame") -> str:
+    """The first rows with all their columns, for an object's `repr`."""
+    more = f"and {len(table) - _SHOWN_ROWS} more rows\n" * (len(table) > _SHOWN_ROWS)
+    return readable(_columns_of(table), table.head(_SHOWN_ROWS).to_dicts(), 120) + more
+
+
+def html_frame(table: "pl.DataFrame") -> str:
+    """The same for a notebook."""
+    import polars as pl
+
+    with pl.Config(
+        tbl_rows=_SHOWN_ROWS, tbl_cols=-1, float_precision=3, fmt_str_lengths=80, tbl_hide_column_data_types=True
+    ):
+        return table._repr_html_()
 
 
 def is_readable(path: str | os.PathLike[str] | None, form: Format | None) -> bool:

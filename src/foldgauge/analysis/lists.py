@@ -1,12 +1,12 @@
 """The lists of units and of groups that users write."""
 
-import os
 from collections.abc import Sequence
+from typing import cast
 
 import polars as pl
 
 from .names import group_ids, name_keys, one_spelling
-from .sheets import Sheet, SheetSource, read_sheet
+from .sheets import Sheet, SheetSource, is_table, read_sheet
 
 POOLS = {"all": "all", "human": "all", "servers": "servers", "server": "servers"}
 KINDS = {"human": "human", "humans": "human", "server": "server", "servers": "server"}
@@ -17,9 +17,8 @@ UNIT_COLUMNS = ("chain", "residues", "class", "pool")
 
 def read_units(source: SheetSource | Sequence[str]) -> pl.DataFrame:
     """The columns unit, target, chain, residues, class and pool. A bare list of names needs no header."""
-    if not isinstance(source, str | os.PathLike | pl.DataFrame):
-        source = pl.DataFrame({"unit": list(source)})
-    sheet = read_sheet(source, ["unit"], optional=["target", *UNIT_COLUMNS], aliases=ALIASES | {"domain": "unit"})
+    listed = source if is_table(source) else pl.DataFrame({"unit": list(cast(Sequence[str], source))})
+    sheet = read_sheet(listed, ["unit"], optional=["target", *UNIT_COLUMNS], aliases=ALIASES | {"domain": "unit"})
     table = pl.DataFrame([sheet.required("unit"), sheet.optional("target"), *cuts_of(sheet), *classes_of(sheet)])
     return _distinct(sheet, table, "unit")
 

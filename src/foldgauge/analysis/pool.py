@@ -34,7 +34,7 @@ def choose_units(
 
     leave_out(units.filter(~pl.col("scored"))["unit"].to_list(), "since they have no scores")
     if listed is None:
-        leave_out(overlapping_units(units["unit"].to_list()), "because their domains are")
+        leave_out(overlapping_units(units["unit"].to_list()), "since their domains are ranked in their place")
         leave_out(list(filter(is_refinement, units["unit"])), "as refinement targets")
         units = units.with_columns(pl.col("pool").fill_null(pl.when("only_servers").then(pl.lit("servers"))))
     else:
@@ -82,7 +82,12 @@ def one_row_per_model(scores: pl.DataFrame, measures: list[str], first: bool) ->
     rows = scores.filter(repeated)
     # A model made for the unit alone goes before one of the whole target, and a longer segment before a shorter.
     for_unit = pl.col("domain").is_not_null()
-    rows = rows.filter(for_unit | ~for_unit.any().over(model))
+    displaced = ~for_unit & for_unit.any().over(model)
+    if count := rows.filter(displaced).n_unique(model):
+        notices.append(
+            f"{count} models have a row named for the unit, like CASP's -D1, which counts and not the other."
+        )
+    rows = rows.filter(~displaced)
     rows = rows.sort("matched", "model", descending=[True, False], nulls_last=True, maintain_order=True)
     segmented = pl.col("segment").any().over(model)
     if count := rows.filter(segmented).n_unique(model):
@@ -98,6 +103,8 @@ def one_row_per_model(scores: pl.DataFrame, measures: list[str], first: bool) ->
     )
     if len(conflicts := merged.filter("conflict")):
         unit, group, number, rivals = conflicts.select(*model, "rivals").row(0)
+        if len(rivals) > 1 == len(set(rivals)):
+            raise InputError(f"the tables give {rivals[0]} different values for unit {unit}; leave one of them out")
         raise InputError(
             f"group {group} has several different models {number} for unit {unit}"
             + (f" ({listing(rivals)})" if rivals else "")

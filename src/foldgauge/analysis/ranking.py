@@ -1,6 +1,7 @@
 """Rank groups by their summed Z-scores, as CASP does, and say how sure the ranking is."""
 
 import functools
+import html
 import logging
 import math
 import re
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..kernels.jit import Floats2
 from ..measures.measure import Measure
+from ..table import html_frame, readable_frame
 from . import bootstrap
 from .columns import Quantity, quantities
 from .density import mode_scores
@@ -130,7 +132,16 @@ class Ranking:
         self._place_rows()
 
     def __repr__(self) -> str:
-        return repr(self.table)
+        return "\n".join([readable_frame(self.overview()), *self.notices])
+
+    def _repr_html_(self) -> str:
+        return html_frame(self.overview()) + "".join(f"<p>{html.escape(notice)}</p>" for notice in self.notices)
+
+    def overview(self) -> pl.DataFrame:
+        """`table` without empty columns, the sums of single measures and the intervals of means."""
+        shown = ["rank", "group", "name", "units", "sum_z", "mean_z", "rank_low", "rank_high", "tier"]
+        shown += [f"{measure.name}_mean" for measure in self.measures]
+        return self.table.select(name for name in shown if self.table[name].count())
 
     def _measures(self, pool: pl.DataFrame) -> list[Quantity]:
         known, weights = self.rules.quantities, self.rules.formula.weights

@@ -5,9 +5,11 @@ import functools
 import logging
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, TypeGuard
 
 import polars as pl
 
@@ -111,6 +113,26 @@ class _Columns:
         return next((next(iter(columns)) for columns in self.needed if set(columns) <= set(names)), None)
 
 
+def as_source(source: Any) -> SheetSource:
+    """A pandas or lazy data frame becomes Polars's."""
+    if isinstance(source, pl.LazyFrame):
+        return source.collect()
+    if _is_pandas(source):
+        # As text, which is how cells are read anyway, and which needs no PyArrow.
+        return pl.read_csv(source.to_csv(index=any(source.index.names)).encode(), infer_schema=False)
+    if not isinstance(source, str | os.PathLike | pl.DataFrame):
+        raise InputError(f"a table is a path, or a Polars or pandas data frame, not {type(source).__name__}")
+    return source
+
+
+def _is_pandas(source: object) -> bool:
+    return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+
+
+def is_table(source: object) -> TypeGuard[SheetSource]:
+    return isinstance(source, str | os.PathLike | pl.DataFrame | pl.LazyFrame) or _is_pandas(source)
+
+
 def read_sheet(
     source: SheetSource, *needed: Collection[str], optional: Collection[str] = (), aliases: Mapping[str, str] = {}
 ) -> Sheet:
@@ -119,7 +141,7 @@ def read_sheet(
     If the `optional` columns are given, a notice names any others, since a misspelt one would change the result.
     If they are given and only one column is needed, a bare list of its values needs no header.
     """
-    columns = _Columns(needed, optional, aliases)
+    columns, source = _Columns(needed, optional, aliases), as_source(source)
     if isinstance(source, pl.DataFrame):
         cells = pl.DataFrame([_as_text(column) for column in source if not column.dtype.is_nested()])
         name, first, separator, names = "the data frame", 1, "", columns.names(cells.columns)

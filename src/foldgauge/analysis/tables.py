@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 
@@ -12,7 +13,7 @@ from ..structure.sources import natural_order
 from . import columns, lists
 from .names import group_ids, one_spelling, parse_model_names
 from .pool import listing
-from .sheets import Sheet, SheetSource, check_size, read_sheet
+from .sheets import Sheet, SheetSource, as_source, check_size, is_table, read_sheet
 
 Tables = SheetSource | Iterable[SheetSource]
 _ALIASES = lists.ALIASES | columns.ALIASES | {"np": "matched", "target_classification": "class"}
@@ -24,7 +25,7 @@ def read_scores(tables: Tables, also: Collection[str] = ()) -> pl.DataFrame:
 
     `ranked`, `segment` and `domain` say what a model's name does. `also` names further columns to read as measures.
     """
-    sources = [tables] if isinstance(tables, str | os.PathLike | pl.DataFrame) else tables
+    sources = map(as_source, [tables] if is_table(tables) else cast(Iterable[SheetSource], tables))
     sheets = [_read(file) for source in sources for file in _files(source)]
     if not sheets:
         raise InputError("give one or more tables of scores")

@@ -69,11 +69,9 @@ def assess(
             progress=advance if sys.stderr.isatty() else None,
             **(flags or RankingFlags()).options(),
         )
-    log, errors = logging.getLogger("foldgauge"), done.scores.filter(status="error")
+    log = logging.getLogger("foldgauge")
     log.warning("Files against units: %d scored now, %d from the store.", done.computed, done.reused)
-    if len(errors):
-        log.warning("%d of %d rows are errors, such as %s", len(errors), len(done.scores), errors["note"][0])
     if done.ranking is not None:
         print_ranking(done.ranking, None, format)
-        log.warning("The report is %s", output / "report.html")
-    return int(len(errors) > 0)
+        log.warning("The report is %s", done.report)
+    return int(len(done.failed) > 0)

@@ -10,29 +10,22 @@ from cyclopts import App, CycloptsError, Parameter
 from ..errors import InputError
 from ..table import printable
 
-app = App(
-    name="foldgauge",
-    help="CASP's scores for predicted protein structures.",
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-)
-for _name in (
-    "score",
-    "validate",
-    "align",
-    "assess",
-    "rank",
-    "landscape",
-    "progress",
-    "ensemble",
-    "uncertainty",
-    "compare",
-    "study",
-    "measures",
-    "warmup",
-):
-    app.command(f"foldgauge.cli.{_name}:{_name}", name=_name)
-app.command("foldgauge.web.command:serve", name="serve")
+_NAMES = "score validate align assess rank landscape progress ensemble uncertainty compare study measures warmup"
+_COMMANDS = {name: f"foldgauge.cli.{name}" for name in _NAMES.split()} | {"serve": "foldgauge.web.command"}
+
+
+def _app(first: str) -> App:
+    """With only the command that is asked for, if one is."""
+    app = App(
+        name="foldgauge",
+        help="CASP's scores for predicted protein structures.",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for at, name in enumerate([first] if first in _COMMANDS else _COMMANDS):
+        app.command(f"{_COMMANDS[name]}:{name}", name=name)
+        app[name].sort_key = at  # which imports it, so that the help has its summary
+    return app
 
 
 class _Notices(logging.Handler):
@@ -45,7 +38,7 @@ def run(arguments: list[str]) -> int:
     log, notices = logging.getLogger("foldgauge"), _Notices()
     log.addHandler(notices)
     try:
-        status = int(app(arguments, exit_on_error=False) or 0)
+        status = int(_app("".join(arguments[:1]))(arguments, exit_on_error=False) or 0)
         sys.stdout.flush()
         return status
     except CycloptsError:

@@ -39,10 +39,4 @@ class RankingFlags:
 
 
 def print_ranking(ranking: "Ranking", output: Path | None, form: Format | None) -> None:
-    """The readable table leaves out the sums of single measures and the intervals of means."""
-    table = ranking.table
-    if is_readable(output, form):
-        means = [f"{measure.name}_mean" for measure in ranking.measures]
-        shown = ["rank", "group", "name", "units", "sum_z", "mean_z", "rank_low", "rank_high", "tier", *means]
-        table = table.select(name for name in shown if table[name].count())
-    write_frame(table, output, form)
+    write_frame(ranking.overview() if is_readable(output, form) else ranking.table, output, form)

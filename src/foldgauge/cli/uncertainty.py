@@ -42,15 +42,14 @@ def uncertainty(
     report
         Also write an HTML page.
     """
-    from ..ensembles.ensemble import read_ensemble
-    from ..ensembles.uncertainty import Spread, columns, member_columns, spreads, varying
+    from ..ensembles.uncertainty import Spread, columns, member_columns, read_with_notices, spreads, varying
     from .results import write_results
 
     if not models:
         raise InputError("give one or more models after the ensemble")
     require_different(output, per_member, report=report, inputs=(ensemble, *models))
     chosen, page = varying(measures), None
-    results = spreads(read_ensemble(ensemble, residues, chain), models, chosen, search, threads)
+    results = spreads(read_with_notices(ensemble, residues, chain), models, chosen, search, threads)
     if report:
         from ..report.ensembles import UncertaintyReport
 

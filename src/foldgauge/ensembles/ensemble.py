@@ -75,9 +75,9 @@ class Ensemble:
         squares = np.fmax.reduce([np.fmax.reduce(np.square(ca[at:] - ca[at]).sum(axis=2)) for at in range(len(ca))])
         return np.where(self.coverage > 1, np.sqrt(squares), np.nan)
 
-    def count_flexible(self) -> int:
-        """Residues over 3.5 Å apart, as the members lie or as they would be superposed, whichever makes fewer."""
-        return min(int((own.max_distance > FLEXIBLE).sum()) for own in (self, self.superposed()))
+    def is_flexible(self) -> bool:
+        """Whether residues are over 3.5 Å apart, both as the members lie and as they would be superposed."""
+        return bool((self.max_distance > FLEXIBLE).any() and (self.superposed().max_distance > FLEXIBLE).any())
 
     def write(self, folder: Path, experiment: Experiment) -> None:
         """With each residue's CA RMSF in the B-factor column."""

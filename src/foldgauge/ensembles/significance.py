@@ -12,18 +12,18 @@ import polars as pl
 from ..analysis.sheets import SheetSource, read_sheet
 from ..errors import InputError
 from ..kernels.jit import Floats
-from ..measures.catalogue import Measures, resolve
+from ..measures.catalogue import BY_NAME, Measures, resolve
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison, Search
 from ..pairing.members import distinct_members
 from ..pairing.target import Target
 from ..scoring.batch import score_each
 from ..scoring.chains import is_undecided, with_chains_chosen
-from ..scoring.models import Model, Models
+from ..scoring.models import Model, Models, as_text
 from ..structure.header import Experiment
 from ..table import Column, Row, frame
 from .ensemble import experiment_of, read_conformers
-from .uncertainty import DEFAULT_MEASURES, Spread, sample_sd, spreads, varying
+from .uncertainty import DEFAULT_MEASURES, Spread, ensemble_notices, sample_sd, spreads, varying
 
 Z_95 = 1.96
 _TIE = 1e-9
@@ -33,6 +33,7 @@ PUBLISHED_SDS = {
     "xray": {"gdt_ts": 0.3, "gdt_ha": 0.45, "lddt": 0.0051},
     "nmr": {"gdt_ts": 1.23, "gdt_ha": 2.36, "lddt": 0.0131},
 }
+_EXPERIMENTS = {"xray": "xray", "x-ray": "xray", "nmr": "nmr"}
 EXPERIMENT_NAMES = {"xray": "X-ray", "nmr": "NMR"}
 COLUMNS = [
     Column("measure", str),
@@ -48,12 +49,20 @@ COLUMNS = [
 class Verdict:
     table: pl.DataFrame
     """A row for each measure. `difference` is A less B, and `note` is the answer in words."""
-    caution: str
+    cautions: tuple[str, ...]
+    """What bears on the answer, such as residues that a model lacks."""
     comparisons: tuple[Comparison, ...] = ()
     member_values: tuple[Mapping[str, Floats], ...] = ()
 
     def __str__(self) -> str:
-        return "\n".join(filter(None, [*self.table["note"], self.caution]))
+        return "\n".join(filter(None, [self.names, *self.table["note"], *self.cautions]))
+
+    __repr__ = __str__
+
+    @property
+    def names(self) -> str:
+        names = [as_text(comparison.model.name) for comparison in self.comparisons]
+        return f"A is {names[0]}, and B is {names[1]}." if names else ""
 
 
 def paired_threshold(a: Floats, b: Floats) -> float | None:
@@ -130,10 +139,8 @@ def _read_sds(source: SheetSource | None, experiment: Experiment | None) -> pl.D
     sheet = read_sheet(source, ["measure", "experiment", "bin_low", "bin_high", "sd"])
     sds, middle = sheet.numbers("sd"), (sheet.numbers("bin_low") + sheet.numbers("bin_high")) / 2
     sheet.refuse(sds < 0, "sd", "is negative")
-    names = {
-        column: sheet.required(column).str.to_lowercase().str.replace("x-ray", "xray")
-        for column in ("measure", "experiment")
-    }
+    spellings = {"measure": {name: name for name in BY_NAME}, "experiment": _EXPERIMENTS}
+    names = {column: sheet.choice(column, own).fill_null(sheet.required(column)) for column, own in spellings.items()}
     table = pl.DataFrame(names | {"middle": middle, "sd": sds}).drop_nulls()
     if experiment not in table["experiment"]:
         raise InputError(f"the table of SDs has no row for the experiment {experiment}")
@@ -165,7 +172,7 @@ def compare_scores(
         if not math.isfinite(value) or (low is not None and value < low) or (high is not None and value > high):
             raise InputError(f"{value} is no value of {chosen.name}, which runs from {low} to {high}")
     assert experiment
-    return Verdict(frame(COLUMNS, [_by_typical_sd(chosen, a, b, experiment, study)]), _caution(None))
+    return Verdict(frame(COLUMNS, [_by_typical_sd(chosen, a, b, experiment, study)]), (_caution(None),))
 
 
 def compare(
@@ -195,6 +202,7 @@ def compare(
     if len(distinct) > 1:
         if sd_table is not None:
             raise InputError("the target is an ensemble, whose members give the threshold; leave out --sd-table")
+        cautions = ensemble_notices(unit)
         first, second = _two(list(spreads(unit, [a, b], chosen, search, threads)))
     else:
         if unit.other_conformers:
@@ -218,18 +226,28 @@ def compare(
         elif experiment:
             rows.append(_by_typical_sd(measure, float(x[0]), float(y[0]), experiment, study))
     comparisons = tuple(own.comparison for own in (first, second) if own.comparison)
-    caution = "" if len(distinct) > 1 else _caution(len(comparisons[0].target))
-    return Verdict(frame(COLUMNS, rows), caution, comparisons, (first.values, second.values))
+    notes = [f"{letter}: {own.note}." for letter, own in zip("AB", (first, second), strict=True) if own.note]
+    last = cautions if len(distinct) > 1 else [_caution(len(comparisons[0].target))]
+    return Verdict(
+        frame(COLUMNS, rows), (*notes, *_coverage(*comparisons), *last), comparisons, (first.values, second.values)
+    )
+
+
+def _coverage(a: Comparison, b: Comparison) -> list[str]:
+    if np.array_equal(a.matched, b.matched):
+        return []
+    return [
+        f"A has {len(a.matched)} and B has {len(b.matched)} of the target's {len(a.target)} residues, and what a model "
+        "lacks counts against it. --residues compares them on a part that both have."
+    ]
 
 
 def _two(results: Sequence[Spread]) -> Sequence[Spread]:
     if len(results) != 2:
         raise InputError(f"A and B must be one model each, but together they are {len(results)}")
-    for letter, result in zip("AB", results, strict=True):
+    for result in results:
         if result.comparison is None:
             raise InputError(result.note)
-        if result.note:
-            logging.getLogger("foldgauge").warning("%s: %s", letter, result.note)
     if len({result.comparison.target for result in results if result.comparison}) > 1:
         raise InputError("A and B are models of different chains of the target")
     return results

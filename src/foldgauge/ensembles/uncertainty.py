@@ -19,7 +19,7 @@ from ..pairing.target import Target
 from ..scoring.chains import with_chains_chosen
 from ..scoring.members import member_scores, varies
 from ..scoring.models import Batch, Models
-from ..scoring.result import STATUS_COLUMNS, long_rows, measure_columns, undefined_notes
+from ..scoring.result import STATUS_COLUMNS, long_rows, measure_columns, note_of
 from ..structure.structure import Structure
 from ..table import Column, Row, frame
 from .ensemble import FLEXIBLE, Ensemble, read_ensemble
@@ -45,6 +45,7 @@ class Spread:
             return {"model": self.model, "status": "error", "note": self.note}
         members = len(self.comparison.target.other_conformers) + 1
         row: dict[str, object] = {"model": self.model, "status": "ok", "note": self.note, "members": members}
+        row |= {"target_length": len(self.comparison.target), "matched": len(self.comparison.matched)}
         for name, own in self.values.items():
             low, high = np.quantile(own, [0.025, 0.975]).tolist()
             parts = {
@@ -97,32 +98,47 @@ def columns(measures: Sequence[Measure]) -> list[Column]:
         Column(f"{m.name}_{part}", float, m.decimals + (part == "sd")) for m in measures for part in ("mean", "sd")
     ]
     rest = [Column(f"{m.name}_{part}", float, m.decimals) for m in measures for part in ("low", "high", "normality")]
-    return [*STATUS_COLUMNS, Column("members", int), *first, *rest]
+    return [
+        *STATUS_COLUMNS,
+        Column("members", int),
+        *first,
+        *rest,
+        Column("target_length", int),
+        Column("matched", int),
+    ]
 
 
 def member_columns(measures: Sequence[Measure]) -> list[Column]:
     return [Column("model", str), Column("member", int), *measure_columns(measures)]
 
 
+def ensemble_notices(target: Target) -> list[str]:
+    """Raises if the members differ too much."""
+    notices = [check_members(target)]
+    if Ensemble.of(target).is_flexible():
+        notices.append(
+            f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."
+        )
+    return list(filter(None, notices))
+
+
+def read_with_notices(ensemble: Target | Models, residues: str | None, chain: str | None) -> Target:
+    target = read_ensemble(ensemble, residues, chain)
+    for notice in ensemble_notices(target):
+        _log.warning("%s", notice)
+    return target
+
+
 def spreads(
     target: Target, models: Models, measures: Sequence[Measure], search: Search, threads: int | None
 ) -> Batch[Spread]:
     options = Options(search)
-    if notice := check_members(target):
-        _log.warning("%s", notice)
-    if floppy := Ensemble.of(target).count_flexible():
-        _log.warning(
-            "Members differ by over %s Å at %d of the residues. `foldgauge ensemble nmr` removes such residues.",
-            FLEXIBLE,
-            floppy,
-        )
-
     chosen, given = with_chains_chosen(target, models, threads)
 
     def run(name: str, model: Structure) -> Spread:
         comparison = pair(chosen, model, options)
-        values, reasons = member_scores(comparison, measures)
-        return Spread(name, "; ".join([*comparison.notes, *undefined_notes(reasons)]), comparison, values)
+        values, remarks, reasons = member_scores(comparison, measures)
+        return Spread(name, note_of(comparison.notes, remarks.values(), reasons), comparison, values)
 
     return Batch(run, Spread, given, threads, are_built_in(measures))
 
@@ -140,7 +156,7 @@ def uncertainty(
 ) -> "pl.DataFrame":
     """Each model's mean, SD, middle 95% and normality over the ensemble's members; with `per_member`, each value."""
     chosen = varying(measures)
-    results = spreads(read_ensemble(ensemble, residues, chain), models, chosen, search, threads)
+    results = spreads(read_with_notices(ensemble, residues, chain), models, chosen, search, threads)
     if per_member:
         return frame(member_columns(chosen), long_rows(results, Spread.member_rows))
     return frame(columns(chosen), results.map(Spread.row))

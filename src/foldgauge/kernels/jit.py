@@ -134,4 +134,6 @@ class _Announcer(numba.core.event.Listener):  # type: ignore[misc]
 @functools.cache
 def _announce() -> None:
     later = "Later runs reuse them" if _cache_folder() else "Set NUMBA_CACHE_DIR to a writable folder to keep them"
-    logging.getLogger("foldgauge").warning("Compiling kernels for this machine, which takes up to a minute. %s.", later)
+    logging.getLogger("foldgauge").warning(
+        "Compiling kernels that are new to this machine, for up to a minute. %s.", later
+    )

@@ -22,6 +22,7 @@ from .stereochemistry import plausible_atoms
 
 RADIUS = 15.0  # Å
 _EXCHANGES = partner_slots(EQUIVALENT_ATOMS)
+_NOTED_SHARE = 0.05  # of the atoms, whose loss costs about a tenth of the score
 _NO_GROUPS = np.zeros(1, np.int64)
 
 
@@ -108,13 +109,27 @@ def _checked(comparison: Comparison) -> Floats3:
     return comparison.in_target_order(plausible_atoms(comparison.model, comparison.partners))
 
 
+def _removed(comparison: Comparison) -> str:
+    if comparison.origin:
+        return comparison.origin.derived(_removed)
+    before, after = (np.count_nonzero(~np.isnan(xyz[..., 0])) for xyz in (comparison.xyz, comparison.derived(_checked)))
+    if (share := 1 - after / before) < _NOTED_SHARE:
+        return ""
+    return f"lDDT's checks remove {share:.0%} of the atoms for clashes or bad geometry (see lddt_unchecked)"
+
+
+def _checked_score(reference: Reference, comparison: Comparison) -> Score:
+    score = reference.score(comparison.derived(_checked))
+    return Score(score.value, score.per_residue, comparison.derived(_removed))
+
+
 def lddt(comparison: Comparison) -> Score:
     """The share of the target's heavy-atom distances under 15 Å that the model keeps within 0.5, 1, 2 and 4 Å.
 
     Distances within a residue are left out, and those to missing atoms fail. As in CASP's tables, atoms with
     implausible bonds, angles or clashes count as missing. Equivalent atom names are exchanged where that helps.
     """
-    return comparison.target.derived(_all_atom_reference).score(comparison.derived(_checked))
+    return _checked_score(comparison.target.derived(_all_atom_reference), comparison)
 
 
 def lddt_unchecked(comparison: Comparison) -> Score:
@@ -132,7 +147,7 @@ def lddt_multi(comparison: Comparison) -> Score:
 
     A distance counts if it is under 15 Å in every conformer, and its tolerances start from the range that they span.
     """
-    return comparison.target.derived(_ensemble_reference).score(comparison.derived(_checked))
+    return _checked_score(comparison.target.derived(_ensemble_reference), comparison)
 
 
 def ilddt(comparison: Comparison) -> Score:
@@ -141,7 +156,7 @@ def ilddt(comparison: Comparison) -> Score:
     reference = comparison.target.derived(_all_atom_reference, True)
     if not reference.tests.any():
         raise UndefinedError(APART)
-    return reference.score(comparison.derived(_checked))
+    return _checked_score(reference, comparison)
 
 
 def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:

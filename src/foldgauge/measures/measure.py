@@ -12,6 +12,8 @@ class Score:
     value: float
     per_residue: Floats | None = None
     """One value for each residue of the target, NaN where there is none."""
+    remark: str = ""
+    """For the row's `note`, where the value would otherwise surprise."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -128,8 +128,12 @@ def chain_index(structure: Structure, name: str) -> int:
     return labels.index(chain_label(name))
 
 
+def listed_chains(text: str) -> list[str]:
+    return re.findall(r"[^\s,;]+", text) or [""]
+
+
 def _chains(structure: Structure, wanted: str) -> Structure:
-    return structure.take(np.isin(structure.chain, [chain_index(structure, own.strip()) for own in wanted.split(",")]))
+    return structure.take(np.isin(structure.chain, [chain_index(structure, own) for own in listed_chains(wanted)]))
 
 
 def empty_ranges(structure: Structure, residues: str | None) -> list[str]:
@@ -151,6 +155,8 @@ def _ranges(structure: Structure, residues: str, with_copies: bool = False) -> d
     """A chain id holds for the ranges after it, and alone it means the whole chain. Without one, all chains are cut."""
     chosen, prefix, in_chain = {}, "", np.ones(len(structure), bool)
     text = re.sub(r"(?<=[0-9])\s*[-\N{EN DASH}]\s*", "-", re.sub(r"\s*:\s*(?=-?[0-9])", ":", residues.strip()))
+    if re.search("[0-9],0[0-9]{2}", text):
+        raise InputError(f"residues {residues!r}: write numbers without a comma for thousands")
     for part in re.split(r"[\s,;]+", text.strip(",;")):
         found = _RANGE.fullmatch(part)
         if not part or not found or int(found[2] or 0) > int(found[3] or found[2] or 0):

@@ -13,7 +13,7 @@ from ..analysis.columns import Quantity
 from ..analysis.ranking import Ranking
 from ..analysis.units import unit_summary
 from .comparisons import MAX_DENSITIES, Comparisons, rmsd_densities
-from .figures.ranking import TOP, head_to_head_matrix, ranking_chart, raw_means
+from .figures.ranking import TOP, head_to_head_matrix, labels, ranking_chart, raw_means
 from .figures.style import Drawing
 from .figures.templates import gains
 from .page import Table, table, write_page
@@ -120,6 +120,10 @@ def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
     return table(rows, headings, dict.fromkeys(headings, measure.decimals))
 
 
+def _names(ranking: Ranking) -> dict[str, str]:
+    return dict(zip(ranking.groups["group"], labels(ranking.groups), strict=True))
+
+
 def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
     label = _main_measure(ranking).label
     headings = {name: name.replace("_", " ").capitalize() for name in units.columns}
@@ -128,6 +132,7 @@ def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
         {"template_identity": "Identity (%)", "template_gdt_ts": "Template GDT_TS"} if "gain" in headings else {}
     )
     shown = units.with_columns(
+        pl.col("best_group").replace(_names(ranking)),
         pl.col("^(best_model|template)$").str.replace(".*/", ""),
         ranked=pl.col("unit").is_in(ranking.units).replace_strict({True: "yes", False: "no"}),
     )
@@ -147,10 +152,11 @@ def _paired_table(ranking: Ranking) -> Table:
     order = pl.Enum(ranking.table["group"])
     first, second = (pl.col(name).cast(order).to_physical() for name in ("group", "other"))
     pairs = ranking.head_to_head.filter(first < second, second < _PAIRED_GROUPS)
+    names = _names(ranking)
     rows = [
         (
-            row["group"],
-            row["other"],
+            names[row["group"]],
+            names[row["other"]],
             m.label,
             row["units"],
             *(row[f"{m.name}_{part}"] for part in ("difference", "low", "high", "p")),

@@ -1,10 +1,11 @@
 """From a round's files to its scores, its ranking and its report."""
 
+import html
 import logging
 import math
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
@@ -39,7 +40,7 @@ _RANKED_FILES = ("ranking.tsv", "head_to_head.tsv", "report.html", SUMMARY_FILE,
 
 @dataclass(frozen=True)
 class Assessment:
-    scores: pl.DataFrame = field(repr=False)
+    scores: pl.DataFrame
     ranking: Ranking | None
     """None for a shard."""
     not_assessed: dict[str, str]
@@ -47,6 +48,24 @@ class Assessment:
     computed: int
     reused: int
     """How many pairs of a file and a unit were scored now, and how many were in the store."""
+    report: Path | None
+    """None for a shard."""
+
+    @property
+    def failed(self) -> pl.DataFrame:
+        """The rows of `scores` that are errors. Their models count as missing."""
+        return self.scores.filter(status="error").select("unit", "group", "number", "model", "note")
+
+    def _summary(self) -> str:
+        counts = f"{len(self.scores) - len(self.failed)} models scored, {len(self.failed)} failed"
+        counts += f", {len(self.not_assessed)} files or units not assessed" * bool(self.not_assessed)
+        return f"{counts}." + (f" The report is {self.report}" if self.report else "")
+
+    def __repr__(self) -> str:
+        return self._summary() + (f"\n{self.ranking!r}" if self.ranking else "")
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(self._summary())}</p>{self.ranking._repr_html_() if self.ranking else ''}"
 
 
 def assess(
@@ -82,9 +101,8 @@ def assess(
     require_spared(inputs, *(out / name for name in ("scores.tsv", *_RANKED_FILES)))
     require_folder_of(out, "assess", "study")
     round_ = read_round(round)
-    specs = UnitSpecs(round_)
-    if (wider := resolve(measures, for_complex=True)) != chosen and specs.any_complex():
-        chosen = wider
+    specs = UnitSpecs(round_, threads)
+    chosen = resolve(measures, for_complex=specs.any_complex)
     chosen = resolve([*chosen, *lacking, *["gdt_ts"] * bool(landscapes or round_.templates)])
     (out / "store").mkdir(parents=True, exist_ok=True)
     scorer = Scorer(specs, Store(out / "store", "scores"), chosen, settings)
@@ -94,7 +112,7 @@ def assess(
         deciding = "gdt_ts" if "gdt_ts" in keyed.columns else next(iter(rules.formula.weights))
         scores = with_near_best(keyed, rules.quantities[deciding], scorer).drop("key", "index", MEMBERS)
         if shard:
-            return Assessment(scores, None, strays, scorer.computed, scorer.reused)
+            return _announced(Assessment(scores, None, strays, scorer.computed, scorer.reused, None))
         maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
         templates = align_templates(scorer, Store(out / "store", "templates"), pool)
 
@@ -121,11 +139,18 @@ def assess(
             write_frame(pl.concat(map_table(*own) for own in maps.values()), out / "landscapes.tsv")
         findings = Findings(scores, strays, units, mapped, out / "figures")
         write_round_report(ranking, out / "report.html", findings, threads)
-    return Assessment(scores, ranking, strays, scorer.computed, scorer.reused)
+    return _announced(Assessment(scores, ranking, strays, scorer.computed, scorer.reused, out / "report.html"))
+
+
+def _announced(done: Assessment) -> Assessment:
+    if len(failed := done.failed):
+        first = failed["note"][0]
+        _log.warning("%d of %d rows are errors and count as missing, such as %s", len(failed), len(done.scores), first)
+    return done
 
 
 def _shard(text: str | None) -> Shard:
-    found = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", text or "1/1")
+    found = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", "1/1" if text is None else text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise InputError(f"the shard must be I/N with I from 1 to N, such as 2/8, not {text!r}")
     return Shard(int(found[1]), int(found[2]))

@@ -3,7 +3,8 @@
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import polars as pl
 
 from ..analysis.lists import ALIASES, UNIT_COLUMNS, classes_of, cuts_of, kinds_of, read_groups, read_units
 from ..analysis.names import casp_target, name_key, parse_model_name, split_unit, stem
-from ..analysis.sheets import FILE, LINE, SheetSource, read_sheet
+from ..analysis.sheets import FILE, LINE, SheetSource, as_source, read_sheet
 from ..errors import InputError
 from ..structure.sources import ARCHIVES, Source, find_sources, is_other_file, natural_order
 
@@ -62,12 +63,31 @@ class Round:
     """What is not assessed, and why."""
     templates: list[Origin] = field(default_factory=list)
     passed_over: dict[str, int] = field(default_factory=dict)
+    _parts: dict[Unit, dict[str, Unit]] = field(default_factory=dict)
+    """For a unit that is split, the part that each file is for."""
+    _left_out: set[Unit] = field(default_factory=set)
 
-    def leave_out(self, unit: Unit) -> None:
-        self.units.remove(unit)
-        kept = (replace(origin, units=tuple(own for own in origin.units if own != unit)) for origin in self.origins)
-        self.origins = [origin for origin in kept if origin.units]
-        vars(self).pop("_origins_by_unit", None)
+    def leave_out(self, units: Collection[Unit]) -> None:
+        self.units = [unit for unit in self.units if unit not in units]
+        self._left_out.update(units)
+
+    def split(self, chains: Mapping[Unit, Mapping[str, str]]) -> None:
+        """Replace units by one for each of their chains. For each unit, `chains` has every file's chain."""
+        parts: dict[Unit, list[Unit]] = {}
+        for unit, own in chains.items():
+            named = {
+                chain: replace(unit, name=f"{unit.name}:{chain}", chain=chain) for chain in sorted({*own.values()})
+            }
+            parts[unit], self._parts[unit] = [*named.values()], {file: named[chain] for file, chain in own.items()}
+            self._origins_by_unit |= dict.fromkeys(parts[unit], self._origins_by_unit[unit])
+
+        def replaced(units: Iterable[Unit]) -> list[Unit]:
+            return [part for unit in units for part in parts.get(unit, [unit])]
+
+        self.units = replaced(self.units)
+        self.templates = [replace(origin, units=tuple(replaced(origin.units))) for origin in self.templates]
+        if twice := [name for name, count in Counter(unit.name for unit in self.units).items() if count > 1]:
+            raise InputError(f"two units would be named {twice[0]}; give each its `chain` and its own name")
 
     def entries_of(self, unit: Unit) -> Iterator[Entry]:
         return (entry for entry in self.entries(self._origins_by_unit[unit]) if unit in entry.units)
@@ -82,7 +102,13 @@ class Round:
 
     def entries(self, origins: list[Origin] | None = None) -> Iterator[Entry]:
         """The files of the origins, by default of all. Files that belong to no unit are added to `strays`."""
-        for origin in self.origins if origins is None else origins:
+        for entry in self._entries(self.origins if origins is None else origins):
+            units = (self._parts[unit].get(entry.source.name) if unit in self._parts else unit for unit in entry.units)
+            if kept := tuple(unit for unit in units if unit and unit not in self._left_out):
+                yield replace(entry, units=kept)
+
+    def _entries(self, origins: list[Origin]) -> Iterator[Entry]:
+        for origin in origins:
             own = {casp_target(split_unit(unit.name)[0]) for unit in origin.units} - {None}
             for source in find_sources(origin.path, tally=self.passed_over):
                 name = parse_model_name(source.name)
@@ -111,9 +137,8 @@ class Round:
 
 def read_round(source: SheetSource) -> Round:
     """A folder with `targets/` and `models/`, or a manifest with the columns target, model and group."""
-    return (
-        _folder(Path(source)) if not isinstance(source, pl.DataFrame) and Path(source).is_dir() else _manifest(source)
-    )
+    source = as_source(source)
+    return _manifest(source) if isinstance(source, pl.DataFrame) or not Path(source).is_dir() else _folder(Path(source))
 
 
 def _child(folder: Path, pattern: str) -> Path | None:

@@ -20,11 +20,11 @@ from ..execution.store import Store, digest
 from ..measures.measure import Measure
 from ..pairing.comparison import REVISION, Options
 from ..scoring.models import as_text
-from ..scoring.result import undefined_notes
+from ..scoring.result import note_of
 from ..structure.sources import Source, natural_order
 from .layout import Entry
 from .specs import UnitSpecs
-from .tasks import Job, Record, TargetSpec, Task, members_column, reason_column, run_task, value_column
+from .tasks import Job, Record, TargetSpec, Task, members_column, reason_column, remark_column, run_task, value_column
 
 Progress = Callable[[int, int | None], None]
 FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
@@ -64,6 +64,7 @@ class Scorer:
         self.schema: dict[str, Any] = (
             _RECORD | {value_column(m): float for m in measures} | {reason_column(m): str for m in measures}
         )
+        self.schema |= {remark_column(m): str for m in measures}
         self.schema |= {members_column(m): pl.List(pl.Float64) for m in measures}
         self.results = [frame.select(self._known(frame)) for frame in store.parts()]
         self.listing: list[tuple[object, ...]] = []
@@ -206,11 +207,12 @@ class Scorer:
 
     def _notes(self, rows: pl.DataFrame) -> pl.Series:
         @functools.cache
-        def note(pairing: str | None, *reasons: str | None) -> str:
+        def note(pairing: str | None, *cells: str | None) -> str:
+            remarks, reasons = cells[: len(self.measures)], cells[len(self.measures) :]
             undefined = {m.name: reason for m, reason in zip(self.measures, reasons, strict=True) if reason}
-            return "; ".join(filter(None, [pairing, *undefined_notes(undefined)]))
+            return note_of([pairing], remarks, undefined)
 
-        cells = rows.select("note", *map(reason_column, self.measures)).iter_rows()
+        cells = rows.select("note", *map(remark_column, self.measures), *map(reason_column, self.measures)).iter_rows()
         return pl.Series("note", itertools.starmap(note, cells), pl.String)
 
 

@@ -5,34 +5,60 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..ensembles.ensemble import FLEXIBLE, Ensemble, ensemble_path
+from ..ensembles.ensemble import ensemble_path
+from ..ensembles.uncertainty import ensemble_notices
 from ..errors import InputError
 from ..execution.store import digest
-from ..pairing.members import check_members
+from ..pairing.comparison import pair
 from ..pairing.target import Target
 from ..scoring.batch import target_notices
 from ..scoring.chains import are_complexes, choice_notice, is_undecided
 from ..scoring.models import as_text
+from ..structure.reading import parse
 from ..structure.sources import Source, find_sources
-from .layout import Round, Unit
+from ..structure.structure import chain_label
+from ..threads import ordered_map
+from .layout import Entry, Round, Unit
 from .tasks import TargetSpec
+
+_SPLIT = "The models are of different proteins of the target, so each of those chains is a unit of its own."
 
 
 class UnitSpecs:
-    def __init__(self, round_: Round) -> None:
-        self.round = round_
+    def __init__(self, round_: Round, threads: int | None) -> None:
+        self.round, self.threads = round_, threads
         self.notices: dict[str, dict[str, None]] = {}
         """The units that each notice about a target applies to."""
         self.spec = functools.lru_cache(maxsize=64)(self._spec)
         self._voted = functools.cache(self._has_complexes)
         self._failed: dict[Unit, str] = {}
+        self.any_complex, chains = False, dict[Unit, dict[str, str]]()
+        for unit in round_.units:
+            if isinstance(spec := self.spec(unit), TargetSpec):
+                self.any_complex |= spec.prepared().is_complex
+                if found := self._different_chains(unit, spec.prepared()):
+                    chains[unit] = found
+                    self.notices.setdefault(_SPLIT, {})[unit.name] = None
+        round_.split(chains)
 
-    def any_complex(self) -> bool:
-        specs = map(self.spec, self.round.units)
-        return any(isinstance(spec, TargetSpec) and spec.prepared().is_complex for spec in specs)
+    def _different_chains(self, unit: Unit, target: Target) -> dict[str, str] | None:
+        """Each file's chain of the target, if they are models of different proteins, whose scores do not compare."""
+        if target.is_complex or len(target.chains()) == 1:
+            return None
+
+        def chain_of(entry: Entry) -> tuple[str, str | None]:
+            try:
+                matched = pair(target, parse(entry.source)[0].structure()).target
+            except InputError:
+                return entry.source.name, None
+            return entry.source.name, chain_label(matched.unit.chain_names[0])
+
+        found = dict(ordered_map(chain_of, self.round.entries_of(unit), self.threads))
+        used = sorted({chain for chain in found.values() if chain})
+        return {file: chain or used[0] for file, chain in found.items()} if len(used) > 1 else None
 
     def _has_complexes(self, unit: Unit) -> bool:
-        return are_complexes((entry.source for entry in self.round.entries_of(unit)), None)
+        return are_complexes((entry.source for entry in self.round.entries_of(unit)), self.threads)
 
     def _spec(self, unit: Unit) -> TargetSpec | str:
         """The unit's target, or what is wrong with it."""
@@ -60,7 +86,4 @@ class UnitSpecs:
 def _ensemble_notices(target: Target) -> Iterator[str]:
     if target.other_conformers:
         yield "The target is an ensemble, so scores are means over its members."
-        if notice := check_members(target):
-            yield notice
-        if Ensemble.of(target).count_flexible():
-            yield f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."
+        yield from ensemble_notices(target)

@@ -44,8 +44,12 @@ def study(
     tables = {own.name: out / f"{'study_' * (own.name == 'scores')}{own.name}.tsv" for own in fields(Study)}
     require_spared([round], *tables.values())
     require_folder_of(out, "study", "assess")
-    scorer, rows, single = Scorer(UnitSpecs(round_), Store(out / "store", "scores"), MEASURES, Options()), [], []
-    for unit in list(round_.units):
+    scorer, rows, single = (
+        Scorer(UnitSpecs(round_, threads), Store(out / "store", "scores"), MEASURES, Options()),
+        [],
+        [],
+    )
+    for unit in round_.units:
         spec = scorer.spec(unit)
         if not isinstance(spec, TargetSpec):
             continue  # its models become error rows
@@ -56,12 +60,12 @@ def study(
             stats = spread(Ensemble.of(spec.prepared()), seed, threads)
             rows.append({"unit": as_text(unit.name), "experiment": kind, **stats})
         else:
-            single.append(unit.name)
-            round_.leave_out(unit)
+            single.append(unit)
     if not rows:
         raise InputError("no target of the round is a usable ensemble")
     if single:
-        log.warning("Left out, since their targets are no ensembles: %s.", listing(single))
+        log.warning("Left out, since their targets are no ensembles: %s.", listing([unit.name for unit in single]))
+        round_.leave_out(set(single))
     with workers(threads, cluster) as pool:
         scorer.run(pool, Shard(), progress)
     scores = scorer.table()

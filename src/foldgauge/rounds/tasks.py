@@ -60,6 +60,10 @@ def reason_column(measure: Measure) -> str:
     return f"{value_column(measure)}:reason"
 
 
+def remark_column(measure: Measure) -> str:
+    return f"{value_column(measure)}:remark"
+
+
 def members_column(measure: Measure) -> str:
     return f"{value_column(measure)}:members"
 
@@ -69,11 +73,13 @@ def _results(comparison: Comparison, measures: Sequence[Measure]) -> Record:
     spread = [m for m in measures if comparison.target.other_conformers and varies(m)]
     scores, reasons = compute_all(comparison, {m.name: m.compute for m in measures if m not in spread})
     record: Record = {value_column(m): scores[m.name].value for m in measures if m.name in scores}
+    remarks = {name: score.remark for name, score in scores.items()}
     if spread:
-        values, undefined = member_scores(comparison, spread)
+        values, more, undefined = member_scores(comparison, spread)
         record |= {value_column(m): float(values[m.name].mean()) for m in spread if m.name in values}
         record |= {members_column(m): values[m.name].tolist() for m in spread if m.name in values}
-        reasons |= undefined
+        remarks, reasons = remarks | more, reasons | undefined
+    record |= {remark_column(m): remarks[m.name] for m in measures if remarks.get(m.name)}
     return record | {reason_column(m): reasons[m.name] for m in measures if m.name in reasons}
 
 

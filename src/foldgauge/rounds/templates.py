@@ -37,7 +37,7 @@ def _run(task: _Task) -> list[Row]:
         result = align_one(target, name, template)
         if not (target.other_conformers and result.comparison):
             return result.row()
-        values = member_scores(result.comparison, MEASURES)[0]
+        values = member_scores(result.comparison, MEASURES).values
         return {
             **result.row(),
             **{m.name: float(values[m.name].mean()) if m.name in values else None for m in MEASURES},

@@ -11,7 +11,7 @@ from ..measures.catalogue import Measures, are_built_in, resolve
 from ..measures.measure import Measure
 from ..pairing.chains import parse_mapping
 from ..pairing.comparison import Options, Protocol, Search, pair
-from ..pairing.target import Target, chain_index, empty_ranges
+from ..pairing.target import Target, chain_index, empty_ranges, listed_chains
 from ..structure.others import describe_others
 from ..structure.structure import Structure, chain_label
 from ..table import frame
@@ -137,7 +137,7 @@ def target_notices(target: Target, chain: str | None) -> Iterator[str]:
     elif cut := [chain_label(name) for name in target.whole.chain_names if name not in target.unit.chain_names]:
         yield f"Chains of the target without these residues are left out: {', '.join(cut)}."
     left_out = [name for name in target.first.chain_names if name not in target.whole.chain_names]
-    for own in map(str.strip, chain.split(",")) if chain else ():
+    for own in listed_chains(chain) if chain else ():
         if namesakes := [name for name in left_out if name.startswith(f"{own}#")]:
             yield f"Further chains of the target have the id {own} and are left out: {', '.join(namesakes)}."
     if empty := empty_ranges(target.whole, target.residues):

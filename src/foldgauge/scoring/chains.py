@@ -24,7 +24,7 @@ def are_complexes(models: Iterable[Model | Source], threads: int | None) -> bool
 
 def choice_notice(target: Target) -> str:
     chains = ", ".join(chain_label(target.unit.chain_names[index]) for index in target.chain_order())
-    how = "all of them, as a complex; --chain chooses fewer" if target.is_complex else "the one that it matches best"
+    how = "all of them, as a complex; `chain` chooses fewer" if target.is_complex else "the one that it matches best"
     return f"The target has chains {chains}. Each model is scored on {how}."
 
 

@@ -1,12 +1,13 @@
 """A model's scores against each member of an ensemble."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.jit import Floats
 from ..measures.lddt import LDDT_MULTI
-from ..measures.measure import Measure
+from ..measures.measure import Measure, Score
 from ..pairing.comparison import Comparison
 from ..pairing.members import member_comparisons
 from .result import compute_all
@@ -17,13 +18,21 @@ def varies(measure: Measure) -> bool:
     return measure.needs_target and measure.name != LDDT_MULTI.name
 
 
-def member_scores(comparison: Comparison, measures: Sequence[Measure]) -> tuple[dict[str, Floats], dict[str, str]]:
-    """The values of the measures that are defined against every member, and the reasons why the others are not."""
-    values: dict[str, list[float]] = {measure.name: [] for measure in measures}
+class MemberScores(NamedTuple):
+    values: dict[str, Floats]
+    """Of the measures that are defined against every member."""
+    remarks: dict[str, str]
+    reasons: dict[str, str]
+    """Why the others are not."""
+
+
+def member_scores(comparison: Comparison, measures: Sequence[Measure]) -> MemberScores:
+    found: dict[str, list[Score]] = {measure.name: [] for measure in measures}
     reasons: dict[str, str] = {}
     for member in member_comparisons(comparison):
         scores, undefined = compute_all(member, {m.name: m.compute for m in measures if m.name not in reasons})
         reasons |= undefined
         for name, score in scores.items():
-            values[name].append(score.value)
-    return {name: np.array(own) for name, own in values.items() if name not in reasons}, reasons
+            found[name].append(score)
+    values = {name: np.array([score.value for score in own]) for name, own in found.items() if name not in reasons}
+    return MemberScores(values, {name: found[name][0].remark for name in values}, reasons)

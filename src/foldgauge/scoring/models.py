@@ -2,10 +2,11 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 import os
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -23,6 +24,8 @@ Plain = TypeVar("Plain")
 
 
 def as_iterable(models: Models) -> Iterable[Model]:
+    if isinstance(models, Mapping):
+        raise InputError("models are a list of paths or structures, not a mapping; give its values")
     return [models] if isinstance(models, str | os.PathLike | Structure) else models
 
 
@@ -47,6 +50,7 @@ class Batch(Generic[Outcome]):
     portable: bool = True
     """Whether the function can run in another process."""
     quiet: bool = False
+    """For a pass before the real one: files that are passed over, or a lack of models, are not reported."""
 
     def __iter__(self) -> Iterator[Outcome]:
         return replace(self, portable=False).map(lambda outcome: outcome)
@@ -54,9 +58,13 @@ class Batch(Generic[Outcome]):
     def map(self, extract: Callable[[Outcome], Plain]) -> Generator[Plain]:
         """What `extract` takes from each outcome. That should be small and plain, as it may come from a process."""
         items = (item for model in self.models for item in _expand(rereadable(model), self.quiet))
+        if (first := next(items, None)) is None:
+            if self.quiet:
+                return
+            raise InputError("no model was given: the list is empty, or the iterator is used up")
         work = functools.partial(_work, self.function, self.failed, extract)
         with mapper(work, self.threads, self.portable) as apply:
-            for finished, remaining in apply(items):
+            for finished, remaining in apply(itertools.chain([first], items)):
                 yield from finished or (own[0] for own, _ in apply(remaining))
 
 

@@ -3,7 +3,7 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -67,6 +67,9 @@ class Result:
     comparison: Comparison | None = None
     scores: Mapping[str, Score] = field(default_factory=dict)
     """By measure name. An undefined measure is absent."""
+
+    def __repr__(self) -> str:
+        return f"<Result {self.row()}>"
 
     @property
     def status(self) -> str:
@@ -160,7 +163,8 @@ def profile_measure(name: str) -> Measure | None:
 
 def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure]) -> Result:
     scores, reasons = compute_all(comparison, {measure.name: measure.compute for measure in measures})
-    return Result(name, "; ".join([*comparison.notes, *undefined_notes(reasons)]), comparison, scores)
+    remarks = (score.remark for score in scores.values())
+    return Result(name, note_of(comparison.notes, remarks, reasons), comparison, scores)
 
 
 def compute_all(
@@ -179,7 +183,8 @@ def compute_all(
     return scores, reasons
 
 
-def undefined_notes(reasons: Mapping[str, str]) -> list[str]:
-    """One note for each reason."""
+def note_of(notes: Iterable[str | None], remarks: Iterable[str | None], reasons: Mapping[str, str]) -> str:
+    """A row's `note`: how the model was read and paired, the measures' remarks, and why some are undefined."""
     distinct = dict.fromkeys(reasons.values())
-    return [f"no {', '.join(name for name in reasons if reasons[name] == why)}: {why}" for why in distinct]
+    undefined = [f"no {', '.join(name for name in reasons if reasons[name] == why)}: {why}" for why in distinct]
+    return "; ".join(filter(None, [*notes, *dict.fromkeys(remarks), *undefined]))

@@ -18,7 +18,7 @@ from ..structure.structure import Structure
 from ..table import Column, Row, frame
 from ..threads import thread_count
 from .models import Batch, Models, as_iterable
-from .result import STATUS_COLUMNS, compute_all, long_rows, measure_columns, undefined_notes
+from .result import STATUS_COLUMNS, compute_all, long_rows, measure_columns, note_of
 
 if TYPE_CHECKING:
     import polars as pl
@@ -92,9 +92,7 @@ def validate_each(models: Models, *, protocol: Protocol = "current", threads: in
     def run(name: str, model: Structure) -> Validated:
         validation = Validation(model, options.protocol, with_others=True)
         scores, reasons = compute_all(validation, {measure.name: part for measure, part in PARTS.items()})
-        notes = undefined_notes(reasons)
-        if others := describe_others(model):
-            notes.insert(0, f"no hydrogens added to {others}")
-        return Validated(name, "; ".join(notes), validation, scores)
+        notes = [f"no hydrogens added to {others}"] if (others := describe_others(model)) else []
+        return Validated(name, note_of(notes, (), reasons), validation, scores)
 
     return Batch(run, Validated, as_iterable(models), thread_count(threads))

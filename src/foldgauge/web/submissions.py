@@ -42,7 +42,7 @@ class EnsembleForm(_Form):
     free_flag: Text = None
     equilibration: float | None = Field(default=None, ge=0)
     acquisition: float | None = Field(default=None, ge=1)
-    members: int | None = Field(default=None, ge=2)
+    members: int | None = Field(default=None, ge=2, le=1000)
 
 
 class ScoresForm(_Form):

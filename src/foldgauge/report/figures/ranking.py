@@ -18,14 +18,11 @@ TOP = 20
 
 
 def labels(groups: pl.DataFrame) -> list[str]:
-    return [
-        short(f"{name} ({group})" if name and name != group else group)
-        for group, name in groups["group", "name"].rows()
-    ]
+    return [f"{name} ({group})" if name and name != group else group for group, name in groups["group", "name"].rows()]
 
 
 def group_axis(axes: Axes, groups: pl.DataFrame, size: float | None = None) -> None:
-    row_labels(axes, labels(groups), size)
+    row_labels(axes, list(map(short, labels(groups))), size)
     axes.set_ylim(len(groups) - 0.4, -0.6)
 
 
@@ -96,7 +93,7 @@ def head_to_head_matrix(top: pl.DataFrame, pairs: pl.DataFrame) -> Figure:
         )
         text.set_in_layout(False)
     group_axis(axes, top)
-    axes.set_xticks(range(len(top)), labels(top), rotation=60, ha="right", rotation_mode="anchor")
+    axes.set_xticks(range(len(top)), map(short, labels(top)), rotation=60, ha="right", rotation_mode="anchor")
     axes.spines[:].set_visible(False)
     figure.colorbar(cells, label="Bootstraps that the row's group wins (%)", shrink=0.8)
     return figure
