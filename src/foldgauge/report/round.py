@@ -31,6 +31,8 @@ class Findings:
     units: pl.DataFrame
     landscapes: Mapping[str, Mapped]
     figures: Path
+    notices: list[str]
+    """How the targets were read."""
 
 
 def _main_measure(ranking: Ranking) -> Quantity:
@@ -62,6 +64,7 @@ def write_round_report(
         figures=findings.figures if findings else None,
         threads=threads,
         ranking=ranking,
+        notices=[*ranking.notices, *(findings.notices if findings else ())],
         top=TOP,
         leaders=ranking.table.filter(tier=1),
         ranking_table=ranking_table(ranking),

@@ -137,7 +137,7 @@ def assess(
         mapped = {unit: Mapped(own, rows["model"].to_list(), rows) for unit, (own, rows) in maps.items()}
         if mapped:
             write_frame(pl.concat(map_table(*own) for own in maps.values()), out / "landscapes.tsv")
-        findings = Findings(scores, strays, units, mapped, out / "figures")
+        findings = Findings(scores, strays, units, mapped, out / "figures", specs.sentences())
         write_round_report(ranking, out / "report.html", findings, threads)
     return _announced(Assessment(scores, ranking, strays, scorer.computed, scorer.reused, out / "report.html"))
 

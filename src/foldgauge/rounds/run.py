@@ -198,8 +198,8 @@ class Scorer:
         strays |= {f"unit {unit.name}": "it has no models" for unit in self.round.units if unit.name not in predicted}
         for reason in dict.fromkeys(strays.values()):
             log.warning("Not assessed (%s): %s.", reason, listing([name for name in strays if strays[name] == reason]))
-        for notice, names in self.specs.notices.items():
-            log.warning("%s: %s", listing(list(names)), notice)
+        for sentence in self.specs.sentences():
+            log.warning("%s", sentence)
         if self.round.passed_over:
             log.warning("Passed over %d hidden or non-structure files.", sum(self.round.passed_over.values()))
         if not (scores["status"] == "ok").any():

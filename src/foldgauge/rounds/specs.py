@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..analysis.pool import listing
 from ..ensembles.ensemble import ensemble_path
 from ..ensembles.uncertainty import ensemble_notices
 from ..errors import InputError
@@ -40,6 +41,9 @@ class UnitSpecs:
                     chains[unit] = found
                     self.notices.setdefault(_SPLIT, {})[unit.name] = None
         round_.split(chains)
+
+    def sentences(self) -> list[str]:
+        return [f"{listing(list(names))}: {notice}" for notice, names in self.notices.items()]
 
     def _different_chains(self, unit: Unit, target: Target) -> dict[str, str] | None:
         """Each file's chain of the target, if they are models of different proteins, whose scores do not compare."""

@@ -118,8 +118,8 @@ def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapp
     strips.set_xticks(places, [str(landscape.numbers[at]) for at in places])
     strips.set_xlabel("Residue")
     for axes, title in (
-        (plane, "Map of the models"),
-        (against, "RMSD, as the map's colours"),
+        (plane, "Map of the models, coloured by RMSD"),
+        (against, "GDT_TS against RMSD"),
         (curves, "GDT curves"),
         (strips, "lDDT by residue"),
     ):
