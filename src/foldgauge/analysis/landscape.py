@@ -55,7 +55,7 @@ def _sketch(comparison: Comparison) -> Sketch:
     rmsd = rmsd_ml(comparison).value if len(comparison.matched) >= 3 else math.nan
     with contextlib.suppress(UndefinedError):
         profile = np.asarray(lddt(comparison).per_residue)
-    moved = comparison.derived(final_superposition).apply(comparison.xyz[:, :CB])
+    moved = final_superposition(comparison, CURVE_CUTOFFS).apply(comparison.xyz[:, :CB])
     return Sketch(
         comparison.target.unit, fits.gdt_ts, rmsd, fits.percent, profile, moved.astype(np.float32), moved[:, CA].copy()
     )
