@@ -19,6 +19,7 @@ def scaling(folder):
     (folder / "round.tsv").write_text("\n".join(["target\tmodel\tgroup\tnumber", *rows]))
     jobs = {
         "score, 3,000 models": ["score", TARGET, folder / "models"],
+        "validate, 3,000 models": ["validate", folder / "models"],
         "assess, 12,000 models": ["assess", folder / "round.tsv", "--no-landscapes"],
     }
     if DATA.is_dir():
@@ -28,7 +29,7 @@ def scaling(folder):
     process(FOLDGAUGE, "warmup")
     for name, command in jobs.items():
         for threads in (n for n in (1, 4, 16) if n <= thread_count(None)):
-            output = folder / f"{command[0]}{threads}{'.tsv' * (command[0] == 'score')}"
+            output = folder / f"{command[0]}{threads}{'.tsv' * (command[0] in ('score', 'validate'))}"
             wall, _, peak = process(FOLDGAUGE, *command, "-o", output, "--threads", threads)
             print(f"{name}, {threads} threads: {wall:.1f} s, {peak:.0f} MB", flush=True)
 

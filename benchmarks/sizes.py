@@ -1,4 +1,4 @@
-"""Each job at its usual size and at ten times that, on example proteins that no kernel was tuned on."""
+"""Each job at its usual size and at ten times that, on bent copies of the example proteins."""
 
 import contextlib
 import logging

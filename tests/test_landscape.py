@@ -112,3 +112,10 @@ def test_pair_rmsds_of_models_that_share_a_part(rng, length):
     matrix = foldgauge.rmsd_matrix(np.stack(models))
     for a, b in itertools.combinations(range(4), 2):
         assert matrix[a, b] == pytest.approx(foldgauge.superpose_ml(np.stack([models[a], models[b]])).rmsd, abs=0.005)
+
+
+@pytest.mark.parametrize("search", ["casp", "thorough"])
+def test_sharing_the_curves_search_changes_no_score(search):
+    options = {"measures": ["gdt_ts", "gdt_ha", "gdc_all", "gdc_sc", "rmsd_4a"], "search": search}
+    shared = foldgauge.landscape(TARGET, MODELS, **options).table
+    assert shared[options["measures"]].equals(foldgauge.score(TARGET, MODELS, **options)[options["measures"]])

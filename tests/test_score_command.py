@@ -122,3 +122,9 @@ def test_atoms_that_lddt_removes_are_noted_by_every_command(command, tmp_path):
     assert len(set(notes)) == 1
     assert int(re.search(r"checks remove (\d+)% of the atoms", notes[0])[1]) == pytest.approx(100 * share, abs=3)
     assert not one_row(TARGET, model, measures="lddt_unchecked")["note"] and not one_row(TARGET, TARGET)["note"]
+
+
+def test_a_result_writes_the_commands_superposed_file(command, tmp_path):
+    command("score", TARGET, MODEL, "--superposed", tmp_path, "--b-factor", "lddt")
+    path = next(foldgauge.score_each(TARGET, MODEL)).write_superposed(tmp_path / "mine", "lddt")
+    assert (path.name, path.read_text()) == ("mine.pdb", (tmp_path / "cedar_superposed.pdb").read_text())

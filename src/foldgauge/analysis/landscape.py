@@ -55,13 +55,13 @@ def _sketch(comparison: Comparison) -> Sketch:
     rmsd = rmsd_ml(comparison).value if len(comparison.matched) >= 3 else math.nan
     with contextlib.suppress(UndefinedError):
         profile = np.asarray(lddt(comparison).per_residue)
-    moved = final_superposition(comparison, CURVE_CUTOFFS).apply(comparison.xyz[:, :CB])
+    moved = comparison.derived(final_superposition).apply(comparison.xyz[:, :CB])
     return Sketch(
         comparison.target.unit, fits.gdt_ts, rmsd, fits.percent, profile, moved.astype(np.float32), moved[:, CA].copy()
     )
 
 
-# Asking for this beside other measures has a batch's threads make the sketches.
+# Asking for this has a batch's threads make the sketches. If it comes first, the other measures share its search.
 SKETCHED = Measure(name="sketch", label="GDT_TS", compute=lambda comparison: Score(sketch(comparison).gdt_ts))
 
 

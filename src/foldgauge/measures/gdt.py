@@ -73,22 +73,22 @@ def gdt_fits(comparison: Comparison, cutoffs: tuple[float, ...] = STANDARD_CUTOF
 
 
 def _gdt_fits(comparison: Comparison, cutoffs: tuple[float, ...]) -> GdtFits:
+    if curve := comparison.known(_gdt_fits, CURVE_CUTOFFS):  # which has found the very same fits
+        rows = [CURVE_CUTOFFS.index(cutoff) for cutoff in cutoffs]
+        return GdtFits(cutoffs, curve.counts[rows], curve.motions[rows], curve.length)
     return search_gdt(*comparison.ca_pairs(), len(comparison.target), cutoffs, comparison.options.search)
 
 
-def best_set(comparison: Comparison, cutoffs: tuple[float, ...] = STANDARD_CUTOFFS) -> tuple[Floats2, Floats2]:
+def best_set(comparison: Comparison) -> tuple[Floats2, Floats2]:
     """The model's and the target's CA atoms of the largest set within 4 Å."""
     model, target = comparison.ca_pairs()
-    members = gdt_fits(comparison, cutoffs).superposition(TIE_CUTOFF).squared_gaps(model, target) <= TIE_CUTOFF**2
+    members = gdt_fits(comparison).superposition(TIE_CUTOFF).squared_gaps(model, target) <= TIE_CUTOFF**2
     return model[members], target[members]
 
 
-def final_superposition(comparison: Comparison, cutoffs: tuple[float, ...] = STANDARD_CUTOFFS) -> Superposition:
-    """The plain fit of the best 4 Å set, or of all CA atoms if that set has fewer than three.
-
-    `cutoffs` only say which search to share, since all give the same set.
-    """
-    model, target = best_set(comparison, cutoffs)
+def final_superposition(comparison: Comparison) -> Superposition:
+    """The plain fit of the best 4 Å set, or of all CA atoms if that set has fewer than three."""
+    model, target = comparison.derived(best_set)
     return least_squares(model, target) if len(model) >= 3 else least_squares(*comparison.ca_pairs())
 
 

@@ -23,6 +23,10 @@ class Memo:
                     self._values[key] = function(self, *arguments)
         return cast(Value, self._values[key])
 
+    def known(self, function: Callable[..., Value], *arguments: Hashable) -> Value | None:
+        """The derived value if it has been computed."""
+        return self._values.get((function, *arguments))
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_values", "_lock")}
 

@@ -116,7 +116,7 @@ def landscape(
         require_folder_of(output, "landscape")
     chosen = resolve([GDT_TS, RMSD_ML, *resolve(measures)])
     report = TargetReport(score_columns(chosen), threads)
-    computed = [*chosen, SKETCHED]
+    computed = [SKETCHED, *chosen]
     results = score_each(
         target, models, measures=computed, residues=residues, chain=chain, search=search, threads=threads
     )

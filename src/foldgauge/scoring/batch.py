@@ -112,7 +112,7 @@ def start_scoring(
     chosen = resolve(measures, for_complex=True) if unit.is_complex else chosen
 
     def run(name: str, model: Structure) -> Result:
-        return evaluate(name, pair(unit, model, options), (*chosen, *unlisted))
+        return evaluate(name, pair(unit, model, options), (*unlisted, *chosen))
 
     return chosen, Batch(run, Result, given, threads, are_built_in(chosen))
 
