@@ -119,3 +119,12 @@ def test_sharing_the_curves_search_changes_no_score(search):
     options = {"measures": ["gdt_ts", "gdt_ha", "gdc_all", "gdc_sc", "rmsd_4a"], "search": search}
     shared = foldgauge.landscape(TARGET, MODELS, **options).table
     assert shared[options["measures"]].equals(foldgauge.score(TARGET, MODELS, **options)[options["measures"]])
+
+
+def test_pair_rmsds_of_short_fragments(rng):
+    """Two atoms may then fit exactly, and the fit must still be that of double precision."""
+    core = random_walk(rng, 60)
+    models = np.stack([(core + rng.normal(0, 0.2, core.shape)) @ rotation(rng) for _ in range(20)])
+    models[1:, 4:] = np.nan
+    expected = [foldgauge.superpose_ml(models[[0, at]]).rmsd for at in range(1, 20)]
+    assert foldgauge.rmsd_matrix(models)[0, 1:] == pytest.approx(expected, abs=0.02)

@@ -74,7 +74,7 @@ def test_calls_are_shared_out_and_keep_their_order():
     assert found[0][1] != found[-1][1] == os.getpid()
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_workers_and_their_files_end_with_the_parent(tmp_path, ending):
     script = """
 import time, foldgauge.processes as p, foldgauge.threads as t
@@ -89,8 +89,17 @@ except KeyboardInterrupt:
     environment = os.environ | {"TMPDIR": str(tmp_path)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment, start_new_session=True, **pipes) as parent:
         parent.stdout.readline()
-        (os.killpg if ending == signal.SIGINT else os.kill)(parent.pid, ending)
+        (os.kill if ending == signal.SIGKILL else os.killpg)(parent.pid, ending)
         # The streams end only when every process that inherited them has.
         errors = parent.communicate(timeout=60)[1]
-    assert b"Traceback" not in errors
+    assert not errors
     assert not list(tmp_path.iterdir())
+
+
+def test_workers_import_nothing_from_the_current_folder(tmp_path):
+    for name in ("random", "select", "loky"):
+        (tmp_path / f"{name}.py").write_text("print('imported')")
+    calls = "[lambda: time.sleep(0.1) or os.getpid()] * 8"
+    script = f"import os, time, foldgauge.processes as p; print(len(set(p.share_out({calls}, 1))))"
+    done = subprocess.run([sys.executable, "-P", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("2\n", "")

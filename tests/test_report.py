@@ -3,6 +3,7 @@
 import shutil
 import xml.etree.ElementTree as ET
 
+import matplotlib
 import polars as pl
 import pytest
 from browser import opened, show_view
@@ -94,3 +95,9 @@ def test_gains_over_templates_and_progress(assessed, command, tmp_path):
     with opened(tmp_path / "p.html") as page:
         assert page.locator("#units tbody tr").count() == 6
     assert "no finished output folder" in command("progress", tmp_path).err
+
+
+def test_figures_ignore_the_users_matplotlib_settings(tmp_path):
+    with matplotlib.rc_context({"axes.facecolor": "#123456"}):
+        foldgauge.landscape(TARGET, MODELS, tmp_path)
+    assert "#123456" not in next((tmp_path / "figures").iterdir()).read_text()

@@ -264,24 +264,42 @@ def test_casp13_ranks_as_its_published_scores_do(data, tmp_path):
     assert order == sorted(order)
 
 
-def test_models_of_different_proteins_are_never_ranked_together(tmp_path):
-    """Both groups have the same two models, listed in another order, so they must tie on each protein."""
+@pytest.fixture
+def two_proteins(tmp_path):
+    """A target with the chains K and U, and a model of each."""
     names = {"K": "kunitz", "U": "chemokine"}
     lines = [own for c, name in names.items() for own in in_chain(atom_lines(ROUND / f"targets/{name}.pdb.gz"), c)]
-    target = save(tmp_path / "both.pdb", lines)
-    models = [
-        str(ROUND / f"models/{name}/{group}.pdb.gz") for name, group in [("kunitz", "elm"), ("chemokine", "aster")]
-    ]
-    manifest = pl.DataFrame(
-        {"target": str(target), "model": [*models, *models[::-1], "absent.pdb"], "group": [*"XXYYZ"]}
-    )
-    done = assess(manifest, tmp_path / "out", formula="gdt_ts", landscapes=True)
-    expected = [one_row(target, model, chain=chain)["gdt_ts"] for model, chain in zip(models, names, strict=True)]
-    assert done.scores.filter(status="ok")["unit", "group", "number", "gdt_ts"].rows() == [
-        (f"both:{chain}", group, 1, value) for chain, value in zip(names, expected, strict=True) for group in "XY"
-    ]
-    assert done.ranking.table["rank"].to_list()[:2] == [1, 1]
-    assert done.failed["group"].to_list() == ["Z"]
+    models = ROUND / "models/kunitz/elm.pdb.gz", ROUND / "models/chemokine/aster.pdb.gz"
+    return str(save(tmp_path / "both.pdb", lines)), *map(str, models)
+
+
+def counted(done):
+    return done.ranking.counted["unit", "group", "gdt_ts"].rows()
+
+
+def test_models_of_different_proteins_are_never_ranked_together(two_proteins, tmp_path):
+    """Both groups have the same two models, in another order, so they must tie on each protein."""
+    target, k, u = two_proteins
+    manifest = pl.DataFrame({"target": target, "model": ["absent.pdb", k, u, u, k], "group": [*"XXXYY"]})
+    values = {chain: one_row(target, model, chain=chain)["gdt_ts"] for chain, model in (("K", k), ("U", u))}
+    expected = [(f"both[{chain}]", group, value) for chain, value in values.items() for group in "XY"]
+    for options in ({"landscapes": True}, {"units": ["both"]}):
+        done = assess(manifest, tmp_path / "out", formula="gdt_ts", **options)
+        assert (counted(done), done.failed["model"].to_list()) == (expected, ["absent.pdb"])
+    cuts = pl.DataFrame({"unit": ["both", "both-D1"], "residues": [None, "1-40"]})
+    done = assess(manifest.join(cuts, how="cross"), tmp_path / "out", formula="gdt_ts")
+    assert done.ranking.units == ["both-D1[K]", "both-D1[U]"]
+
+
+@pytest.mark.parametrize("in_one_file", [False, True])
+def test_one_groups_other_protein_is_an_error(two_proteins, tmp_path, in_one_file):
+    target, k, u = two_proteins
+    models = [line for path in (k, u) for line in ("MODEL", *atom_lines(Path(path)), "ENDMDL")]
+    odd = [str(save(tmp_path / "two.pdb", models))] if in_one_file else [k, u]
+    manifest = pl.DataFrame({"target": target, "model": [*odd, u], "group": [*"X" * len(odd), "Y"]})
+    done = assess(manifest, tmp_path / "out", formula="gdt_ts", models="best")
+    assert counted(done) == [("both", group, one_row(target, u, chain="U")["gdt_ts"]) for group in "XY"]
+    assert done.failed["group"].to_list() == ["X"]
 
 
 def test_the_library_tells_of_failed_models(tmp_path, caplog):

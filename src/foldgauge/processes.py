@@ -15,8 +15,9 @@ import sys
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,6 +26,11 @@ from .errors import InputError
 Outcome = TypeVar("Outcome")
 FEWEST_PROCESSES = 4
 PATIENCE = 1.0  # s, about what it takes to start the processes
+# The one warning is that a killed parent's semaphores are being cleaned up.
+_CHILD = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore:resource_tracker"}
+# A worker that loads a large target grows, which loky would take for a leak.
+_WORKER = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+_starting = threading.Lock()
 _resident: list[Callable[..., Any]] = []
 
 
@@ -59,58 +65,80 @@ class Local(Executor):
         self._function, self._processes = function, self._stack.enter_context(_process_pool(self._count, function))
         return self._processes.submit(os.getpid)  # type: ignore[no-any-return]
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._starter.shutdown()
         self._stack.close()
-        self._threads.shutdown(wait, cancel_futures=True)
-
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self.shutdown()
+        self._threads.shutdown(cancel_futures=True)
         if isinstance(error, BrokenExecutor):
             raise InputError("a worker process died, perhaps out of memory; run again with fewer --threads") from None
 
 
 def share_out(calls: Sequence[Callable[[], Outcome]], helpers: int) -> list[Outcome]:
     """For calls that hold the interpreter's lock. Processes take them from the front, and this thread from the back."""
-    with contextlib.ExitStack() as stack:
-        futures: dict[int, Future[Outcome]] = {}
-        with contextlib.suppress(Exception):  # then this thread does it all
-            if helpers > 0:
+    waiting, outcomes = deque(range(len(calls))), dict[int, Outcome]()
+
+    def feed(pool: Executor) -> None:
+        with contextlib.suppress(Exception):  # none is left, or this thread tries it again below
+            while True:
+                at = waiting.popleft()
+                outcomes[at] = pool.submit(calls[at]).result()
+
+    with ThreadPoolExecutor(helpers or 1) as feeders, contextlib.ExitStack() as stack:
+        fed = []
+        with contextlib.suppress(Exception):  # no process can start
+            if helpers:
                 pool = stack.enter_context(_process_pool(helpers, int))
-                futures = {at: pool.submit(call) for at, call in enumerate(calls)}
-        outcomes = []
-        for at in reversed(range(len(calls))):
-            is_ours = at not in futures or futures[at].cancel() or futures[at].exception()
-            outcomes.append(calls[at]() if is_ours else futures[at].result())
-        return outcomes[::-1]
+                fed = [feeders.submit(feed, pool) for _ in range(helpers)]
+        for at in _popped(waiting):
+            outcomes[at] = calls[at]()
+        wait(fed)
+    return [outcomes[at] if at in outcomes else call() for at, call in enumerate(calls)]
+
+
+def _popped(waiting: deque[int]) -> Iterator[int]:
+    with contextlib.suppress(IndexError):
+        while True:
+            yield waiting.pop()
+
+
+@contextlib.contextmanager
+def child_environment() -> Iterator[None]:
+    """For starting Python processes, which would otherwise import whatever `random.py` lies in the current folder."""
+    with _starting:
+        before = {name: os.environ.pop(name, None) for name in _CHILD}
+        os.environ.update(_CHILD)
+        try:
+            yield
+        finally:
+            for name in _CHILD:
+                del os.environ[name]
+            os.environ.update({name: value for name, value in before.items() if value is not None})
 
 
 @contextlib.contextmanager
 def _process_pool(count: int, resident: Callable[..., Any]) -> Iterator[Executor]:
+    """Never cancel its futures: loky would fail on them when it kills the workers."""
     # Unlike the standard library's, loky's processes do not run the user's script again.
     import loky
 
-    with tempfile.TemporaryDirectory(prefix="foldgauge-") as folder:
+    with tempfile.TemporaryDirectory(prefix="foldgauge-") as folder, contextlib.ExitStack() as stack:
         # Through a pipe, a large target would make the processes start one after the other.
         (file := Path(folder, "resident")).write_bytes(loky.backend.reduction.dumps(resident))
-        single = dict.fromkeys(["POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-        # loky's count heeds a container's quota, and each process costs memory.
-        pool = loky.ProcessPoolExecutor(
-            min(count, loky.cpu_count()), initializer=_prepare, initargs=(os.getpid(), file), env=single
-        )
-        try:
-            with ThreadPoolExecutor(1) as launcher:
-                launcher.submit(_launch, pool).result()
-            yield pool
-        finally:
-            pool.shutdown(kill_workers=True)
+        with child_environment(), ThreadPoolExecutor(1) as launcher:
+            # loky's count heeds a container's quota, and each process costs memory.
+            pool = loky.ProcessPoolExecutor(
+                min(count, loky.cpu_count()), initializer=_prepare, initargs=(os.getpid(), file), env=_WORKER
+            )
+            stack.callback(pool.shutdown, kill_workers=True)
+            launcher.submit(_launch, pool).result()
+        yield pool
 
 
 def _launch(pool: Executor) -> None:
-    """The first task starts all processes. They inherit this thread's mask, so Ctrl+C cannot hit them as they start."""
+    """The first task starts all processes. They inherit this thread's mask, and leave these signals to the parent."""
     if sys.platform != "win32":
         importlib.import_module("multiprocessing.resource_tracker").ensure_running()  # whose start clears the mask
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
     pool.submit(int)
 
 

@@ -68,6 +68,16 @@ def casp_target(name: str) -> str | None:
     return found[1] if found else None
 
 
+def part_name(unit: str, chain: str) -> str:
+    """For one protein of a unit that has several."""
+    return f"{unit}[{chain}]"
+
+
+def whole_names(units: pl.Series) -> pl.Series:
+    """Without what `part_name` adds."""
+    return units.str.replace(r"\[[^\[]+\]$", "")
+
+
 def split_unit(unit: str) -> tuple[str, str | None]:
     """The target and the domain, such as `D1`."""
     found = _DOMAIN.match(unit)

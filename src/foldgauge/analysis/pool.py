@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from ..errors import InputError
-from .names import is_refinement, name_key, name_keys, overlapping_units
+from .names import is_refinement, name_key, name_keys, overlapping_units, whole_names
 
 _LISTED = 8
 
@@ -32,13 +32,18 @@ def choose_units(
             units = units.filter(~pl.col("unit").is_in(names))
             notices.append(f"Not ranked, {what}: {listing(names)}.")
 
+    def parts_of(wholes: list[str]) -> list[str]:
+        return units["unit"].filter(whole_names(units["unit"]).is_in(wholes)).to_list()
+
     leave_out(units.filter(~pl.col("scored"))["unit"].to_list(), "since they have no scores")
     if listed is None:
-        leave_out(overlapping_units(units["unit"].to_list()), "since their domains are ranked in their place")
-        leave_out(list(filter(is_refinement, units["unit"])), "as refinement targets")
+        wholes = whole_names(units["unit"]).unique(maintain_order=True).to_list()
+        leave_out(parts_of(overlapping_units(wholes)), "since their domains are ranked in their place")
+        leave_out(parts_of(list(filter(is_refinement, wholes))), "as refinement targets")
         units = units.with_columns(pl.col("pool").fill_null(pl.when("only_servers").then(pl.lit("servers"))))
     else:
-        units, listed = (own.with_columns(key=name_keys(own["unit"])) for own in (units, listed))
+        listed, own = listed.with_columns(key=name_keys(listed["unit"])), name_keys(units["unit"])
+        units = units.with_columns(key=own.zip_with(own.is_in(listed["key"].implode()), whole_names(own)))
         units = units.join(listed["key", "class", "pool"], on="key", suffix="_listed")
         if absent := listed.filter(~pl.col("key").is_in(units["key"].implode()))["unit"].to_list():
             notices.append(f"Listed units without scores: {listing(absent)}.")

@@ -30,19 +30,15 @@ class Workers:
     ) -> Iterator[tuple[Item, Outcome]]:
         """Outcomes as they finish, with few items in flight. `idle` is called at least once a second."""
         remaining, running = iter(items), dict[Future[Outcome], Item]()
-        try:
-            while True:
-                while len(running) < 2 * self.capacity() + 1 and (item := next(remaining, None)) is not None:
-                    running[self.executor.submit(function, item)] = item
-                if not running:
-                    return
-                # What has succeeded comes first, so that a failure beside it does not lose it.
-                for future in sorted(wait(running, 1.0, FIRST_COMPLETED).done, key=lambda f: bool(f.exception())):
-                    yield running.pop(future), future.result()
-                idle()
-        finally:
-            for future in running:
-                future.cancel()
+        while True:
+            while len(running) < 2 * self.capacity() + 1 and (item := next(remaining, None)) is not None:
+                running[self.executor.submit(function, item)] = item
+            if not running:
+                return
+            # What has succeeded comes first, so that a failure beside it does not lose it.
+            for future in sorted(wait(running, 1.0, FIRST_COMPLETED).done, key=lambda f: bool(f.exception())):
+                yield running.pop(future), future.result()
+            idle()
 
 
 @contextlib.contextmanager

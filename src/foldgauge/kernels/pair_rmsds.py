@@ -13,6 +13,8 @@ from .likelihood import LEAST_SCALE, SHAPE
 from .superpose import solve_lanes, squared_gap
 
 _TOLERANCE, _ROUNDS = 1e-5, 2000
+# Where two atoms fit exactly, the others still have to fix the turn about them, and must not be lost in rounding.
+_LEAST_WEIGHT = 1e-5
 
 
 @kernel
@@ -52,7 +54,8 @@ def pair_rmsds(xyz: Singles3, first: int) -> Floats2:
             # A lane keeps the value at which it settled, so that it does not depend on its neighbours.
             rmsd = where(moving, math.sqrt(total / common), rmsd)
             scale = _prior_scale(spreads, common, scale, moving)
-            _sum_moments(own, block, spreads, scale, moments)
+            least = total / common * _LEAST_WEIGHT
+            _sum_moments(own, block, spreads, where(scale > least, scale, least), moments)
             solve_lanes(moments, m)
             changed = 0
             for k in range(11):

@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from ..analysis.lists import ALIASES, UNIT_COLUMNS, classes_of, cuts_of, kinds_of, read_groups, read_units
-from ..analysis.names import casp_target, name_key, parse_model_name, split_unit, stem
+from ..analysis.names import casp_target, name_key, parse_model_name, part_name, split_unit, stem
 from ..analysis.sheets import FILE, LINE, SheetSource, as_source, read_sheet
 from ..errors import InputError
 from ..structure.sources import ARCHIVES, Source, find_sources, is_other_file, natural_order
@@ -63,6 +63,8 @@ class Round:
     """What is not assessed, and why."""
     templates: list[Origin] = field(default_factory=list)
     passed_over: dict[str, int] = field(default_factory=dict)
+    misfits: set[tuple[Unit, str]] = field(default_factory=set)
+    """Files that fit no part of a unit that is split, each with the part that lists it."""
     _parts: dict[Unit, dict[str, Unit]] = field(default_factory=dict)
     """For a unit that is split, the part that each file is for."""
     _left_out: set[Unit] = field(default_factory=set)
@@ -71,14 +73,18 @@ class Round:
         self.units = [unit for unit in self.units if unit not in units]
         self._left_out.update(units)
 
-    def split(self, chains: Mapping[Unit, Mapping[str, str]]) -> None:
-        """Replace units by one for each of their chains. For each unit, `chains` has every file's chain."""
+    def split(self, chains: Mapping[Unit, Mapping[str, str | None]]) -> None:
+        """Replace units by one for each of their chains. A file without a chain is left to fail in the first."""
         parts: dict[Unit, list[Unit]] = {}
         for unit, own in chains.items():
+            used = sorted(set(filter(None, own.values())))
             named = {
-                chain: replace(unit, name=f"{unit.name}:{chain}", chain=chain) for chain in sorted({*own.values()})
+                chain: replace(unit, name=part_name(unit.name, chain) if used[1:] else unit.name, chain=chain)
+                for chain in used
             }
-            parts[unit], self._parts[unit] = [*named.values()], {file: named[chain] for file, chain in own.items()}
+            parts[unit] = list(named.values())
+            self._parts[unit] = {file: named[chain or used[0]] for file, chain in own.items()}
+            self.misfits |= {(named[used[0]], file) for file, chain in own.items() if not chain}
             self._origins_by_unit |= dict.fromkeys(parts[unit], self._origins_by_unit[unit])
 
         def replaced(units: Iterable[Unit]) -> list[Unit]:

@@ -38,6 +38,7 @@ _LISTING = {
     "key": str,
     "error": str,
     "origin": int,
+    "misfit": bool,
 }
 _RECORD = {"key": str, "index": int, "count": int, "error": str, "note": str, "target_length": int, "matched": int}
 
@@ -140,7 +141,8 @@ class Scorer:
                     self.computed, self.reused = self.computed + bool(needed), self.reused + (not needed)
                 cause = spec if isinstance(spec, str) else fault
                 who = as_text(unit.name), as_text(entry.group), entry.number
-                self.listing.append((*who, as_text(name), entry.kind, key, cause, places[id(entry.origin)]))
+                place = places[id(entry.origin)], (unit, name) in self.round.misfits
+                self.listing.append((*who, as_text(name), entry.kind, key, cause, *place))
             if jobs:
                 task.append((source, jobs))
                 size += len(source.content or b"")
@@ -223,7 +225,13 @@ def _numbered(rows: pl.DataFrame) -> pl.DataFrame:
     names = natural_order(rows["model"].unique())
     # A file such as LICENSE among a folder's models must not take the first place.
     junk = pl.col("error").is_not_null() & ~pl.col("model").str.contains(r"(?i)\.(pdb|ent|cif|mmcif)(\.gz)?$")
-    order = [pl.col("origin"), junk, pl.col("model").cast(pl.Enum(names)).to_physical(), pl.col("index")]
+    order = [
+        pl.col("misfit"),
+        pl.col("origin"),
+        junk,
+        pl.col("model").cast(pl.Enum(names)).to_physical(),
+        pl.col("index"),
+    ]
     place = pl.col("number").is_null().cum_sum().over("unit", "group", order_by=order)
     return rows.with_columns(
         pl.col("number").fill_null(pl.col("number").max().fill_null(0).over("unit", "group") + place)

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -14,15 +15,14 @@ from ..pairing.comparison import pair
 from ..pairing.target import Target
 from ..scoring.batch import target_notices
 from ..scoring.chains import are_complexes, choice_notice, is_undecided
-from ..scoring.models import as_text
-from ..structure.reading import parse
+from ..scoring.models import Batch, as_text
 from ..structure.sources import Source, find_sources
-from ..structure.structure import chain_label
+from ..structure.structure import Structure, chain_label
 from ..threads import ordered_map
 from .layout import Entry, Round, Unit
 from .tasks import TargetSpec
 
-_SPLIT = "The models are of different proteins of the target, so each of those chains is a unit of its own."
+_SPLIT = "The models are of different proteins of the target. Each protein that groups share is assessed by itself."
 
 
 class UnitSpecs:
@@ -33,7 +33,7 @@ class UnitSpecs:
         self.spec = functools.lru_cache(maxsize=64)(self._spec)
         self._voted = functools.cache(self._has_complexes)
         self._failed: dict[Unit, str] = {}
-        self.any_complex, chains = False, dict[Unit, dict[str, str]]()
+        self.any_complex, chains = False, dict[Unit, dict[str, str | None]]()
         for unit in round_.units:
             if isinstance(spec := self.spec(unit), TargetSpec):
                 self.any_complex |= spec.prepared().is_complex
@@ -45,21 +45,27 @@ class UnitSpecs:
     def sentences(self) -> list[str]:
         return [f"{listing(list(names))}: {notice}" for notice, names in self.notices.items()]
 
-    def _different_chains(self, unit: Unit, target: Target) -> dict[str, str] | None:
-        """Each file's chain of the target, if they are models of different proteins, whose scores do not compare."""
+    def _different_chains(self, unit: Unit, target: Target) -> dict[str, str | None] | None:
+        """Each file's chain of the target, if there are models of different proteins, whose scores do not compare.
+
+        A file has None if it cannot be scored, or if its group alone predicted that protein and others share theirs.
+        """
         if target.is_complex or len(target.chains()) == 1:
             return None
 
-        def chain_of(entry: Entry) -> tuple[str, str | None]:
-            try:
-                matched = pair(target, parse(entry.source)[0].structure()).target
-            except InputError:
-                return entry.source.name, None
-            return entry.source.name, chain_label(matched.unit.chain_names[0])
+        def chain_of(name: str, model: Structure) -> str:
+            return chain_label(pair(target, model).target.unit.chain_names[0])
 
-        found = dict(ordered_map(chain_of, self.round.entries_of(unit), self.threads))
-        used = sorted({chain for chain in found.values() if chain})
-        return {file: chain or used[0] for file, chain in found.items()} if len(used) > 1 else None
+        def chains_of(entry: Entry) -> tuple[str, str, list[str]]:
+            found = Batch(chain_of, lambda name, cause: "", [entry.source], 1)
+            return entry.source.name, entry.group, list(filter(None, found))
+
+        files = list(ordered_map(chains_of, self.round.entries_of(unit), self.threads))
+        groups = Counter(chain for _, chain in {(group, chain) for _, group, chains in files for chain in chains})
+        shared = [chain for chain in groups if groups[chain] > 1] or list(groups)
+        if len(groups) < 2:
+            return None
+        return {name: next((chain for chain in chains if chain in shared), None) for name, _, chains in files}
 
     def _has_complexes(self, unit: Unit) -> bool:
         return are_complexes((entry.source for entry in self.round.entries_of(unit)), self.threads)

@@ -14,6 +14,7 @@ import filelock
 from huey.storage import SqliteStorage
 
 from ..errors import InputError
+from ..processes import child_environment
 from .job import RECORD, Job
 from .limits import Limits
 from .worker import work
@@ -31,7 +32,8 @@ class _Child:
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=work, args=(theirs, limits, threads, refining))
-        self.process.start()
+        with child_environment():
+            self.process.start()
         theirs.close()
 
     def kill(self) -> None:

@@ -26,7 +26,7 @@ def calibration_figure(bins: Floats2, means: Sequence[tuple[float, float]]) -> F
     shades = residues.imshow(
         np.ma.masked_equal(counts.T, 0), "Blues", "log", vmin=0.3, origin="lower", extent=(0, 100, 0, 100)
     )
-    figure.colorbar(shades, label="Residues", shrink=0.7, format="%g")
+    figure.colorbar(shades, label="Residues", shrink=0.7, format="%g").minorticks_off()
     totals = np.column_stack([counts.sum(axis=1), bins[:, -2:]]).reshape(-1, _MERGED, 3).sum(axis=1)
     size, x, y = totals[totals[:, 0] >= _LEAST_RESIDUES].T
     residues.plot(x / size, y / size, "o-", color=ORANGE, markersize=4, label="Mean")

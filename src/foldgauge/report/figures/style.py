@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVarTuple
 
-import matplotlib
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
@@ -56,7 +56,7 @@ class Drawing:
 
     def svg(self) -> str:
         text = io.StringIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the reader's fonts draw the text, not ours
             # `savefig` would draw everything twice.
             canvas: Any = FigureCanvasSVG(self.function.__wrapped__(*self.arguments))
