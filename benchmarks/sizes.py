@@ -72,7 +72,9 @@ def sizes(folder):
     from servers import Server
 
     logging.getLogger("foldgauge").setLevel(logging.ERROR)
+    process(FOLDGAUGE, "warmup")
     with Server(folder / "jobs", {}) as server:
+        server.run("ensembles", [("coordinates", ROOT / "examples/chemokine_nmr.pdb.gz")])
         for factor in FACTORS:
             out = folder / f"{factor}/out"
             for name, function, words, arguments, form in jobs(out.parent, factor):
