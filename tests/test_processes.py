@@ -26,10 +26,10 @@ def test_every_output_of_score_is_that_of_one_thread(processes, command, tmp_pat
         folder = tmp_path / str(threads)
         files = ["--per-residue", folder / "r.tsv", "--gdt-curve", folder / "c.tsv", "--superposed", folder]
         done = command("score", TARGET, MODELS, "absent.pdb", ENSEMBLE, MODEL, *files, "--threads", threads)
-        return done, {path.name: path.read_bytes() for path in folder.iterdir()}
+        return done.rows, {path.name: path.read_bytes() for path in folder.iterdir()}
 
     expected = outputs(1)
-    assert (len(expected[0].rows), len(expected[1])) == (19, 8)
+    assert (len(expected[0]), len(expected[1])) == (19, 8)
     assert outputs(2) == expected
 
 
