@@ -29,12 +29,12 @@ def write_results(
 
     `structures` are a folder, a suffix for names, and each model's file there. `watch` sees every result.
     """
-    wanted, is_watched, failed = [rows for path, _, rows in extras if path], bool(watch), False
+    wanted, failed = [rows for path, _, rows in extras if path], False
 
     def extract(result: Tabled) -> tuple[Row, list[list[Row]], StructureText | None, Tabled | None]:
         row = result.row()
         file = structures[2](result) if structures and row["status"] == "ok" else None
-        return row, [rows(result) for rows in wanted], file, result if is_watched else None
+        return row, [rows(result) for rows in wanted], file, result if watch else None
 
     name = structures and _file_namer(*structures[:2])
     with contextlib.ExitStack() as stack:

@@ -38,7 +38,7 @@ class Ensemble:
 
     @classmethod
     def of(cls, target: Target) -> "Ensemble":
-        check_members(target)
+        target.derived(check_members)
         return cls(target.unit, np.stack(member_coordinates(target)))
 
     def take(self, residues: Flags) -> "Ensemble":

@@ -216,6 +216,8 @@ def compare(
                 for r in results
             ]
         )
+        assert first.comparison
+        cautions = [_caution(len(first.comparison.target))]
     rows: list[Row] = []
     for measure in chosen:
         x, y = first.values.get(measure.name), second.values.get(measure.name)
@@ -227,9 +229,8 @@ def compare(
             rows.append(_by_typical_sd(measure, float(x[0]), float(y[0]), experiment, study))
     comparisons = tuple(own.comparison for own in (first, second) if own.comparison)
     notes = [f"{letter}: {own.note}." for letter, own in zip("AB", (first, second), strict=True) if own.note]
-    last = cautions if len(distinct) > 1 else [_caution(len(comparisons[0].target))]
     return Verdict(
-        frame(COLUMNS, rows), (*notes, *_coverage(*comparisons), *last), comparisons, (first.values, second.values)
+        frame(COLUMNS, rows), (*notes, *_coverage(*comparisons), *cautions), comparisons, (first.values, second.values)
     )
 
 

@@ -92,7 +92,7 @@ def ensemble_stats(
     for path in [ensembles] if isinstance(ensembles, str | os.PathLike) else ensembles:
         try:
             target = read_ensemble(path, residues, chain)
-            row = spread(Ensemble.of(target), seed, threads) | {"status": "ok", "note": check_members(target)}
+            row = spread(Ensemble.of(target), seed, threads) | {"status": "ok", "note": target.derived(check_members)}
         except InputError as error:
             row = {"status": "error", "note": as_text(str(error))}
         rows.append(row | {"ensemble": as_text(os.fspath(path))})

@@ -114,7 +114,7 @@ def member_columns(measures: Sequence[Measure]) -> list[Column]:
 
 def ensemble_notices(target: Target) -> list[str]:
     """Raises if the members differ too much."""
-    notices = [check_members(target)]
+    notices = [target.derived(check_members)]
     if Ensemble.of(target).is_flexible():
         notices.append(
             f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."

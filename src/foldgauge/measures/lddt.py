@@ -104,14 +104,10 @@ def _ensemble_reference(target: Target) -> Reference:
 
 
 def _checked(comparison: Comparison) -> Floats3:
-    if comparison.origin:
-        return comparison.origin.derived(_checked)
     return comparison.in_target_order(plausible_atoms(comparison.model, comparison.partners))
 
 
 def _removed(comparison: Comparison) -> str:
-    if comparison.origin:
-        return comparison.origin.derived(_removed)
     before, after = (np.count_nonzero(~np.isnan(xyz[..., 0])) for xyz in (comparison.xyz, comparison.derived(_checked)))
     if (share := 1 - after / before) < _NOTED_SHARE:
         return ""
@@ -119,8 +115,8 @@ def _removed(comparison: Comparison) -> str:
 
 
 def _checked_score(reference: Reference, comparison: Comparison) -> Score:
-    score = reference.score(comparison.derived(_checked))
-    return Score(score.value, score.per_residue, comparison.derived(_removed))
+    score = reference.score(comparison.derived_of_model(_checked))
+    return Score(score.value, score.per_residue, comparison.derived_of_model(_removed))
 
 
 def lddt(comparison: Comparison) -> Score:

@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -16,7 +16,7 @@ from ..structure.others import describe_others
 from ..structure.residues import ATOM_NAMES, CA, NAMES, UNKNOWN
 from ..structure.structure import Structure, chain_label
 from .chains import ChainPairs, map_chains
-from .memo import Memo
+from .memo import Memo, Value
 from .residues import LEAST_IDENTITY, Pairing, pair_residues
 from .target import Target
 
@@ -61,14 +61,17 @@ class Comparison(Memo):
         """The unit's residues that have a partner."""
         self.xyz = self.in_target_order(model.xyz)
         """Shaped like `target.unit.xyz`, with NaN where the model has no such atom."""
-        self.origin: Comparison | None = None
-        """The comparison with the first conformer, if this is the same pairing with another."""
+        self._origin: Comparison | None = None
 
     def against(self, conformer: Target) -> "Comparison":
         """For a target that differs from this one in its coordinates alone."""
         other = copy.copy(self)
-        other.target, other.origin = conformer, self
+        other.target, other._origin = conformer, self
         return other
+
+    def derived_of_model(self, function: Callable[["Comparison"], Value]) -> Value:
+        """As `derived`, for what does not depend on the target's coordinates, and so serves all its conformers."""
+        return (self._origin or self).derived(function)
 
     def in_target_order(self, xyz: Floats3) -> Floats3:
         """Coordinates shaped like the model's, rearranged like the target's."""

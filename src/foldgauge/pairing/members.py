@@ -126,10 +126,10 @@ def member_comparisons(comparison: Comparison) -> list[Comparison]:
     """The model against each of the target's conformers. Each is prepared once, and the model is paired once."""
     comparisons = [comparison]
     for member, present in comparison.target.derived(_member_targets):
-        if len(present) < len(comparison.target) and comparison.partners[present].max() < 0:
-            raise InputError(f"{comparison.model.name}: the model has no residue of member {len(comparisons) + 1}")
         if len(present) == len(comparison.target):
             comparisons.append(comparison.against(member))
+        elif comparison.partners[present].max() < 0:
+            raise InputError(f"{comparison.model.name}: the model has no residue of member {len(comparisons) + 1}")
         else:
             comparisons.append(Comparison(member, comparison.model, comparison.partners[present], comparison.options))
     return comparisons

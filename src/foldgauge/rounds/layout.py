@@ -72,6 +72,7 @@ class Round:
     def leave_out(self, units: Collection[Unit]) -> None:
         self.units = [unit for unit in self.units if unit not in units]
         self._left_out.update(units)
+        self.origins = [origin for origin in self.origins if not self._left_out.issuperset(origin.units)]
 
     def split(self, chains: Mapping[Unit, Mapping[str, str | None]]) -> None:
         """Replace units by one for each of their chains. A file without a chain is left to fail in the first."""

@@ -15,10 +15,11 @@ from .residues import ATOM_NAMES, CB, NAMES
 from .structure import Structure
 
 _Atom = tuple[str, str, int, int, str, float, float, float, float, int]
-_CIF_COLUMNS = (
+_SITE_COLUMNS = (
     "group_PDB id type_symbol label_atom_id label_alt_id label_comp_id label_asym_id label_entity_id label_seq_id "
     "pdbx_PDB_ins_code Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv auth_seq_id auth_asym_id pdbx_PDB_model_num"
 )
+SITE_LOOP = ("loop_", *(f"_atom_site.{column}" for column in _SITE_COLUMNS.split()))
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def backbone_text(structure: Structure, *conformers: NDArray[np.floating], value
 
 def mmcif_text(structure: Structure, conformers: Sequence[Floats3], b_factors: Floats) -> str:
     """As `pdb_text`, for any size."""
-    lines = ["data_foldgauge", "loop_", *(f"_atom_site.{column}" for column in _CIF_COLUMNS.split())]
+    lines = ["data_foldgauge", *SITE_LOOP]
     header, chains = len(lines) - 1, [_quoted(name) for name in structure.chain_names]
     asym_ids = list(map(_asym_id, range(len(chains))))
     for model, xyz in enumerate(conformers, 1):

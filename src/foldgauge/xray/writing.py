@@ -8,12 +8,11 @@ import numpy as np
 
 from ..kernels.jit import Floats2
 from ..structure.sources import MAX_BYTES
+from ..structure.writing import SITE_LOOP
 from .atoms import Atoms, Residue, b_factors
 from .reflections import Reflections
 
 _ELEMENTS_OF_U = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)
-_SITE = """group_PDB id type_symbol label_atom_id label_alt_id label_comp_id label_asym_id label_entity_id label_seq_id
-    pdbx_PDB_ins_code Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv auth_seq_id auth_asym_id pdbx_PDB_model_num"""
 _CELL = "length_a length_b length_c angle_alpha angle_beta angle_gamma"
 
 
@@ -38,8 +37,7 @@ def mmcif_text(members: list[Atoms], reflections: Reflections, r_work: float, r_
         f"_refine.ls_R_factor_R_work {r_work:.4f}\n_refine.ls_R_factor_R_free {r_free:.4f}\n",
         "loop_\n_entity.id\n_entity.type\n",
         *(f"{number} {kind}\n" for number, kind in enumerate(entities, start=1)),
-        "loop_\n",
-        *(f"_atom_site.{tag}\n" for tag in _SITE.split()),
+        *(f"{line}\n" for line in SITE_LOOP),
     ]
     tensors = ["loop_\n_atom_site_anisotrop.id\n"]
     tensors += [f"_atom_site_anisotrop.U[{i + 1}][{j + 1}]\n" for i, j in zip(*_ELEMENTS_OF_U, strict=True)]
