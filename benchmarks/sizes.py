@@ -62,7 +62,8 @@ def jobs(folder, factor):
     yield f"align, {count}", foldgauge.align, "align", [save(folder / "other.pdb", example("mdh")), models], None
     yield f"landscape, {count}", foldgauge.landscape, "landscape", [target, models, out], None
     yield f"ensemble nmr, {members}", foldgauge.nmr_ensemble, "ensemble nmr", [many, out], {"coordinates": many}
-    yield f"uncertainty, {count}", foldgauge.uncertainty, "uncertainty", [nmr, models], None
+    form = {"target": nmr, "models": archives[models], "ensemble": (None, "true")}
+    yield f"uncertainty, {count}", foldgauge.uncertainty, "uncertainty", [nmr, models], form
     yield f"compare, {members}", foldgauge.compare, "compare", [many, *sorted(models.iterdir())[:2]], None
     yield f"assess, {5 * factor} units", foldgauge.assess, "assess", [round_of(5 * factor, folder / "a"), out], None
     yield f"study, {2 * factor} units", foldgauge.study, "study", [round_of(2 * factor, folder / "s", 20), out], None
