@@ -28,7 +28,7 @@ def batches(paths, count, rng):
 
 
 def fragment(path, rng):
-    chain = foldgauge.read_structure(path).protein_chains()[0]
+    chain = foldgauge.read_structure(path).polymers.split()[0]
     length = min(len(chain), rng.randint(20, 80))
     return chain.take(np.arange(length) + rng.randint(0, len(chain) - length))
 
@@ -43,7 +43,7 @@ def tm_align(target, template):
 
 def compare(what, jobs, folder):
     paths = sorted({path for target, templates in jobs for path in (target, *templates)})
-    plain = {p: save(folder / f"{k}.pdb", foldgauge.read_structure(p).protein_chains()[0]) for k, p in enumerate(paths)}
+    plain = {p: save(folder / f"{k}.pdb", foldgauge.read_structure(p).polymers.split()[0]) for k, p in enumerate(paths)}
     jobs = [(plain[target], [plain[template] for template in templates]) for target, templates in jobs]
     list(align_each(*jobs[0], threads=1))
     start = time.process_time()

@@ -33,7 +33,7 @@ def receptor_files(folder):
     """6X18's receptor and peptide as chains A and B, and models of both, all with the peptide numbered from 1."""
 
     def saved(name, structure):
-        receptor, peptide = sorted(structure.protein_chains(), key=len, reverse=True)
+        receptor, peptide = sorted(structure.polymers.split(), key=len, reverse=True)
         peptide = changed(peptide, number=peptide.number - peptide.number[0] + 1)
         return save(folder / f"{name}.pdb", oligomers.joined([receptor, peptide]))
 

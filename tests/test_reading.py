@@ -84,7 +84,7 @@ def test_chains_without_names_are_kept_apart(tmp_path):
     blank = in_chain(LINES, " ")
     closed = [*blank, put(blank[-1], 14, "OXT"), "TER"]
     for lines in (blank + blank, blank[-300:] + blank, closed + renumbered(blank, lambda n: n + 103)):
-        chains = read_structure(save(tmp_path / "model", lines)).protein_chains()
+        chains = read_structure(save(tmp_path / "model", lines)).polymers.split()
         assert len(chains) == 2
         assert chains[1].sequence == CLEAN.sequence
 
@@ -193,7 +193,7 @@ SECOND = shifted(renumbered(LINES, lambda n: n + 103), 60)
     ],
 )
 def test_two_molecules_under_one_id_with_running_numbers(lines, tmp_path):
-    chains = read_structure(save(tmp_path / "model", lines)).protein_chains()
+    chains = read_structure(save(tmp_path / "model", lines)).polymers.split()
     assert [chain.sequence for chain in chains] == [CLEAN.sequence] * 2
 
 

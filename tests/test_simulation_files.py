@@ -53,7 +53,7 @@ DIMERS = {
 
 @pytest.mark.parametrize("form", DIMERS)
 def test_two_molecules_are_two_chains(form, read):
-    assert [len(chain) for chain in read(DIMERS[form]).protein_chains()] == [103, 103]
+    assert [len(chain) for chain in read(DIMERS[form]).polymers.split()] == [103, 103]
 
 
 HEAD, TAIL = ([line for line in LINES if (number(line) <= 50) == side] for side in (True, False))
@@ -74,7 +74,7 @@ MONOMERS = {
 
 @pytest.mark.parametrize("form", MONOMERS)
 def test_one_molecule_is_one_chain(form, read):
-    assert [len(chain) for chain in read(MONOMERS[form]).protein_chains()] == [103]
+    assert [len(chain) for chain in read(MONOMERS[form]).polymers.split()] == [103]
 
 
 @pytest.mark.parametrize("chain", " A")

@@ -115,7 +115,7 @@ def test_splitting_into_chains_takes_memory_in_proportion(tmp_path):
         piece = [line for line in LINES if number(line) <= 5]
         structure = read_structure(save(tmp_path / "m.pdb", piece * count))
         tracemalloc.start()
-        assert len(structure.protein_chains()) == count
+        assert len(structure.polymers.split()) == count
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

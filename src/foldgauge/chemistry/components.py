@@ -1,7 +1,7 @@
 """The built-in components, with their names, aliases and heavy atoms.
 
-The amino acids come first. An amino acid's *kind* is its index in `COMPONENTS` and in `NAMES`, and an atom's *slot* is
-its index in the component's `atom_names`.
+The amino acids come first, and then the nucleotides. A residue's *kind* is its index in `COMPONENTS`, and an atom's
+*slot* is its index in the component's `atom_names`. `NAMES`, `ATOMS` and `ATOM_NAMES` cover the amino acids alone.
 """
 
 import functools
@@ -16,6 +16,9 @@ from ..kernels.residues import MODIFIED, SLOTS
 from ..kernels.types import Ints, Ints3
 
 MoleculeType = Literal["protein", "rna", "dna", "ligand", "ion", "water", "fragment"]
+NUCLEIC_ACIDS: frozenset[MoleculeType] = frozenset(["rna", "dna"])
+PROTEINS: frozenset[MoleculeType] = frozenset(["protein"])
+POLYMERS = PROTEINS | NUCLEIC_ACIDS
 
 
 class Component(NamedTuple):
@@ -50,7 +53,7 @@ _SIDE_CHAINS = {
     "UNK": "CB",
 }
 NAMES = tuple(_SIDE_CHAINS)
-LETTERS = "ARNDCQEGHILKMFPSTWYVX"
+LETTERS = "ARNDCQEGHILKMFPSTWYVXacgunacgtn"  # of the amino acids, the RNA and the DNA
 UNKNOWN = NAMES.index("UNK")
 ATOMS = tuple(("N", "CA", "C", "O", *side_chain.split()) for side_chain in _SIDE_CHAINS.values())
 N, CA, C, O, CB = range(5)  # noqa: E741
@@ -68,7 +71,7 @@ COMPONENTS = (
     *(Component(name, "protein", atoms) for name, atoms in zip(NAMES, ATOMS, strict=True)),
     *(Component(base, "rna", tuple(f"{_PHOSPHATE_AND_SUGAR} O2' {_BASES[base]}".split())) for base in "ACGUN"),
     *(Component(f"D{base}", "dna", tuple(f"{_PHOSPHATE_AND_SUGAR} {_BASES[base]}".split())) for base in "ACGTN"),
-    # These have the atoms that the file gives them. A fragment is an amino acid that has no CA or no place in a chain.
+    # These have the atoms that the file gives them. A fragment is a residue that has no CA or C3', or no place.
     Component("ligand", "ligand"),
     Component("ion", "ion"),
     Component("water", "water"),
@@ -79,6 +82,20 @@ STANDARD_SIZES = np.array([len(component.atom_names) for component in COMPONENTS
 NUCLEOTIDES = {prefix + base: COMPONENT_INDEX[base] for prefix in ("", "R") for base in "ACGUN"}
 NUCLEOTIDES |= {f"D{base}": COMPONENT_INDEX[f"D{base}"] for base in "ACGTN"}
 NUCLEOTIDES |= {name: NUCLEOTIDES[parent] for name, parent in {"T": "DT", "I": "N", "DI": "DN", "DU": "DN"}.items()}
+# Amber marks a chain's ends with 5 and 3. CHARMM, X-PLOR and CYANA take the first letters of a base's name.
+_NUCLEOTIDE_ALIASES = {name + end: kind for name, kind in NUCLEOTIDES.items() for end in "53" if name[-1] in "ACGUT"}
+_NUCLEOTIDE_ALIASES |= {
+    prefix + name: NUCLEOTIDES[prefix + name[0]]
+    for name in ("ADE", "CYT", "GUA", "URA", "URI", "THY")
+    for prefix in ("", "R", "D")
+    if prefix + name[0] in NUCLEOTIDES
+}
+POLYMER_KINDS = COMPONENT_INDEX["ligand"]
+UNKNOWN_RNA, UNKNOWN_DNA = COMPONENT_INDEX["N"], COMPONENT_INDEX["DN"]
+P, O3_PRIME, C3_PRIME, C1_PRIME = map(_PHOSPHATE_AND_SUGAR.split().index, ["P", "O3'", "C3'", "C1'"])
+# For each kind, the slot that stands for the residue, and how many of its first slots are the backbone.
+TRACE_SLOTS = np.array([CA if component.type == "protein" else C3_PRIME for component in COMPONENTS[:POLYMER_KINDS]])
+BACKBONE_SIZES = np.array([{"protein": 4, "rna": 12, "dna": 11}[kind] for _, kind, _ in COMPONENTS[:POLYMER_KINDS]])
 WATERS = (b"HOH", b"WAT", b"H2O", b"DOD", b"SOL", b"TIP", b"TIP3", b"TIP4", b"TP3", b"TP3M", b"T3P", b"T4P", b"SPC")
 
 # Protonation states and bridges, as the residue libraries of Amber, CHARMM, GROMACS, OpenMM, PDB2PQR and CYANA name
@@ -100,7 +117,7 @@ FORCE_FIELD_NAMES = {alias: parent for parent, aliases in _FORCE_FIELD_NAMES.ite
 _FORCE_FIELD_MODIFICATIONS = {"DALA": "ALA", "PGLU": "GLU", "NHYP": "PRO", "CHYP": "PRO"}
 _ATOM_ALIASES = {"ILE": {"CD": "CD1"}, "MET": {"SE": "SD"}, "CYS": {"SE": "SG"}}
 _TERMINAL_OXYGENS = {"OT1": "O", "OC1": "O", "O1": "O", "OCT1": "O", "O'": "O"}
-_OLD_NUCLEOTIDE_NAMES = {"O1P": "OP1", "O2P": "OP2", "C5M": "C7"}
+_OLD_NUCLEOTIDE_NAMES = {"O1P": "OP1", "O2P": "OP2", "C5M": "C7", "C5A": "C7"}
 
 # Atoms that differ in name only. The measures disagree on which of them may be exchanged.
 CARBOXYLS_AND_RINGS = {
@@ -110,6 +127,7 @@ CARBOXYLS_AND_RINGS = {
     "TYR": ["CD1 CD2", "CE1 CE2"],
 }
 EQUIVALENT_ATOMS = CARBOXYLS_AND_RINGS | {"ARG": ["NH1 NH2"], "LEU": ["CD1 CD2"], "VAL": ["CG1 CG2"]}
+PHOSPHATE_OXYGENS = {component.name: ["OP1 OP2"] for component in COMPONENTS if component.type in NUCLEIC_ACIDS}
 
 _TWO_LETTERS = ("CL", "BR", "SE", "FE", "MG", "ZN", "MN", "CU")
 
@@ -134,16 +152,16 @@ def element(name: bytes, residue: bytes, stated: bytes) -> str:
 
 
 def slots_of(residue: str, atoms: Iterable[str]) -> list[int]:
-    return [ATOMS[NAMES.index(residue)].index(atom) for atom in atoms]
+    return [COMPONENTS[COMPONENT_INDEX[residue]].atom_names.index(atom) for atom in atoms]
 
 
-def partner_slots(pairs: dict[str, list[str]]) -> Ints:
+def partner_slots(pairs: dict[str, list[str]], slots: int = SLOTS) -> Ints:
     """For each kind and slot, the slot that it may be exchanged with, which is mostly itself."""
-    partners = np.tile(np.arange(SLOTS), (len(NAMES), 1))
+    partners = np.tile(np.arange(slots), (POLYMER_KINDS, 1))
     for residue, listed in pairs.items():
         for pair in listed:
             a, b = slots_of(residue, pair.split())
-            partners[NAMES.index(residue), [a, b]] = b, a
+            partners[COMPONENT_INDEX[residue], [a, b]] = b, a
     return partners
 
 
@@ -168,7 +186,14 @@ def _atom_names() -> Ints3:
 
 
 KINDS = _kinds_by_name()
-PACKED_NAMES, PACKED_KINDS = np.array(sorted((packed(name), kind) for name, kind in KINDS.items())).T.copy()
+_NUCLEOTIDE_KINDS = {name: kind for name, kind in (_NUCLEOTIDE_ALIASES | NUCLEOTIDES).items() if name not in KINDS}
+PACKED_NAMES, PACKED_KINDS = np.array(
+    sorted((packed(name), kind) for name, kind in (KINDS | _NUCLEOTIDE_KINDS).items())
+).T.copy()
+NUCLEOTIDE_NAMES = _NUCLEOTIDE_KINDS.keys() - {"I", "DI", "DU"}  # of those that are not modified
 PACKED_ATOMS = _atom_names()
 ATOM_NAMES = np.array([atoms + ("",) * (SLOTS - len(atoms)) for atoms in ATOMS])
+POLYMER_ATOM_NAMES = np.array(
+    [atoms + ("",) * (STANDARD_SIZES.max() - len(atoms)) for *_, atoms in COMPONENTS[:POLYMER_KINDS]]
+)
 ELEMENTS = ATOM_NAMES.astype("U1")

@@ -20,7 +20,8 @@ from ..pairing.target import Target
 from ..parallel.workers import ordered_map
 from ..scoring.models import as_text
 from ..structure.header import Header
-from ..structure.structure import Structure, chain_label
+from ..structure.polymers import Polymers
+from ..structure.structure import chain_label
 
 SAME_PROTEIN = 0.9  # of the longer chain, paired and identical
 COLUMNS = [
@@ -35,7 +36,7 @@ _log = logging.getLogger("foldgauge")
 
 @dataclass(frozen=True)
 class _Form:
-    chain: Structure
+    chain: Polymers
     header: Header
     note: str
 
@@ -47,12 +48,12 @@ def _read(source: Source) -> _Form | Row:
             raise InputError(f"{source.name}: it is no crystal structure with a space group")
     except InputError as error:
         return {"a": as_text(source.name), "status": "error", "note": as_text(str(error))}
-    chain = max(structure.protein_chains(), key=len)
+    chain = max(structure.polymers.split(), key=len)
     note = f"chain {chain_label(chain.chain_names[0])} of {as_text(source.name)}"
     return _Form(chain, structure.header, note if len(structure.chain_names) > 1 else "")
 
 
-def _are_one_protein(a: Structure, b: Structure) -> bool:
+def _are_one_protein(a: Polymers, b: Polymers) -> bool:
     least = SAME_PROTEIN * max(len(a), len(b))
     return min(len(a), len(b)) >= least and bool((pairing := pair_residues(a, b)) and pairing.identical >= least)
 

@@ -19,7 +19,8 @@ def map_atoms(
     for residue in range(len(residue_map)):
         partner = residue_map[residue]
         for slot in range(starts[residue + 1] - starts[residue]):
-            source = same_name[kinds[residue], model_kinds[partner], slot] if partner >= 0 and slot < SLOTS else -1
+            is_listed = partner >= 0 and slot < same_name.shape[2]
+            source = same_name[kinds[residue], model_kinds[partner], slot] if is_listed else -1
             atom_map[starts[residue] + slot] = model_starts[partner] + source if source >= 0 else -1
     return atom_map
 

@@ -13,16 +13,25 @@ from .jit import helper, kernel
 from .types import Float32s3, Floats, Floats2, Ints, Ints2
 
 _GAIN = 1e-9  # anything less is rounding
+_TIES = 1e-3
 
 
 @kernel
 def distance_terms(
-    ca: Floats2, residue_map: Ints2, single: Floats2, chains: Ints2, bounds: Ints, pairs: Ints2, distances: Floats
+    ca: Floats2,
+    residue_map: Ints2,
+    single: Floats2,
+    chains: Ints2,
+    bounds: Ints,
+    pairs: Ints2,
+    distances: Floats,
+    lddt_radius: float,
 ) -> Float32s3:
     """For each edge and two model chains, the mean of 1 / (1 + (5 Δd / d)²) over the edge's distances.
 
     Edge e joins the target's `chains[e]` by the residue pairs `bounds[e]` to `bounds[e + 1]`. `residue_map[a, residue]`
-    indexes the model's `ca`. An edge from a chain to itself fills only the diagonal.
+    indexes the model's `ca`. An edge from a chain to itself fills only the diagonal. With an `lddt_radius`, the terms
+    are the lDDT of the distances below it, and that formula only breaks ties.
     """
     terms = np.zeros((len(chains), len(residue_map), len(residue_map)), np.float32)
     for edge in range(len(chains)):
@@ -37,7 +46,10 @@ def distance_terms(
                     if p >= 0 and q >= 0:
                         x, y, z = ca[p, 0] - ca[q, 0], ca[p, 1] - ca[q, 1], ca[p, 2] - ca[q, 2]
                         error, scale = math.sqrt(x * x + y * y + z * z) - distances[k], 0.2 * max(distances[k], 1.0)
-                        total += scale * scale / (scale * scale + error * error)
+                        total += (_TIES if lddt_radius else 1.0) * scale * scale / (scale * scale + error * error)
+                        if distances[k] < lddt_radius:
+                            error = abs(error)
+                            total += (1 - _TIES) / 4 * ((error < 0.5) + (error < 1) + (error < 2) + (error < 4))
                 terms[edge, a, b] = total / (bounds[edge + 1] - bounds[edge])
     return terms
 

@@ -8,33 +8,39 @@ from .jit import allocating_helper, helper, kernel
 from .records import CERTAIN_BOUNDARY, NEW_SEGMENT, NINE, PACKED_ATOM, ZERO, Atoms, Sites, packed
 from .types import Floats2, Ints, Ints2, Ints3
 
-# A run is a stretch of records with one chain, number and residue name.
+# A run is a stretch of records with one chain, number and residue name. In a nucleotide, P, C3' and O3' stand for N, CA
+# and C.
 FIRST, KIND, N_SITE, CA_SITE, C_SITE, BEGINS, CHAIN, DOUBTFUL = range(8)
 NO_START, LIKELY_START, CERTAIN_START = range(3)  # the evidence that a run begins a molecule
 MODIFIED = 2**16  # added to the kind of a name that may also be a ligand's
 SLOTS = 14
-PEPTIDE_BOND = 2.0  # Å between C and N, at most
+PEPTIDE_BOND, PHOSPHATE_BOND = 2.0, 2.5  # Å between C and N, and between O3' and P, at most
 TERMINAL_OXYGENS = ("OXT", "OT2", "OC2", "O2", "OT", "OCT2", "O''")
 _N, _CA, _C, _O1, _OXT, _SE = map(packed, ["N", "CA", "C", "O1", "OXT", "SE"])
 # CHARMM adds a cap's atoms to the residue that it caps: CAY before the first, and NT after the last.
 _LAST_ATOMS, _CAY = tuple(map(packed, [*TERMINAL_OXYGENS, "NT"])), packed("CAY")
 _CAPS = tuple(map(packed, ["ACE", "NME", "NMA", "NH2", "NHE", "NAC", "CT3"]))
+_P, _C1_PRIME, _C3_PRIME, _O3_PRIME, _O5_PRIME = (
+    (packed(name), packed(name.replace("'", "*"))) for name in ["P", "C1'", "C3'", "O3'", "O5'"]
+)
+_LONGEST_NUCLEOTIDE = 80  # records, with hydrogens and alternate positions
 _HEAVY = sum(1 << letter - 64 for letter in b"CNOSPFBI")  # a bit for each letter that begins a heavy atom's name
 _SEARCHED = 256  # of a residue's latest further atoms, for another position of one
 
 
 @kernel
 def find_runs(
-    sites: Sites, names: Ints, kinds: Ints, unknown: int, states_chains: bool
+    sites: Sites, names: Ints, kinds: Ints, unknown: int, unknown_nucleotide: int, states_chains: bool
 ) -> tuple[Ints, Ints2, bool, Ints]:
-    """Each record's run (-1 if no amino acid), the runs, whether they are plain, and the records without a position.
+    """Each record's run (-1 if no polymer's), the runs, whether they are plain, and the records without a position.
 
     Plain runs are whole residues in order. `names` are the sorted residue names that have `kinds`. Any other
     residue with N, CA and C is of kind `unknown`, unless its name is a standard one with a fourth character.
-    In a file that `states_chains`, no run is a likely start of a molecule.
+    The kinds above that are nucleotides, and any other residue with a sugar in or after a nucleic acid is of kind
+    `unknown_nucleotide`. In a file that `states_chains`, no run is a likely start of a molecule.
     """
     run_of_site, runs = np.empty(len(sites), np.int64), np.empty((len(sites), 8), np.int64)
-    count, start, plain, is_closed, boundary = 0, 0, True, False, 0
+    count, start, plain, is_closed, boundary, has_nucleotides = 0, 0, True, False, 0, False
     while start < len(sites):
         first, stop, n, ca, c = sites[start], start, -1, -1, -1
         has_oxt, has_last_atom, has_first_atom = False, False, False
@@ -54,9 +60,22 @@ def find_runs(
                 has_last_atom |= site.name == name
             stop += 1
         kind = _look_up(first.residue, names, kinds)
+        is_nucleotide = kind >= 0 and kind % MODIFIED > unknown
+        if is_nucleotide or (kind < 0 and stop - start > 2):
+            p, c3 = _find(sites, start, stop, _P), _find(sites, start, stop, _C3_PRIME)
+            o3 = _find(sites, start, stop, _O3_PRIME)
+            if kind < 0 and c3 >= 0 and _find(sites, start, stop, _C1_PRIME) >= 0:
+                next_p = _find(sites, stop, min(stop + _LONGEST_NUCLEOTIDE, len(sites)), _P)
+                is_nucleotide = has_nucleotides or _are_bonded(sites, o3, next_p, PHOSPHATE_BOND)
+                kind = unknown_nucleotide + MODIFIED if is_nucleotide else -1
+            elif is_nucleotide and c3 < 0 and first.hetero:
+                kind, is_nucleotide = -1, False
+            if is_nucleotide:
+                n, ca, c, has_last_atom, has_nucleotides = p, c3, o3, False, True
+                has_first_atom = p < 0 and _find(sites, start, stop, _O5_PRIME) >= 0
         if kind < 0 and min(n, ca, c) >= 0:
             kind = _look_up(first.residue & 0xFFFFFF, names, kinds) if first.residue >> 32 == 0 else -1
-            kind = (kind if 0 <= kind < MODIFIED else unknown) + MODIFIED
+            kind = (kind if 0 <= kind < unknown else unknown) + MODIFIED
         for i in range(start, stop):
             run_of_site[i] = count if kind >= 0 else -1
         if kind >= 0:
@@ -67,19 +86,22 @@ def find_runs(
             if count:
                 last, boundary = sites[runs[count - 1, FIRST]], boundary | first.boundary
                 same = first.chain == last.chain and first.chain_end == last.chain_end
-                is_closed = is_closed or (has_first_atom and kind < MODIFIED)
+                same = same and is_nucleotide == (runs[count - 1, KIND] > unknown)
+                is_closed = is_closed or (has_first_atom and kind < unknown)
+                # A strand begins without a phosphate, but so may the piece after a gap.
+                is_first = has_first_atom and is_nucleotide
                 # Across a gap the numbers jump. Without chain ids, the segment ids stand for them.
                 is_no_gap = first.number == last.number + 1 or (boundary == NEW_SEGMENT and first.chain == 0)
                 if boundary == CERTAIN_BOUNDARY or (boundary and is_closed):
                     run[BEGINS] = CERTAIN_START
-                elif same and not states_chains and (is_closed or (boundary and is_no_gap)):
+                elif same and not states_chains and (is_closed or ((boundary or is_first) and is_no_gap)):
                     run[BEGINS] = LIKELY_START
                 run[CHAIN] = runs[count - 1, CHAIN] + (not same)
                 if same and plain:
-                    is_backwards = _are_bonded(sites, c, runs[count - 1, N_SITE])
+                    is_backwards = _are_bonded(sites, c, runs[count - 1, N_SITE], PEPTIDE_BOND)
                     is_inserted = first.number == last.number and first.insertion != last.insertion
                     is_next = first.number > last.number or (
-                        is_inserted and _are_bonded(sites, runs[count - 1, C_SITE], n)
+                        is_inserted and _are_bonded(sites, runs[count - 1, C_SITE], n, PEPTIDE_BOND)
                     )
                     plain = is_next and run[BEGINS] == NO_START and not is_backwards
             # A modification's atoms may have any name.
@@ -93,11 +115,19 @@ def find_runs(
 
 
 @helper
-def _are_bonded(sites: Sites, a: int, b: int) -> bool:
+def _find(sites: Sites, start: int, stop: int, spellings: tuple[int, int]) -> int:
+    for at in range(start, stop):
+        if sites[at].name == spellings[0] or sites[at].name == spellings[1]:
+            return at
+    return -1
+
+
+@helper
+def _are_bonded(sites: Sites, a: int, b: int, longest: float) -> bool:
     squares = 0.0
     for axis in range(3):
         squares += (sites[a].xyz[axis] - sites[b].xyz[axis]) ** 2
-    return min(a, b) >= 0 and squares < PEPTIDE_BOND**2
+    return min(a, b) >= 0 and squares < longest**2
 
 
 @allocating_helper
@@ -161,12 +191,12 @@ def _is_heavy(name: int) -> bool:
 
 @kernel
 def find_slots(
-    sites: Sites, residue_of_site: Ints, components: Ints, amino_acids: int, standard: Ints, atom_names: Ints3
+    sites: Sites, residue_of_site: Ints, components: Ints, polymer: int, standard: Ints, atom_names: Ints3
 ) -> tuple[Ints, Ints]:
     """Each record's place among its residue's atoms (or -1), and the residues' numbers of atoms.
 
     `atom_names[component]` lists (name, slot) for the `standard[component]` atoms that come first. Further atoms follow
-    in the file's order, and their alternate positions share a place. The first `amino_acids` residues lose hydrogens.
+    in the file's order, and their alternate positions share a place. The first `polymer` residues lose hydrogens.
     """
     slots, sizes = np.empty(len(sites), np.int64), np.empty(len(components), np.int64)
     latest, earlier = np.empty(len(components), np.int64), np.empty(len(sites), np.int64)
@@ -180,7 +210,7 @@ def find_slots(
         while atom_names[component, entry, 1] >= 0 and atom_names[component, entry, 0] != site.name:
             entry += 1
         slot = -1 if site.hetero and site.name == _O1 else atom_names[component, entry, 1]
-        if slot < 0 and (residue >= amino_acids or _is_heavy(site.name)):
+        if slot < 0 and (residue >= polymer or _is_heavy(site.name)):
             other = latest[residue] if site.altloc else -1
             for _ in range(_SEARCHED):
                 if other < 0 or (sites[other].name == site.name and 0 != sites[other].altloc != site.altloc):

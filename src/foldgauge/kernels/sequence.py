@@ -37,7 +37,7 @@ def match_numbers(numbers: Ints, insertions: Bytes, other_numbers: Ints, other_i
 
 @brief_kernel
 def count_pairs(kinds: Ints, other_kinds: Ints, residue_map: Ints, unknown: int) -> tuple[int, int, int]:
-    """How many residues are paired, how many with their like, and how many with another known amino acid."""
+    """How many residues are paired, how many with their like, and how many with another known residue."""
     paired = identical = different = 0
     for i in range(len(kinds)):
         if residue_map[i] >= 0:

@@ -6,24 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from ..chemistry.components import ATOM_NAMES, NAMES
+from ..chemistry.components import COMPONENTS, POLYMER_ATOM_NAMES, POLYMERS
 from ..errors import UndefinedError
-from ..kernels.types import Floats3
+from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
-from ..structure.structure import Structure
+from ..structure.polymers import Polymers
 from .measure import Measure, Score
 
 LIBRARY = "cadscorelt"
 IS_INSTALLED = importlib.util.find_spec(LIBRARY) is not None
 
 
-def _balls(library: Any, unit: Structure, xyz: Floats3) -> list[Any]:
+def _balls(library: Any, unit: Polymers, xyz: Floats2) -> list[Any]:
     """Return the atoms under the target's names, with its residues numbered consecutively in one chain."""
-    residues, slots = np.nonzero(~np.isnan(xyz[..., 0]))
-    kinds = unit.kind[residues]
-    atoms = zip(residues.tolist(), ATOM_NAMES[kinds, slots].tolist(), kinds, xyz[residues, slots].tolist(), strict=True)
+    present = np.flatnonzero(~np.isnan(xyz[:, 0]) & unit.is_standard)
+    residues = unit.atom_residues[present]
+    names = POLYMER_ATOM_NAMES[unit.kind[residues], unit.atom_slots[present]].tolist()
+    atoms = zip(residues.tolist(), names, unit.kind[residues], xyz[present].tolist(), strict=True)
     return [
-        library.MolecularAtomBall("A", at, "", name, NAMES[kind], name[0], *place) for at, name, kind, place in atoms
+        library.MolecularAtomBall("A", at, "", name, COMPONENTS[kind].name, name[0], *place)
+        for at, name, kind, place in atoms
     ]
 
 
@@ -38,8 +40,8 @@ def cad_aa(comparison: Comparison) -> Score:
     library, unit = importlib.import_module(LIBRARY), comparison.target.unit
     computer = library.CADScoreComputer.init()
     try:
-        computer.add_target_structure_from_atoms(_balls(library, unit, unit.xyz), "target")
-        computer.add_model_structure_from_atoms(_balls(library, unit, comparison.xyz), "model")
+        computer.add_target_structure_from_atoms(_balls(library, unit, unit.coordinates), "target")
+        computer.add_model_structure_from_atoms(_balls(library, unit, comparison.coordinates), "model")
         value = computer.get_cadscores_residue_residue_summarized_globally("target", "model").cadscore
     except RuntimeError:
         value = -1
@@ -57,4 +59,5 @@ CAD_AA = Measure(
     # A result that was stored without the extra must not be reused once the extra is installed.
     revision=1 if IS_INSTALLED else 0,
     citation="Olechnovič et al. 2013",
+    types=POLYMERS,
 )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
@@ -30,4 +31,13 @@ def ase(comparison: Comparison) -> Score:
     return Score(float(np.nanmean(accuracy)), accuracy)
 
 
-ASE = Measure(name="ase", label="ASE", compute=ase, bounds=(0, 100), per_residue=True, revision=2, citation="CASP15")
+ASE = Measure(
+    name="ase",
+    label="ASE",
+    compute=ase,
+    bounds=(0, 100),
+    per_residue=True,
+    revision=2,
+    citation="CASP15",
+    types=POLYMERS,
+)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..chemistry.components import CB
+from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..kernels.types import Floats2, Ints
 from ..pairing.comparison import Comparison
@@ -54,8 +54,10 @@ def _native(target: Target) -> tuple[_ByChains, _ByChains]:
 
 
 def _backbones(comparison: Comparison, residues: Ints) -> tuple[Floats2, Floats2]:
-    """N, CA, C and O where both structures have them."""
-    model, target = (xyz[residues, :CB].reshape(-1, 3) for xyz in (comparison.xyz, comparison.target.unit.xyz))
+    """The backbone atoms that both structures have."""
+    unit = comparison.target.unit
+    atoms = unit.atoms_of(residues)
+    model, target = (xyz[atoms[unit.is_backbone[atoms]]] for xyz in (comparison.coordinates, unit.coordinates))
     common = ~np.isnan(model[:, 0] + target[:, 0])
     return model[common], target[common]
 
@@ -127,6 +129,7 @@ def _declare(name: str, label: str, *, highest: float | None = 1, higher_is_bett
         higher_is_better=higher_is_better,
         decimals=3,
         citation="Basu and Wallner 2016",
+        types=POLYMERS,
     )
 
 
@@ -135,5 +138,11 @@ FNONNAT = _declare("fnonnat", "fnonnat", higher_is_better=False)
 IRMSD = _declare("irmsd", "iRMSD (Å)", highest=None, higher_is_better=False)
 LRMSD = _declare("lrmsd", "LRMSD (Å)", highest=None, higher_is_better=False)
 DOCKQ_WAVE = Measure(
-    name="dockq_wave", label="DockQ-wave", compute=dockq_wave, bounds=(0, 1), decimals=3, citation="Studer et al. 2023"
+    name="dockq_wave",
+    label="DockQ-wave",
+    compute=dockq_wave,
+    bounds=(0, 1),
+    decimals=3,
+    citation="Studer et al. 2023",
+    types=POLYMERS,
 )

@@ -23,7 +23,7 @@ _EXCHANGES = partner_slots(CARBOXYLS_AND_RINGS)
 def lga_names(comparison: Comparison) -> Floats3:
     """Return the model's atoms, with Asp, Glu, Phe and Tyr named to fit best under the final superposition."""
     unit, transform = comparison.target.unit, comparison.derived(final_superposition).transform
-    return closest_names(comparison.xyz, unit.xyz, transform, _EXCHANGES[unit.kind], True)
+    return closest_names(comparison.xyz, unit.xyz, transform, _EXCHANGES[unit.kind[: len(unit.xyz)]], True)
 
 
 def _credit(comparison: Comparison) -> Floats2:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..kernels.search import TIE_CUTOFF, search
 from ..kernels.superpose import squared_distances
 from ..kernels.types import Floats, Floats2, Ints
@@ -117,5 +118,5 @@ def gdt_ha(comparison: Comparison) -> Score:
     return Score(gdt_fits(comparison).gdt_ha)
 
 
-GDT_TS = Measure(name="gdt_ts", label="GDT_TS", compute=gdt_ts, bounds=(0, 100), citation="Zemla 2003")
-GDT_HA = Measure(name="gdt_ha", label="GDT_HA", compute=gdt_ha, bounds=(0, 100), citation="Zemla 2003")
+GDT_TS = Measure(name="gdt_ts", label="GDT_TS", compute=gdt_ts, bounds=(0, 100), citation="Zemla 2003", types=POLYMERS)
+GDT_HA = Measure(name="gdt_ha", label="GDT_HA", compute=gdt_ha, bounds=(0, 100), citation="Zemla 2003", types=POLYMERS)

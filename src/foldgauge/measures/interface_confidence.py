@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..chemistry.components import CA, CB, STANDARD_SIZES
+from ..chemistry.components import C1_PRIME, CA, CB, STANDARD_SIZES, UNKNOWN
 from ..errors import InputError, UndefinedError
 from ..io.confidence_arrays import read_pae
 from ..kernels.pae import pae_scores
 from ..kernels.types import Floats, Floats2, Ints
 from ..pairing.contacts import close_residues
-from ..pairing.plddt import C1_PRIME, C3_PRIME, atom_plddt, polymer_atoms
+from ..pairing.plddt import atom_plddt
 from ..structure.structure import Structure
 from ..structure.tokens import record_tokens
 
@@ -45,13 +45,13 @@ def interface_confidence(model: Structure, pae_cutoff: float = PAE_CUTOFF) -> In
         return found
     try:
         pae, rows = _read_pae(model)
-        is_nucleic = np.arange(count) >= len(model.chain_names)
+        is_nucleic = np.array([each.type != "protein" for each in model.chains[:count]])
         matrices = pae_scores(pae, rows, chain.searchsorted(np.arange(count + 1)), is_nucleic, float(pae_cutoff))
         found.scores.update(zip(("ipsae", "lis", "mean_pae"), matrices, strict=True))
     except (InputError, UndefinedError) as error:
         found.reasons.update(dict.fromkeys(("ipsae", "pdockq2", "lis", "mean_pae"), str(error)))
     try:
-        plddt = atom_plddt(model)[atoms]
+        plddt = atom_plddt(model.polymers)[atoms]
         first, second = _contacts(model.coordinates[atoms], chain)
     except UndefinedError as error:
         found.reasons.update({name: found.reasons.get(name, str(error)) for name in ("pdockq", "pdockq2")})
@@ -81,8 +81,8 @@ def _logistic(x: Floats2, height: float, slope: float, midpoint: float, floor: f
 
 def _contact_atoms(model: Structure) -> Ints:
     """CA stands in for a CB that an amino acid lacks."""
-    atoms = polymer_atoms(model, CA, C3_PRIME)
-    with_cb = np.flatnonzero(STANDARD_SIZES[model.kind] > CB)
+    atoms = model.polymers.ca_atoms.copy()
+    with_cb = np.flatnonzero((STANDARD_SIZES[model.kind] > CB) & (model.kind <= UNKNOWN))
     atoms[with_cb[~np.isnan(model.coordinates[model.starts[with_cb] + CB, 0])]] += CB - CA
     return atoms
 
@@ -104,7 +104,9 @@ def _read_pae(model: Structure) -> tuple[Floats2, Ints]:
     # A structure orders and names its chains anew, so an atom is found in the file by its position in space.
     centres = np.flatnonzero((records["name"] == b"CA") | (records["name"] == b"C1'"))
     token_at = dict(zip(_positions(records["xyz"][centres]), tokens[centres].tolist(), strict=True))
-    rows = [token_at.get(position) for position in _positions(model.coordinates[polymer_atoms(model, CA, C1_PRIME)])]
+    kinds = model.polymers.kind
+    atoms = model.starts[: len(kinds)] + np.where(kinds > UNKNOWN, C1_PRIME, CA)
+    rows = [token_at.get(position) for position in _positions(model.coordinates[atoms])]
     if None in rows or len(set(rows)) < len(rows):
         raise UndefinedError("not every residue has a CA or C1' atom in a place of its own, which would give its token")
     return read_pae(prediction.pae_file, int(tokens[-1]) + 1), np.array(rows, np.int64)

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
-from ..kernels.types import Floats3, Ints
+from ..kernels.types import Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import close_residues
 from ..pairing.target import Target
+from ..structure.polymers import Polymers
 from .measure import Measure, Score
 
 CONTACT = 5.0  # Å between heavy atoms
@@ -31,7 +33,7 @@ def target_contacts(target: Target, cutoff: float = CONTACT) -> Ints:
 
 
 def _target_contacts(target: Target, cutoff: float) -> Ints:
-    return _contacts(target.unit.xyz, target.sides(), cutoff)
+    return _contacts(target.unit, np.arange(len(target)), target.sides(), cutoff)
 
 
 def model_contacts(comparison: Comparison) -> Ints:
@@ -40,12 +42,17 @@ def model_contacts(comparison: Comparison) -> Ints:
 
 
 def _model_contacts(comparison: Comparison) -> Ints:
-    xyz = np.where((comparison.residue_map >= 0)[:, None, None], comparison.model.xyz[comparison.residue_map], np.nan)
-    return _contacts(xyz, comparison.target.sides(), CONTACT)
+    return _contacts(comparison.model, comparison.residue_map, comparison.target.sides(), CONTACT)
 
 
-def _contacts(xyz: Floats3, chains: Ints, cutoff: float) -> Ints:
-    return close_residues(xyz.reshape(-1, 3), chains, cutoff, np.repeat(np.arange(len(xyz)), xyz.shape[1]))
+def _contacts(structure: Polymers, residue_map: Ints, sides: Ints, cutoff: float) -> Ints:
+    matched = np.flatnonzero(residue_map >= 0)
+    atoms, owners = (
+        structure.atoms_of(residue_map[matched]),
+        matched.repeat(structure.residues["size"][residue_map[matched]]),
+    )
+    is_compared = structure.is_compared[atoms]
+    return close_residues(structure.coordinates[atoms[is_compared]], sides, cutoff, owners[is_compared])
 
 
 def contact_f1(native: Ints, predicted: Ints) -> float:
@@ -70,5 +77,9 @@ def ips(comparison: Comparison) -> Score:
     return Score(patch_jaccard(target_contacts(comparison.target), model_contacts(comparison), len(comparison.target)))
 
 
-ICS = Measure(name="ics", label="ICS", compute=ics, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018")
-IPS = Measure(name="ips", label="IPS", compute=ips, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018")
+ICS = Measure(
+    name="ics", label="ICS", compute=ics, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018", types=POLYMERS
+)
+IPS = Measure(
+    name="ips", label="IPS", compute=ips, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018", types=POLYMERS
+)

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..kernels.superpose import longest_runs
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
@@ -48,7 +49,8 @@ LCS = tuple(
         per_residue=True,
         decimals=0,
         citation="Zemla 2003",
+        types=POLYMERS,
     )
     for limit in (1.0, 2.0, 5.0)
 )
-LGA_S3 = Measure(name="lga_s3", label="LGA_S3", compute=lga_s3, bounds=(0, 100), citation="Zemla 2003")
+LGA_S3 = Measure(name="lga_s3", label="LGA_S3", compute=lga_s3, bounds=(0, 100), citation="Zemla 2003", types=POLYMERS)

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..chemistry.components import CA, EQUIVALENT_ATOMS, partner_slots
+from ..chemistry.components import EQUIVALENT_ATOMS, PHOSPHATE_OXYGENS, POLYMER_ATOM_NAMES, POLYMERS, partner_slots
 from ..errors import InputError, UndefinedError
 from ..kernels.atoms import gather
 from ..kernels.contacts import gather_rows, keep_within
 from ..kernels.lanes import WIDTH
 from ..kernels.lddt import count_preserved, exchange_names
-from ..kernels.residues import SLOTS
 from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import Contacts, contacts, padded_positions
@@ -22,7 +21,8 @@ from .measure import Measure, Score
 from .stereochemistry import plausible_atoms
 
 RADIUS = 15.0  # Å
-_EXCHANGES = partner_slots(EQUIVALENT_ATOMS)
+_SLOTS = POLYMER_ATOM_NAMES.shape[1]
+_EXCHANGES = partner_slots(EQUIVALENT_ATOMS | PHOSPHATE_OXYGENS, _SLOTS)
 _NOTED_SHARE = 0.05  # of the atoms, whose loss costs about a tenth of the score
 _NO_GROUPS = np.zeros(1, np.int64)
 
@@ -75,18 +75,20 @@ def _with_tests(reference: Reference) -> Reference:
 
 def _ca_reference(target: Target) -> Reference:
     residues = np.arange(len(target))
-    return prepare(target.unit.coordinates, target.unit.slots[:, CA].copy(), residues, len(target))
+    return prepare(target.unit.coordinates, target.unit.ca_atoms, residues, len(target))
 
 
 def _all_atom_reference(target: Target, between_chains: bool = False) -> Reference:
     """Atoms with fixed names fill whole blocks; then come the exchangeable ones, pair by pair."""
-    unit, exchanges, slots = target.unit, _EXCHANGES[target.unit.kind], np.arange(SLOTS)
-    fixed = unit.slots[(exchanges == slots) & ~np.isnan(unit.xyz[..., 0])]
+    unit = target.unit
+    residues, slots = unit.atom_residues, unit.atom_slots
+    shifts = (_EXCHANGES[unit.kind[residues], np.minimum(slots, _SLOTS - 1)] - slots) * unit.is_standard
+    shifts[unit.is_modified[residues]] = 0
+    fixed = np.flatnonzero((shifts == 0) & unit.is_compared & ~np.isnan(unit.coordinates[:, 0]))
     fixed = np.concatenate([fixed, np.full(-len(fixed) % WIDTH, -1)])
-    owners, first = np.nonzero(exchanges > slots)
-    pairs = np.column_stack([first, exchanges[owners, first]]) + unit.starts[owners, None]
-    groups = len(fixed) + 2 * np.append(np.unique(owners, return_index=True)[1], len(owners))
-    atoms = np.concatenate([fixed, pairs.ravel()])
+    first = np.flatnonzero(shifts > 0)
+    groups = len(fixed) + 2 * np.append(np.unique(residues[first], return_index=True)[1], len(first))
+    atoms = np.concatenate([fixed, np.column_stack([first, first + shifts[first]]).ravel()])
     chains = target.sides() if between_chains else None
     return prepare(unit.coordinates, atoms, unit.atom_residues[np.maximum(atoms, 0)], len(target), groups, chains)
 
@@ -105,6 +107,8 @@ def _ensemble_reference(target: Target) -> Reference:
 
 
 def _checked(comparison: Comparison) -> Floats2:
+    if comparison.target.unit.has_nucleotides:
+        return comparison.coordinates
     return gather(plausible_atoms(comparison.model, comparison.residue_map), comparison.atom_map)
 
 
@@ -166,6 +170,7 @@ def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
         per_residue=True,
         decimals=3,
         citation="Mariani et al. 2013",
+        types=POLYMERS,
     )
 
 
@@ -174,3 +179,4 @@ LDDT_UNCHECKED = _declare(lddt_unchecked, "lDDT, unchecked")
 LDDT_CA = _declare(lddt_ca, "lDDT, CA only")
 ILDDT = _declare(ilddt, "Interface lDDT")
 LDDT_MULTI = _declare(lddt_multi, "lDDT, multi-reference")
+NEWER_LDDTS: tuple[Measure, ...] = ()

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ..chemistry.components import PROTEINS, MoleculeType
 from ..errors import UndefinedError
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
@@ -53,6 +56,9 @@ class Measure:
         How many are printed.
     revision : int
         Raised whenever values change, so that stored results are computed anew.
+    types : set of str
+        The molecules that it covers, of `protein`, `rna` and `dna`. With the default, which is protein alone, `compute`
+        is given a comparison whose target has no nucleic acids.
     """
 
     name: str
@@ -65,6 +71,17 @@ class Measure:
     decimals: int = 2
     revision: int = 1
     citation: str = ""
+    types: frozenset[MoleculeType] = PROTEINS
+
+    def score(self, comparison: Comparison) -> Score:
+        """Compute the measure on the molecules that it covers."""
+        if self.types != PROTEINS or self.compute is not_computed:
+            return self.compute(comparison)
+        score = self.compute(comparison.of_proteins())
+        if score.per_residue is None or not comparison.target.unit.has_nucleotides:
+            return score
+        nucleotides = np.full(len(comparison.target) - len(score.per_residue), np.nan)
+        return replace(score, per_residue=np.append(score.per_residue, nucleotides))
 
     @property
     def limits(self) -> tuple[float, float]:

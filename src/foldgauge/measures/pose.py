@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import InputError, UndefinedError
 from ..kernels.types import Mask
 from ..pairing.comparison import Comparison, pair
@@ -57,4 +58,5 @@ POSE_RMSD = Measure(
     higher_is_better=False,
     decimals=3,
     citation="Bennett et al. 2023",
+    types=POLYMERS,
 )

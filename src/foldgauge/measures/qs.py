@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..chemistry.components import CA, CB
+from ..chemistry.components import CB, POLYMERS
 from ..errors import UndefinedError
 from ..kernels.types import Floats, Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import close_residues
 from ..pairing.target import Target
-from ..structure.structure import Structure
+from ..structure.polymers import Polymers
 from .interfaces import APART, require_chains
 from .measure import Measure, Score
 
@@ -28,9 +28,10 @@ class _Sums(NamedTuple):
     """The weights of the contacts with a residue that the other structure lacks."""
 
 
-def _contacts(structure: Structure, sides: Ints) -> tuple[Ints2, Floats]:
-    """Between CB atoms, or CA where there is none."""
-    xyz = np.where(np.isnan(structure.xyz[:, CB]), structure.xyz[:, CA], structure.xyz[:, CB])
+def _contacts(structure: Polymers, sides: Ints) -> tuple[Ints2, Floats]:
+    """Between CB atoms, or CA or C3' where there is none."""
+    xyz, cb = structure.ca.copy(), structure.xyz[:, CB]
+    xyz[: len(cb)] = np.where(np.isnan(cb), xyz[: len(cb)], cb)
     pairs = np.array(np.divmod(close_residues(xyz, sides, CUTOFF), len(xyz)))
     return pairs, np.linalg.norm(xyz[pairs[0]] - xyz[pairs[1]], axis=1)
 
@@ -51,6 +52,8 @@ def _sums(comparison: Comparison) -> _Sums:
     model, matched = comparison.model, comparison.matched
     sides = len(comparison.target.unit.chain_names) + np.arange(len(model.chain_names))
     sides[model.chain[comparison.residue_map[matched]]] = comparison.target.sides()[matched]
+    if model.has_nucleotides and not comparison.target.unit.has_nucleotides:
+        model = model.take(slice(len(model.xyz)))
     model_pairs, predicted = _contacts(model, sides[model.chain])
     stands_for = np.full(len(comparison.model), -1)
     stands_for[comparison.residue_map[comparison.matched]] = comparison.matched
@@ -95,7 +98,13 @@ def qs_best(comparison: Comparison) -> Score:
 
 def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
     return Measure(
-        name=compute.__name__, label=label, compute=compute, bounds=(0, 1), decimals=3, citation="Bertoni et al. 2017"
+        name=compute.__name__,
+        label=label,
+        compute=compute,
+        bounds=(0, 1),
+        decimals=3,
+        citation="Bertoni et al. 2017",
+        types=POLYMERS,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..chemistry.components import CA
+from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..kernels.types import Floats, Floats2
 from ..pairing.comparison import Comparison
@@ -34,13 +34,25 @@ def rmsd_ca(comparison: Comparison) -> Score:
 
 
 def rmsd_backbone(comparison: Comparison) -> Score:
-    """Return the RMSD of the common N, CA, C and O atoms after their fit, as designers measure a motif."""
-    return _rmsd(comparison.xyz[:, :4].reshape(-1, 3), comparison.target.unit.xyz[:, :4].reshape(-1, 3))
+    """Return the RMSD of the common N, CA, C and O atoms after their fit, as designers measure a motif.
+
+    A nucleotide's backbone is its phosphate and sugar.
+    """
+    unit = comparison.target.unit
+    return _rmsd(comparison.coordinates[unit.is_backbone], unit.coordinates[unit.is_backbone])
 
 
 def rmsd_all(comparison: Comparison) -> Score:
     """Return the RMSD of all common heavy atoms after their fit, with Asp, Glu, Phe and Tyr named as for GDC."""
-    return _rmsd(comparison.derived(lga_names).reshape(-1, 3), comparison.target.unit.xyz.reshape(-1, 3))
+    unit = comparison.target.unit
+    model, target = comparison.derived(lga_names).reshape(-1, 3), unit.xyz.reshape(-1, 3)
+    if unit.has_nucleotides:
+        first = unit.starts[len(unit.xyz)]
+        model, target = (
+            np.vstack([model, comparison.coordinates[first:]]),
+            np.vstack([target, unit.coordinates[first:]]),
+        )
+    return _rmsd(model, target)
 
 
 def rmsd_4a(comparison: Comparison) -> Score:
@@ -59,7 +71,7 @@ def rmsd_ml(comparison: Comparison) -> Score:
 
 def ca_distances(comparison: Comparison) -> Floats:
     """Return each target residue's CA distance under the final superposition, or NaN if it is not matched."""
-    model = comparison.coordinates[comparison.target.unit.slots[:, CA]]
+    model = comparison.coordinates[comparison.target.unit.ca_atoms]
     return np.sqrt(comparison.derived(final_superposition).squared_distances(model, comparison.target.unit.ca))
 
 
@@ -72,6 +84,7 @@ def _declare(compute: Callable[[Comparison], Score], label: str, citation: str) 
         higher_is_better=False,
         decimals=3,
         citation=citation,
+        types=POLYMERS,
     )
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..kernels.search import search
 from ..kernels.superpose import squared_distances
 from ..kernels.types import Floats2
@@ -17,10 +18,11 @@ _WIDENING = 0.5  # Å
 _NO_CUTOFFS = np.zeros(0)
 
 
-def search_tm(model: Floats2, target: Floats2, length: int, *, maxsub: bool = False) -> float:
+def search_tm(model: Floats2, target: Floats2, length: int, *, maxsub: bool = False, nucleic: bool = False) -> float:
     """Return the TM-score of matched CA atoms, or their MaxSub over the same fits."""
-    d0, reach = (MAXSUB_CUTOFF, MAXSUB_CUTOFF) if maxsub else (tm_scale(length), math.inf)
-    radius = min(max(tm_scale(length), 4.5), 8.0)
+    scale = tm_scale(length, nucleic=nucleic)
+    d0, reach = (MAXSUB_CUTOFF, MAXSUB_CUTOFF) if maxsub else (scale, math.inf)
+    radius = min(max(scale, 4.5), 8.0)
     lengths = (_SHORTEST_SEED, *(max(len(model) >> halvings, _SHORTEST_SEED) for halvings in range(1, 5)))
     seeds, radii = seed_windows(len(model), lengths), np.array([[radius - 1, radius + 1]])
     transform = search(model, target, seeds, radii, _WIDENING, _NO_CUTOFFS, np.array([[d0, reach]]))
@@ -31,9 +33,11 @@ def search_tm(model: Floats2, target: Floats2, length: int, *, maxsub: bool = Fa
 def tm_score(comparison: Comparison) -> Score:
     """TM-score is the best mean of 1 / (1 + (d/d0)²) over the target's CA atoms. d0 grows with the target's length.
 
-    Missing residues earn 0. Residues are paired by sequence, so this is not TM-align's score.
+    Missing residues earn 0. Residues are paired by sequence, so this is not TM-align's score. As in US-align, a target
+    with more nucleotides than amino acids has the d0 of nucleic acids.
     """
-    return Score(search_tm(*comparison.ca_pairs(), len(comparison.target)))
+    target = comparison.target
+    return Score(search_tm(*comparison.ca_pairs(), len(target), nucleic=target.unit.is_mostly_nucleic))
 
 
 def maxsub(comparison: Comparison) -> Score:
@@ -42,6 +46,20 @@ def maxsub(comparison: Comparison) -> Score:
 
 
 TM_SCORE = Measure(
-    name="tm_score", label="TM-score", compute=tm_score, bounds=(0, 1), decimals=3, citation="Zhang and Skolnick 2004"
+    name="tm_score",
+    label="TM-score",
+    compute=tm_score,
+    bounds=(0, 1),
+    decimals=3,
+    citation="Zhang and Skolnick 2004",
+    types=POLYMERS,
 )
-MAXSUB = Measure(name="maxsub", label="MaxSub", compute=maxsub, bounds=(0, 1), decimals=3, citation="Siew et al. 2000")
+MAXSUB = Measure(
+    name="maxsub",
+    label="MaxSub",
+    compute=maxsub,
+    bounds=(0, 1),
+    decimals=3,
+    citation="Siew et al. 2000",
+    types=POLYMERS,
+)

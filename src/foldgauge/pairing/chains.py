@@ -16,7 +16,7 @@ def choose_chains(found: Counterparts) -> list[int]:
     If the target has a composition, that is kept to, with chains that the model lacks.
     """
     target, scores = found.target, found.scores.copy()
-    proteins, wanted = np.array(target.proteins()), target.composition
+    proteins, wanted = np.array(target.entities()), target.composition
     if wanted is not None:
         scores[~np.isin(proteins, wanted)] = REFUSED
     allowed = scores >= 0

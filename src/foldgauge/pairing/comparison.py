@@ -5,26 +5,23 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ..chemistry.components import ATOM_NAMES, CA
-from ..errors import InputError
-from ..kernels.atoms import gather, map_atoms
+from ..errors import InputError, UndefinedError
+from ..kernels.atoms import gather
 from ..kernels.types import Floats2, Floats3, Ints
 from ..options import Options
+from ..structure.polymers import Polymers
 from ..structure.structure import Structure, chain_label
+from .atoms import pair_atoms
 from .chains import choose_chains, map_chains, residue_map_of
 from .counterparts import Counterparts, find_counterparts
 from .memo import Memo, Value
 from .notes import pairing_notes
-from .residues import LEAST_IDENTITY
+from .residues import LEAST_IDENTITY, are_of_one_type
 from .stretches import is_blank
 from .target import Target
 
-REVISION = 2  # raised whenever reading or pairing changes a score, so that stored results are computed anew
+REVISION = 3  # raised whenever reading or pairing changes a score, so that stored results are computed anew
 _TWIN_SLACK = 0.1  # of a chain's length
-
-# For a target kind, a model kind and a target slot: the model's slot of the same name, or -1.
-_MATCHES = (ATOM_NAMES[:, None, :, None] == ATOM_NAMES[None, :, None, :]) & (ATOM_NAMES != "")[:, None, :, None]
-_SAME_NAME = np.where(_MATCHES.any(axis=3), _MATCHES.argmax(axis=3), -1)
 
 
 class Comparison(Memo):
@@ -41,13 +38,13 @@ class Comparison(Memo):
     matched : array of int
         The indices of the unit's residues that the model has.
     atom_map : array of int
-        For each atom of the unit, the index of the model's atom, or -1. Only amino acids' standard atoms are paired.
+        For each atom of the unit, the index of the model's atom, or -1. OXT and the like are not paired.
     coordinates : array of shape (atoms, 3)
         The model's, in the order of `target.unit.coordinates`, with NaN where the model has no such atom.
     """
 
     target: Target
-    model: Structure
+    model: Polymers
     options: Options
     notes: tuple[str, ...]
     residue_map: Ints
@@ -59,27 +56,31 @@ class Comparison(Memo):
     def __init__(
         self, target: Target, model: Structure, residue_map: Ints, options: Options, notes: Iterable[str] = ()
     ) -> None:
-        unit, matched = target.unit, np.flatnonzero(residue_map >= 0)
-        atom_map = map_atoms(unit.starts, unit.kind, model.starts, model.kind, residue_map, _SAME_NAME)
+        unit, model, matched = target.unit, model.polymers, np.flatnonzero(residue_map >= 0)
+        atom_map = pair_atoms(unit, model, residue_map)
         maps = {"residue_map": residue_map, "matched": matched, "atom_map": atom_map}
         given = {"target": target, "model": model, "options": options, "notes": tuple(notes)}
         super().__init__(**given, **maps, coordinates=gather(model.coordinates, atom_map))
 
     @property
     def xyz(self) -> Floats3:
-        """`coordinates`, shaped like `target.unit.xyz`."""
+        """`coordinates` of the amino acids, shaped like `target.unit.xyz`."""
         return self.derived_of_model(_in_slots)
 
     def against(self, conformer: Target) -> "Comparison":
         """The comparison with a target that differs from this one in its coordinates alone."""
         return self._replace(target=conformer, _origin=self)
 
+    def of_proteins(self) -> "Comparison":
+        """The comparison on the target's proteins, with the same pairs. Raises `UndefinedError` if there are none."""
+        return self.derived(_of_proteins) if self.target.unit.has_nucleotides else self
+
     def derived_of_model(self, function: Callable[["Comparison"], Value]) -> Value:
         """As `derived`, for what does not depend on the target's coordinates, and so serves all its conformers."""
         return (self._origin or self).derived(function)
 
     def ca_pairs(self) -> tuple[Floats2, Floats2]:
-        """The matched CA atoms of the model and of the target."""
+        """The matched CA and C3' atoms of the model and of the target."""
         return self.derived(_ca_pairs)
 
     def chain_mapping(self) -> dict[str, str | None]:
@@ -95,9 +96,19 @@ def _in_slots(comparison: Comparison) -> Floats3:
     return comparison.target.unit.in_slots(comparison.coordinates)
 
 
+def _of_proteins(comparison: Comparison) -> Comparison:
+    target = comparison.target
+    if not (proteins := tuple(at for at, chain in enumerate(target.unit.chains) if chain.type == "protein")):
+        raise UndefinedError("only proteins have this measure")
+    target = target.on_chains(proteins)
+    if (residue_map := comparison.residue_map[: len(target)]).max() < 0:
+        raise UndefinedError("the model has none of the target's proteins")
+    return Comparison(target, comparison.model, residue_map, comparison.options)
+
+
 def _ca_pairs(comparison: Comparison) -> tuple[Floats2, Floats2]:
     unit = comparison.target.unit
-    atoms = unit.starts[comparison.matched] + CA
+    atoms = unit.ca_atoms[comparison.matched]
     return gather(comparison.coordinates, atoms), gather(unit.coordinates, atoms)
 
 
@@ -106,6 +117,7 @@ def pair(target: Target, model: Structure, options: Options = Options()) -> Comp
 
     Unless the target's chains are fixed, the comparison's target has just those that the model is scored on.
     """
+    model = model.polymers
     found = everything = find_counterparts(target.in_standard_order(), model, options)
     if not target.is_fixed and (rows := choose_chains(found)):
         found = found.on_chains(rows)
@@ -123,16 +135,23 @@ def _no_counterpart(found: Counterparts, options: Options) -> InputError:
     name, target = found.model.name, found.target
     if target.composition is not None and (found.scores >= 0).any():
         wanted = ", ".join(chain_label(target.unit.chain_names[row]) for row in sorted(set(target.composition)))
-        return InputError(f"{name}: it has none of the proteins that all models are scored on (chain {wanted})")
+        return InputError(f"{name}: it has none of the molecules that all models are scored on (chain {wanted})")
     if any(map(any, found.pairings)):
         return InputError(f"{name}: the model has none of the target's residues {target.selection.residues or ''}")
     if options.pair != "auto":
         return InputError(f"{name}: no chain pairs by {options.pair}; say which belong together with --mapping")
+    if not any(are_of_one_type(part.whole, found.model) for part in target.chains()):
+        return InputError(f"{name}: it is {_types(found.model)}, but the target is {_types(target.unit)}")
+    molecule = "molecule" if target.unit.has_nucleotides else "protein"
     return InputError(
-        f"{name}: not the target's protein (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of the paired "
-        "residues identical). For a redesigned sequence give --pair order; "
-        "`foldgauge align` compares different proteins"
+        f"{name}: not the target's {molecule} (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of the "
+        "paired residues identical). For a redesigned sequence give --pair order; "
+        f"`foldgauge align` compares different {molecule}s"
     )
+
+
+def _types(structure: Polymers) -> str:
+    return " and ".join(name if name == "protein" else name.upper() for name in sorted(structure.types))
 
 
 def _require_no_twins(found: Counterparts, rows: list[int], columns: list[int]) -> None:
@@ -140,14 +159,15 @@ def _require_no_twins(found: Counterparts, rows: list[int], columns: list[int]) 
     has_spare = sum(column >= 0 for column in columns) < found.scores.shape[1]
     spare = [
         chain
-        for at, chain in enumerate(found.model.protein_chains() if has_spare else ())
+        for at, chain in enumerate(found.model.split() if has_spare else ())
         if at not in columns and not any(pairings[at] for pairings in found.pairings)
     ]
     paired = {row for row, column in zip(rows, columns, strict=True) if column >= 0}
     for (row, part), chain in itertools.product(enumerate(found.target.chains()), spare):
         # A designed chain has no sequence to tell by, and may have gained a tag or lost an end.
         is_near = abs(len(chain) - len(part.whole)) <= _TWIN_SLACK * len(chain)
-        if row not in paired and (len(chain) == len(part.whole) or (is_near and is_blank(part.whole))):
+        is_twin = len(chain) == len(part.whole) or (is_near and is_blank(part.whole))
+        if row not in paired and is_twin and are_of_one_type(part.whole, chain):
             raise InputError(
                 f"{found.model.name}: its chain {chain_label(chain.chain_names[0])} of {len(chain)} residues may stand "
                 f"for the target's chain {chain_label(part.whole.chain_names[0])} of {len(part.whole)}, "

@@ -9,10 +9,11 @@ from ..chemistry.components import UNKNOWN
 from ..errors import InputError
 from ..kernels.types import Floats2, Mask, Mask2
 from ..options import Options, Pair
+from ..structure.polymers import Polymers
 from ..structure.selection import chain_index
-from ..structure.structure import Structure, chain_label
+from ..structure.structure import chain_label
 from .pieces import recut
-from .residues import Pairing, pair_residues, pairing_key
+from .residues import Pairing, are_of_one_type, pair_residues, pairing_key
 from .target import Target
 from .unlike import pair_anyhow, pair_chains, pair_peptide
 
@@ -28,7 +29,7 @@ class Counterparts:
     """Rows are the chains of the target's unit, and columns the model's."""
 
     target: Target
-    model: Structure
+    model: Polymers
     """With its chains in standard order, and joined or split where the target's chains call for it."""
     pairings: Pairings
     """Of the target's uncut chains."""
@@ -41,18 +42,18 @@ class Counterparts:
         return replace(self, target=target, pairings=pairings, scores=self.scores[list(rows)])
 
 
-def find_counterparts(target: Target, model: Structure, options: Options) -> Counterparts:
+def find_counterparts(target: Target, model: Polymers, options: Options) -> Counterparts:
     """`target` must be in standard order. In that order, a tie falls the same way whatever the chains' names."""
     model = model.in_standard_order() if len(model.chain_names) > 1 else model
     rule: Pair = "sequence" if options.pair == "sequence" else "auto"
     model, chains, pairings = _with_fitting_chains(target, model, rule)
-    has_match = any(pairing and pairing.is_same_protein for row in pairings for pairing in row)
+    has_match = any(pairing and pairing.is_same_molecule for row in pairings for pairing in row)
     # The chain may be joined to one that is not scored, as a binder to its target.
     if may_be_joined := not has_match and bool(target.derived(_unselected_chains)):
         model, chains, _ = _with_fitting_chains(target.derived(_whole_file), model, "auto")
     if may_be_joined or options.pair != rule:
         pairings = _pair_all(target, chains, options.pair)
-    if not all(any(pairing and pairing.is_same_protein for pairing in row) for row in pairings):
+    if not all(any(pairing and pairing.is_same_molecule for pairing in row) for row in pairings):
         _pair_leftovers(target, chains, pairings, options.pair)
     scores = _scores(target, chains, pairings)
     if options.mapping:
@@ -60,14 +61,14 @@ def find_counterparts(target: Target, model: Structure, options: Options) -> Cou
     return Counterparts(target, model, pairings, scores)
 
 
-def _with_fitting_chains(target: Target, model: Structure, rule: Pair) -> tuple[Structure, list[Structure], Pairings]:
+def _with_fitting_chains(target: Target, model: Polymers, rule: Pair) -> tuple[Polymers, list[Polymers], Pairings]:
     """The model with its chains ending where the target's do, those chains, and their pairings."""
-    pairings = _pair_all(target, chains := model.protein_chains(), rule)
+    pairings = _pair_all(target, chains := model.split(), rule)
     for _ in range(2):  # A chain may need both joining and splitting.
         if not (cut := recut(target, model, chains, pairings)):
             break
         model = cut.in_standard_order()
-        pairings = _pair_all(target, chains := model.protein_chains(), rule)
+        pairings = _pair_all(target, chains := model.split(), rule)
     return model, chains, pairings
 
 
@@ -79,7 +80,7 @@ def _known_pairings(target: Target) -> tuple[list[bytes], dict[tuple[bytes, byte
     return [pairing_key(chain.whole) + chain.kept.tobytes() for chain in target.chains()], {}
 
 
-def _pair_all(target: Target, chains: Sequence[Structure], rule: Pair) -> Pairings:
+def _pair_all(target: Target, chains: Sequence[Polymers], rule: Pair) -> Pairings:
     """Chains that are numbered alike, as copies and a predictor's models mostly are, are aligned once."""
     if len(chains) == len(target.chains()) == 1:
         return [[pair_chains(target.chains()[0].whole, chains[0], target.chains()[0].is_scored, rule)]]
@@ -95,15 +96,15 @@ def _pair_all(target: Target, chains: Sequence[Structure], rule: Pair) -> Pairin
     return pairings
 
 
-def _unselected_chains(target: Target) -> list[Structure]:
+def _unselected_chains(target: Target) -> list[Polymers]:
     """One of each of the chains in the target's file that are not scored."""
-    chains = target.conformers[0].protein_chains()
+    chains = target.conformers[0].split()
     return list({pairing_key(c): c for c in chains if c.chain_names[0] not in target.unit.chain_names}.values())
 
 
-def _pair_leftovers(target: Target, chains: Sequence[Structure], pairings: Pairings, rule: Pair) -> None:
+def _pair_leftovers(target: Target, chains: Sequence[Polymers], pairings: Pairings, rule: Pair) -> None:
     """Only chains that match no other by sequence may be paired on weaker grounds, and a peptide among them is."""
-    matches = np.array([[bool(pairing and pairing.is_same_protein) for pairing in row] for row in pairings])
+    matches = np.array([[bool(pairing and pairing.is_same_molecule) for pairing in row] for row in pairings])
     others, known = target.derived(_unselected_chains), dict[bytes, bool]()
     for chain in chains:
         if (key := pairing_key(chain)) not in known:
@@ -120,17 +121,18 @@ def _pair_leftovers(target: Target, chains: Sequence[Structure], pairings: Pairi
     unpaired = [at for at, row in enumerate(pairings) if not any(row)]
     free = [at for at in np.flatnonzero(~is_taken).tolist() if not any(row[at] for row in pairings)]
     if rule != "auto" and len(unpaired) == len(free) == 1:  # The user's rule has only these two chains left to pair.
-        pairings[unpaired[0]][free[0]] = pair_anyhow(target.chains()[unpaired[0]].whole, chains[free[0]], rule)
+        whole, chain = target.chains()[unpaired[0]].whole, chains[free[0]]
+        pairings[unpaired[0]][free[0]] = pair_anyhow(whole, chain, rule) if are_of_one_type(whole, chain) else None
 
 
-def _scores(target: Target, chains: Sequence[Structure], pairings: Pairings) -> Floats2:
+def _scores(target: Target, chains: Sequence[Polymers], pairings: Pairings) -> Floats2:
     parts, scores = target.chains(), np.full((len(pairings), len(chains)), REFUSED)
     for row, (part, candidates) in enumerate(zip(parts, pairings, strict=True)):
-        has_match = any(pairing and pairing.is_same_protein for pairing in candidates)
+        has_match = any(pairing and pairing.is_same_molecule for pairing in candidates)
         for column, pairing in enumerate(candidates):
             if pairing is None or pairing.residue_map[part.kept].max() < 0:
                 continue
-            if pairing.is_same_protein:
+            if pairing.is_same_molecule:
                 scores[row, column] = _BEST
             elif not has_match:
                 level = _EQUAL_LENGTH if len(part.whole) == len(chains[column]) else _POSSIBLE
@@ -141,16 +143,16 @@ def _scores(target: Target, chains: Sequence[Structure], pairings: Pairings) -> 
     return scores
 
 
-def _has_closer_match(chains: Sequence[Structure], model_chains: Sequence[Structure], pairings: Pairings) -> Mask2:
+def _has_closer_match(chains: Sequence[Polymers], model_chains: Sequence[Polymers], pairings: Pairings) -> Mask2:
     """Whether either of two chains has another partner with fewer mutations, as among paralogues."""
     # For each chain and each possible partner, which of the chain's residues are paired, and which are mutated.
     of_target = [np.zeros((2, len(model_chains), len(chain)), bool) for chain in chains]
     of_model = [np.zeros((2, len(chains), len(chain)), bool) for chain in model_chains]
     for i, row in enumerate(pairings):
         for a, pairing in enumerate(row):
-            if pairing and pairing.is_same_protein:
+            if pairing and pairing.is_same_molecule:
                 paired = np.flatnonzero(pairing.residue_map >= 0)
-                x, y = chains[i].kind[paired], model_chains[a].kind[pairing.residue_map[paired]]
+                x, y = chains[i].symbols[paired], model_chains[a].symbols[pairing.residue_map[paired]]
                 marks = [np.ones(len(paired), bool), (x != y) & (x != UNKNOWN) & (y != UNKNOWN)]
                 of_target[i][:, a, paired] = of_model[a][:, i, pairing.residue_map[paired]] = marks
     beaten = np.array([_beaten(*marks) for marks in of_target]) | np.array([_beaten(*marks) for marks in of_model]).T
@@ -172,7 +174,7 @@ def scored_pairs(target: Target, options: Options) -> dict[str, str]:
 
 
 def _obey(
-    target: Target, model: Structure, chains: Sequence[Structure], pairings: Pairings, scores: Floats2, options: Options
+    target: Target, model: Polymers, chains: Sequence[Polymers], pairings: Pairings, scores: Floats2, options: Options
 ) -> None:
     """Allow the chains that `mapping` names only each other, whatever their sequences."""
     reserved = np.zeros(len(chains), bool)
@@ -182,8 +184,10 @@ def _obey(
         # A chain that was split has several pieces of its name, and one that was joined is named like A+B.
         named = [at for at, label in enumerate(labels) if wanted in (label, *label.split("+"))]
         if not (free := [column for column in named or [chain_index(model, wanted)] if not reserved[column]]):
-            raise InputError(f"{model.name}: the mapping uses its chain {wanted} twice, but that holds one protein")
+            raise InputError(f"{model.name}: the mapping uses its chain {wanted} twice, but that holds one molecule")
         column, part = max(free, key=scores[row].__getitem__), target.chains()[row]
+        if part.whole.has_nucleotides != chains[column].has_nucleotides:
+            raise InputError(f"{model.name}: the mapping {name}:{wanted} pairs a protein with a nucleic acid")
         if scores[row, column] < 0:
             pairings[row][column] = pairing = pair_chains(
                 part.whole, chains[column], part.is_scored, options.pair

@@ -9,11 +9,11 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.mapping import best_mapping, distance_terms, grow_mapping, improve_mapping, mapping_value
 from ..kernels.types import Float32s3, Floats, Floats2, Ints, Ints2
-from ..structure.structure import Structure
+from ..structure.polymers import Polymers
 from .contacts import close_residues
 from .target import Target
 
-RADIUS = 15.0  # Å, as in lDDT
+RADIUS, NUCLEIC_RADIUS = 15.0, 30.0  # Å, as in lDDT and in OpenStructure's mapping of nucleic acids
 MAX_TERMS = 150_000_000  # four bytes each; reached at about 250 copies
 STEPS = 500_000  # of the exhaustive search; seven copies need at most half of them
 _TOUCH = 8.0  # Å between CA atoms
@@ -45,7 +45,8 @@ class _Distances:
 def _distances(target: Target) -> tuple[_Distances, _Distances]:
     """Those within chains and those between chains."""
     unit, count = target.unit, len(target.unit.chain_names)
-    close = np.divmod(close_residues(unit.ca, np.arange(len(unit)), RADIUS), len(unit))
+    radius = NUCLEIC_RADIUS if unit.has_nucleotides else RADIUS
+    close = np.divmod(close_residues(unit.ca, np.arange(len(unit)), radius), len(unit))
     pairs = np.concatenate([np.column_stack(close), _far_pairs(unit)])
     codes = unit.chain[pairs] @ [count, 1]
     order = np.argsort(codes, kind="stable")
@@ -66,7 +67,7 @@ def _spread(length: int, most: int) -> Ints:
     return np.linspace(0, length - 1, min(length, most)).round().astype(np.int64)
 
 
-def _far_pairs(unit: Structure) -> Ints2:
+def _far_pairs(unit: Polymers) -> Ints2:
     """A few residue pairs from each chain to near and far chains, so that chains which do not touch find a place."""
     members, ca = unit.chain_residues, unit.ca
     centres = np.array([ca[own].mean(axis=0) for own in members])
@@ -78,15 +79,18 @@ def _far_pairs(unit: Structure) -> Ints2:
 
 
 def _terms(
-    target: Target, model: Structure, residue_map: Ints2, scores: Floats2, single: Floats, double: Floats
+    target: Target, model: Polymers, residue_map: Ints2, scores: Floats2, single: Floats, double: Floats
 ) -> Terms:
     """The share of each chain's and each edge's distances that two model chains keep, times these weights."""
     within, between = target.derived(_distances)
     if len(between.chains) * len(residue_map) ** 2 > MAX_TERMS:
         raise InputError(f"{model.name}: too many chains to map; choose fewer, or give the whole mapping by hand")
 
+    lddt_radius = NUCLEIC_RADIUS if target.unit.has_nucleotides else 0.0
+
     def kept(own: _Distances, weights: Floats) -> Float32s3:
-        terms = distance_terms(model.ca, residue_map, scores, own.chains, own.bounds, own.pairs, own.distances)
+        tested = own.chains, own.bounds, own.pairs, own.distances
+        terms = distance_terms(model.ca, residue_map, scores, *tested, lddt_radius)
         terms *= weights.astype(np.float32)[:, None, None]
         return terms
 
@@ -97,7 +101,7 @@ def _terms(
     return Terms(alone, edges, kept(between, double))
 
 
-def mapping_terms(target: Target, model: Structure, residue_map: Ints2, scores: Floats2) -> Terms:
+def mapping_terms(target: Target, model: Polymers, residue_map: Ints2, scores: Floats2) -> Terms:
     """The share of the target's CA distances that a mapping keeps, at most 1, added to the `scores` of its sequences.
 
     `residue_map[a]` are the model's residues if its chain a stood for every chain of the target that it can.
@@ -106,7 +110,7 @@ def mapping_terms(target: Target, model: Structure, residue_map: Ints2, scores: 
     return _terms(target, model, residue_map, scores, within.weights, between.weights)
 
 
-def choice_terms(target: Target, model: Structure, residue_map: Ints2, scores: Floats2) -> Terms:
+def choice_terms(target: Target, model: Polymers, residue_map: Ints2, scores: Floats2) -> Terms:
     """As `mapping_terms`, for choosing among more copies than the model has.
 
     Every interface weighs the same, so that a small one that the model has beats a large one that it misses. Chains

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..chemistry.components import CA
 from ..errors import InputError
 from ..kernels.types import Ints, Ints2, Mask
 from ..structure.ensemble import Ensemble
-from ..structure.structure import Structure, chain_label
+from ..structure.polymers import Polymers
+from ..structure.structure import chain_label
 from .comparison import Comparison, pair
 from .target import Target
 from .unlike import pair_chains
@@ -27,10 +27,10 @@ def _placed(target: Target) -> tuple[Ensemble, Ints2]:
     (first, *others), unit, parts = target.conformers, target.unit, target.chains()
     if len(target.conformers) > MAX_MEMBERS:
         raise InputError(f"{unit.name}: {len(target.conformers):,} members, and the limit is {MAX_MEMBERS:,}")
-    coordinates, spare = [np.where(unit.is_standard[:, None], unit.coordinates, np.nan)], [[0] * len(parts)]
-    all_chains = first.protein_chains()
+    coordinates, spare = [np.where(unit.is_compared[:, None], unit.coordinates, np.nan)], [[0] * len(parts)]
+    all_chains = first.split()
     for member in others:
-        chains = {chain.chain_names[0]: chain for chain in member.protein_chains()}
+        chains = {chain.chain_names[0]: chain for chain in member.split()}
         paired = [pair(part, _counterpart(part.whole, all_chains, member, chains)) for part in parts]
         coordinates.append(np.concatenate([own.coordinates for own in paired]))
         spare.append([0 if target.selection.residues else _count_spare(own) for own in paired])
@@ -43,12 +43,12 @@ def _count_spare(paired: Comparison) -> int:
 
 
 def _counterpart(
-    chain: Structure, all_chains: list[Structure], member: Structure, theirs: dict[str, Structure]
-) -> Structure:
+    chain: Polymers, all_chains: list[Polymers], member: Polymers, theirs: dict[str, Polymers]
+) -> Polymers:
     """The member's namesake of a chain of the first member, or else what can stand for no other of `all_chains`."""
     name = chain.chain_names[0]
 
-    def has_namesake(own: Structure) -> bool:
+    def has_namesake(own: Polymers) -> bool:
         return own.chain_names[0] in theirs and _can_pair(own, theirs[own.chain_names[0]])
 
     if has_namesake(chain):
@@ -57,7 +57,7 @@ def _counterpart(
     rivals = [own for own in all_chains if own.chain_names[0] not in (name, *taken)]
     free = [key for key, own in theirs.items() if key not in taken and _can_pair(chain, own)]
     if not free and len(all_chains) == 1:
-        raise InputError(f"{member.name} is not the protein of the ensemble's first member, {chain.name}")
+        raise InputError(f"{member.name} is not the molecule of the ensemble's first member, {chain.name}")
     if not free:
         raise InputError(f"{member.name} lacks the first member's chain {chain_label(name)}; choose one with --chain")
     if len(all_chains) == 1:
@@ -70,7 +70,7 @@ def _counterpart(
     return theirs[free[0]]
 
 
-def _can_pair(chain: Structure, other: Structure) -> bool:
+def _can_pair(chain: Polymers, other: Polymers) -> bool:
     return pair_chains(chain, other, np.ones(len(chain), bool), "auto") is not None
 
 
@@ -78,16 +78,17 @@ def check_members(target: Target, kept: Mask | None = None) -> str:
     """Refuse a member that lacks much of the others' (`kept`) residues or atoms. Returns a notice if any lacks some."""
     (ensemble, spare), unit = target.derived(_placed), target.unit
     names = [member.name for member in target.conformers]
-    present = ~np.isnan(ensemble.coordinates[:, unit.slots, 0]) & (unit.slots >= 0)
+    present = ~np.isnan(ensemble.coordinates[..., 0])
     incomplete = np.zeros(len(names), bool)
     for index, chain in enumerate(unit.chain_names):
-        atoms = present[:, (unit.chain == index) & (True if kept is None else kept)]
-        residues = atoms[:, :, CA]
+        chosen = (unit.chain == index) & (True if kept is None else kept)
+        atoms, residues = present & chosen[unit.atom_residues], present[:, unit.ca_atoms[chosen]]
+        sizes = np.bincount(unit.atom_residues, atoms.any(axis=0))[chosen].astype(np.int64)
         wanted = np.full(len(names), residues.shape[1])
         wanted[0] += spare[:, index].max()
         counts = [
             ("residues", residues.sum(axis=1), wanted, "choose residues that all have with --residues"),
-            ("atoms", atoms.sum(axis=(1, 2)), residues @ atoms.any(axis=0).sum(axis=1), "complete it"),
+            ("atoms", atoms.sum(axis=1), residues @ sizes, "complete it"),
         ]
         for what, has, full, remedy in counts:
             if (short := np.flatnonzero(full - has > MOST_LACKING * full)).size:

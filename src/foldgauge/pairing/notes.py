@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..chemistry.components import NAMES, STANDARD_SIZES, UNKNOWN
+from ..chemistry.components import COMPONENTS, NAMES, STANDARD_SIZES, UNKNOWN
 from ..errors import UndefinedError
 from ..kernels.residues import TERMINAL_OXYGENS
 from ..kernels.screening import handedness, long_steps
 from ..kernels.types import Ints
 from ..options import Options
 from ..structure.others import describe_others
-from ..structure.structure import Structure, chain_label
+from ..structure.polymers import Polymers
+from ..structure.structure import chain_label
 from ..structure.superposition import least_squares
 from .counterparts import Counterparts
 from .plddt import plddt
@@ -27,7 +28,7 @@ _TERMINAL_OXYGENS = {name.encode() for name in TERMINAL_OXYGENS}
 
 
 def pairing_notes(
-    given: Target, model: Structure, found: Counterparts, columns: list[int], residue_map: Ints, options: Options
+    given: Target, model: Polymers, found: Counterparts, columns: list[int], residue_map: Ints, options: Options
 ) -> list[str]:
     """`given` and `model` are as the user gave them. `columns` are the model's chains for those of `found.target`."""
     return [
@@ -39,7 +40,7 @@ def pairing_notes(
     ]
 
 
-def left_out(model: Structure) -> list[str]:
+def left_out(model: Polymers) -> list[str]:
     """The note on the model's molecules that are not scored, if it has any."""
     return [f"left out: {others}"] if (others := describe_others(model)) else []
 
@@ -53,14 +54,14 @@ def _chains(names: Sequence[str]) -> str:
     return f"{'chains' if len(names) > 1 else 'chain'} {', '.join(map(chain_label, names))}"
 
 
-def _split_notes(model: Structure) -> Iterator[str]:
+def _split_notes(model: Polymers) -> Iterator[str]:
     if len(set(model.chain_names)) < len(model.chain_names):
         split = sorted(name for name, count in Counter(model.chain_names).items() if count > 1)
-        yield f"model {_chains(split)} split into its proteins"
+        yield f"model {_chains(split)} split into its molecules"
 
 
 def _chain_notes(
-    given: Target, model: Structure, found: Counterparts, columns: list[int], options: Options
+    given: Target, model: Polymers, found: Counterparts, columns: list[int], options: Options
 ) -> Iterator[str]:
     names, model_names = found.target.unit.chain_names, found.model.chain_names
     if len(given.unit.chain_names) == len(model.chain_names) == 1 and not options.mapping:
@@ -90,7 +91,7 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
     used = [
         (row, column, own) for row, column in enumerate(columns) if column >= 0 and (own := found.pairings[row][column])
     ]
-    if any(pairing.basis == "sequence" and pairing.is_same_protein for *_, pairing in used):
+    if any(pairing.basis == "sequence" and pairing.is_same_molecule for *_, pairing in used):
         yield "paired by sequence"
     leftovers: list[tuple[Ints, Ints]] = []
     is_changed = np.zeros(len(unit), bool)
@@ -99,12 +100,12 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
         if (
             pairing.identical == pairing.paired
             and pairing.paired in (len(parts[row].whole), len(model_residues))
-            and pairing.is_same_protein
+            and pairing.is_same_molecule
         ):
             continue
         whole, chain = parts[row].whole, model.take(model_residues)
         is_blank = placeholders(whole) | placeholders(chain)[pairing.residue_map]
-        if not pairing.is_same_protein:
+        if not pairing.is_same_molecule:
             why = (
                 "has no sequence"
                 if is_blank.all()
@@ -115,10 +116,10 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
             is_blank
             & (pairing.residue_map >= 0)
             & (chain.kind[pairing.residue_map] != whole.kind)
-            & (whole.kind != UNKNOWN)
+            & (whole.symbols != UNKNOWN)
         ):
             yield f"{blank} placeholder residues of chain {chain_label(unit.chain_names[row])} paired with others"
-        is_changed[residues] = ~is_blank[parts[row].kept] & (pairing.is_same_protein or pairing.different <= _LISTED)
+        is_changed[residues] = ~is_blank[parts[row].kept] & (pairing.is_same_molecule or pairing.different <= _LISTED)
         unpaired = (
             residues[residue_map[residues] < 0],
             np.delete(model_residues, pairing.residue_map[pairing.residue_map >= 0]),
@@ -128,7 +129,7 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
     if is_changed.any():
         changed = np.flatnonzero(is_changed & (residue_map >= 0) & (model.kind[residue_map] != unit.kind)).tolist()
         if listed := _listed(
-            f"{_prefix(unit, at)}{unit.label(at)}>{NAMES[model.kind[residue_map[at]]]}" for at in changed
+            f"{_prefix(unit, at)}{unit.label(at)}>{COMPONENTS[model.kind[residue_map[at]]].name}" for at in changed
         ):
             yield f"mutations: {listed}"
     if leftovers:
@@ -136,11 +137,11 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
         yield f"unpaired: target {_ranges(unit, in_target)} and model {_ranges(model, in_model)}"
 
 
-def _prefix(structure: Structure, residue: int) -> str:
+def _prefix(structure: Polymers, residue: int) -> str:
     return f"{chain_label(structure.chain_names[structure.chain[residue]])}:" if len(structure.chain_names) > 1 else ""
 
 
-def _ranges(structure: Structure, residues: Ints) -> str:
+def _ranges(structure: Polymers, residues: Ints) -> str:
     def number(residue: int) -> str:
         return "".join(map(str, structure.identify(residue)[1:3]))
 
@@ -167,29 +168,29 @@ def _findings(target: Target) -> tuple[bool, str, list[str]]:
     return _looks_predicted(target.conformers[0]), _box_crossing(unit), _modified(unit, np.arange(len(unit)))
 
 
-def _is_model_cif(structure: Structure) -> bool:
+def _is_model_cif(structure: Polymers) -> bool:
     return b"\n_ma_" in structure.header.text
 
 
-def _looks_predicted(structure: Structure) -> bool:
+def _looks_predicted(structure: Polymers) -> bool:
     with contextlib.suppress(UndefinedError):
         if _is_model_cif(structure) or len(plddt(structure)):
             return not _looks_experimental(structure)
     return False
 
 
-def _looks_experimental(structure: Structure) -> bool:
+def _looks_experimental(structure: Polymers) -> bool:
     method = None if _is_model_cif(structure) or not structure.header.text else structure.header.method
     return method is not None and not any(word in method for word in ("THEORETICAL", "PREDICT"))
 
 
-def _fits_mirrored(model: Structure, unit: Structure, residue_map: Ints) -> bool:
+def _fits_mirrored(model: Polymers, unit: Polymers, residue_map: Ints) -> bool:
     ca, target_ca = model.ca[residue_map[residue_map >= 0]], unit.ca[residue_map >= 0]
     plain, mirrored = (least_squares(xyz, target_ca).squared_distances(xyz, target_ca).mean() for xyz in (ca, -ca))
     return bool(len(ca) >= _LEAST_MIRRORED and mirrored < _MIRROR_GAIN**2 * plain and plain > 1)
 
 
-def _box_crossing(structure: Structure) -> str:
+def _box_crossing(structure: Polymers) -> str:
     """The first residue whose neighbour lies a whole box further on: along an axis, or by the edges of the cell."""
     residues = long_steps(structure.ca, structure.chain, structure.number, _LEAST_BOX)
     if not len(residues):
@@ -207,15 +208,15 @@ def _box_crossing(structure: Structure) -> str:
     return _prefix(structure, first) + structure.label(first) if crosses.mean() >= 0.5 and crosses.any() else ""
 
 
-def _modified(structure: Structure, residues: Ints) -> list[str]:
-    """The names of those of the residues (-1 is passed over) that have further atoms besides a terminal oxygen."""
+def _modified(structure: Polymers, residues: Ints) -> list[str]:
+    """The names of those of the amino acids (-1 is passed over) that have further atoms besides a terminal oxygen."""
     ends, starts = (
         structure.starts[1 : len(structure) + 1],
         structure.starts[: len(structure)] + STANDARD_SIZES[structure.kind],
     )
     return [
         structure.residues["name"][at].decode("latin-1")
-        for at in np.flatnonzero(starts < ends).tolist()
+        for at in np.flatnonzero((starts < ends) & (structure.kind <= UNKNOWN)).tolist()
         if set(structure.atoms["name"][starts[at] : ends[at]].tolist()) - _TERMINAL_OXYGENS
         and structure.residues["name"][at] != NAMES[structure.kind[at]].encode()
         and at in residues

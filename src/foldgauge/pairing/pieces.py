@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..kernels.types import Ints
-from ..structure.structure import Chain, Structure
+from ..structure.polymers import Polymers
+from ..structure.structure import Chain
 from .residues import LEAST_IDENTITY, LEAST_OVERLAP, Pairing, pair_residues, pairing_key
 from .stretches import has_gap
 from .target import Target
@@ -26,14 +27,14 @@ _Group = tuple[Chain, Ints]
 
 
 def recut(
-    target: Target, model: Structure, chains: Sequence[Structure], pairings: Sequence[Sequence[Pairing | None]]
-) -> Structure | None:
+    target: Target, model: Polymers, chains: Sequence[Polymers], pairings: Sequence[Sequence[Pairing | None]]
+) -> Polymers | None:
     """The model with other chain ends, or None if its own serve. Split pieces keep their chain's name."""
     if len(chains) == len(pairings) == 1 and not _has_jump(chains[0]):
         return None
-    matches = [[pairing if pairing and pairing.is_same_protein else None for pairing in row] for row in pairings]
+    matches = [[pairing if pairing and pairing.is_same_molecule else None for pairing in row] for row in pairings]
     joined, groups = _joined(target, chains, matches), list[_Group]()
-    proteins = [set(itertools.compress(target.proteins(), column)) for column in zip(*matches, strict=True)]
+    proteins = [set(itertools.compress(target.entities(), column)) for column in zip(*matches, strict=True)]
     is_short = sum(map(bool, proteins)) < len(matches) or not all(map(any, matches))
     for column, residues in enumerate(model.chain_residues[: len(chains)]):
         if column not in joined:
@@ -44,7 +45,12 @@ def recut(
         elif joined[column][0] == column:
             ids = {model.chains[at].author_id for at in joined[column]}
             name = ids.pop() if len(ids) == 1 else "+".join(model.chain_names[at] for at in joined[column])
-            groups.append((Chain(name), np.concatenate([model.chain_residues[at] for at in joined[column]])))
+            groups.append(
+                (
+                    Chain(name, model.chains[column].type),
+                    np.concatenate([model.chain_residues[at] for at in joined[column]]),
+                )
+            )
     if not joined and len(groups) == len(chains):
         return None
     groups += zip(model.chains[len(chains) :], model.chain_residues[len(chains) :], strict=True)
@@ -54,13 +60,13 @@ def recut(
     return replace(arranged, chains=tuple(chain for chain, _ in groups), residues=table)
 
 
-def _has_jump(chain: Structure) -> bool:
+def _has_jump(chain: Polymers) -> bool:
     """Whether the numbers jump as they do between proteins that were predicted as one chain."""
     return bool(chain.number[-1] - chain.number[0] >= len(chain) + _JUMP and (np.diff(chain.number) > _JUMP).any())
 
 
 def _joined(
-    target: Target, chains: Sequence[Structure], matches: Sequence[Sequence[Pairing | None]]
+    target: Target, chains: Sequence[Polymers], matches: Sequence[Sequence[Pairing | None]]
 ) -> dict[int, list[int]]:
     """For each of the model's chains that is a piece of a target's chain, all the pieces in their order."""
     joined: dict[int, list[int]] = {}
@@ -81,7 +87,7 @@ def _joined(
 
 
 def _grown(
-    whole: Structure, chains: Sequence[Structure], first: int, pieces: dict[int, Pairing], used: dict[int, list[int]]
+    whole: Polymers, chains: Sequence[Polymers], first: int, pieces: dict[int, Pairing], used: dict[int, list[int]]
 ) -> list[int]:
     """Add to one piece those that continue it: first those with its id, then those that lie as in the target."""
     pieces, rest = dict(pieces), np.flatnonzero(pieces[first].residue_map < 0)
@@ -115,7 +121,7 @@ def _known_cuts(target: Target) -> dict[bytes, list[int]]:
     return {}
 
 
-def _cuts(target: Target, chain: Structure) -> list[int]:
+def _cuts(target: Target, chain: Polymers) -> list[int]:
     """The residues of a model's chain at which a further protein of the target begins."""
     known, key = target.derived(_known_cuts), pairing_key(chain)
     if key in known:
@@ -132,9 +138,9 @@ def _cuts(target: Target, chain: Structure) -> list[int]:
     return cuts
 
 
-def _regions(target: Target, chain: Structure) -> list[tuple[int, int]]:
+def _regions(target: Target, chain: Polymers) -> list[tuple[int, int]]:
     """The stretches of a chain that are each one of the target's chains, the best matches first taken."""
-    parts, proteins = target.chains(), target.proteins()
+    parts, proteins = target.chains(), target.entities()
     regions, free, taken = list[tuple[int, int]](), [(0, len(chain))], list[int]()
     while free:
         start, stop = free.pop()
@@ -144,7 +150,7 @@ def _regions(target: Target, chain: Structure) -> list[tuple[int, int]]:
             # A repeat within one protein must not pass for a second copy of it.
             least = _WHOLE * len(whole) if protein in taken else min(LEAST_OVERLAP, LEAST_IDENTITY * len(whole))
             if taken.count(protein) < proteins.count(protein) and (pairing := pair_residues(whole, stretch)):
-                is_identical = (pairing.residue_map >= 0) & (stretch.kind[pairing.residue_map] == whole.kind)
+                is_identical = (pairing.residue_map >= 0) & (stretch.symbols[pairing.residue_map] == whole.symbols)
                 if pairing.identical >= max(least, min(_LEAST_PIECE, len(whole)), _LEAST_CHAIN):
                     found.append((pairing.identical, protein, start + pairing.residue_map[is_identical]))
         if found:

@@ -7,10 +7,10 @@ import math
 
 import numpy as np
 
-from ..chemistry.components import CA, COMPONENT_INDEX, COMPONENTS
 from ..errors import UndefinedError
 from ..io.plddt import column_fault, percent_factor
 from ..kernels.types import Floats, Ints
+from ..structure.polymers import Polymers
 from ..structure.structure import Structure
 from .contacts import close_residues
 
@@ -20,13 +20,11 @@ BURIAL_RADIUS = 12.0  # Å between CA atoms
 DOUBTFUL_MEDIAN, CLEAR_RISE, CLEAR_FALL = 50.0, 0.1, -0.15
 # The correlation between neighbours in the chain is 0 ± 1/√n for n random numbers, and mostly above 0.6 for pLDDT.
 LEAST_SMOOTHNESS, CHANCE_DEVIATIONS = 0.3, 2.0
-_SUGAR_ATOMS = COMPONENTS[COMPONENT_INDEX["DN"]].atom_names
-C1_PRIME, C3_PRIME = _SUGAR_ATOMS.index("C1'"), _SUGAR_ATOMS.index("C3'")
 
 
-def atom_plddt(model: Structure) -> Floats:
+def atom_plddt(model: Polymers) -> Floats:
     """Each atom's pLDDT from 0 to 100, with NaN for an absent atom. The column itself may run to 1 or to 100."""
-    column, ca_atoms = model.atoms["b_factor"].astype(np.float64), model.starts[: len(model)] + CA
+    column, ca_atoms = model.atoms["b_factor"].astype(np.float64), model.ca_atoms
     column *= percent_factor(column[ca_atoms])
     fault = column_fault(model.atoms["b_factor"][ca_atoms], model.header)
     if not fault and not model.header.states_plddt:
@@ -37,23 +35,17 @@ def atom_plddt(model: Structure) -> Floats:
     return np.where(np.isnan(model.coordinates[:, 0]), np.nan, column)
 
 
-def plddt(model: Structure) -> Floats:
-    """Each amino acid's pLDDT from 0 to 100, read at its CA atom."""
-    return atom_plddt(model)[model.starts[: len(model)] + CA]
+def plddt(model: Polymers) -> Floats:
+    """Each residue's pLDDT from 0 to 100, read at its CA or C3' atom."""
+    return atom_plddt(model)[model.ca_atoms]
 
 
 def mean_plddt(model: Structure) -> float:
     """The mean pLDDT of the amino acids and nucleotides, read at CA and C3'. Raises `UndefinedError` if it has none."""
-    return float(np.nanmean(atom_plddt(model)[polymer_atoms(model, CA, C3_PRIME)]))
+    return float(np.nanmean(plddt(model.polymers)))
 
 
-def polymer_atoms(model: Structure, amino_acid_slot: int, nucleotide_slot: int) -> Ints:
-    """The atom in one slot of each amino acid, and then of each nucleotide."""
-    residues = np.arange(np.count_nonzero(model.residues["component"] < COMPONENT_INDEX["ligand"]))
-    return model.starts[residues] + np.where(residues < len(model), amino_acid_slot, nucleotide_slot)
-
-
-def _statistical_fault(model: Structure, values: Floats) -> str:
+def _statistical_fault(model: Polymers, values: Floats) -> str:
     pairs = close_residues(model.ca, np.arange(len(model)), BURIAL_RADIUS)
     neighbours = np.bincount(np.concatenate(np.divmod(pairs, len(model))), minlength=len(model))
     if _correlation(neighbours, values) < (CLEAR_RISE if np.median(values) < DOUBTFUL_MEDIAN else CLEAR_FALL):

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..chemistry.components import LETTERS, UNKNOWN
 from ..kernels.types import Ints, Mask
-from ..structure.chains import LINKED_CA
-from ..structure.structure import Structure
+from ..structure.chains import LINKED_C3, LINKED_CA
+from ..structure.polymers import Polymers
 
 MOSTLY = 0.8  # of a chain: with so many placeholders it has no sequence, though a few residues may be fixed
 _LOOSE_END = 3  # residues that may differ at an end and still be paired
@@ -17,9 +17,9 @@ _PLACEHOLDERS = re.compile(rb"[GAVX]{12,}|G{5,}|A{5,}|V{5,}")
 _LETTERS = LETTERS.encode().ljust(256)
 
 
-def placeholders(chain: Structure) -> Mask:
+def placeholders(chain: Polymers) -> Mask:
     """The residues that stand for no sequence: UNK, and long runs of Gly, Ala or Val, as in a designed backbone."""
-    return _placeholders(chain.kind.astype(np.uint8).tobytes())
+    return _placeholders(chain.symbols.astype(np.uint8).tobytes())
 
 
 @functools.lru_cache(maxsize=256)
@@ -38,40 +38,41 @@ def _are_most(marks: Mask) -> bool:
     return bool(np.count_nonzero(marks) >= MOSTLY * len(marks))
 
 
-def is_blank(chain: Structure) -> bool:
+def is_blank(chain: Polymers) -> bool:
     """Whether a chain has no sequence to speak of."""
     return _are_most(placeholders(chain))
 
 
-def agreement(target: Structure, model: Structure, residue_map: Ints) -> Ints:
+def agreement(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
     """For each target residue, 1 if its partner is identical, -1 if it differs, and otherwise 0.
 
     A placeholder differs from nothing. It is identical only to its like, and a chain of them not to a mere linker.
     """
     marks, model_marks = placeholders(target), placeholders(model)
     are_alike = _are_most(marks) == _are_most(model_marks)
-    is_same, model_marks = target.kind == model.kind[residue_map], model_marks[residue_map]
+    is_same, model_marks = target.symbols == model.symbols[residue_map], model_marks[residue_map]
     are_known = ~marks & ~model_marks
-    identical = is_same & (are_known | (marks & model_marks & are_alike & (target.kind != UNKNOWN)))
+    identical = is_same & (are_known | (marks & model_marks & are_alike & (target.symbols != UNKNOWN)))
     return np.where(residue_map >= 0, identical.astype(np.int64) - (~is_same & are_known), 0)
 
 
-def are_apart(chain: Structure) -> Mask:
+def are_apart(chain: Polymers) -> Mask:
     """For each residue but the last, whether it is not linked to the next."""
-    return np.asarray(np.square(np.diff(chain.ca, axis=0)).sum(axis=1) > LINKED_CA**2)
+    longest = LINKED_C3 if chain.has_nucleotides else LINKED_CA
+    return np.asarray(np.square(np.diff(chain.ca, axis=0)).sum(axis=1) > longest**2)
 
 
-def has_gap(chain: Structure) -> Mask:
+def has_gap(chain: Polymers) -> Mask:
     """For each residue but the last, whether the numbers jump or the chain breaks after it."""
     return np.asarray((np.abs(np.diff(chain.number)) > 1) | are_apart(chain))
 
 
-def _gaps_before(chain: Structure) -> Ints:
+def _gaps_before(chain: Polymers) -> Ints:
     """For each residue, how often the numbers have jumped or the chain has broken before it."""
     return np.append(0, np.cumsum(has_gap(chain)))
 
 
-def without_chance_matches(target: Structure, model: Structure, residue_map: Ints) -> Ints:
+def without_chance_matches(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
     """Unpair the short blocks for which an alignment leaves its register and returns, or jumps to an end."""
     paired = np.flatnonzero(residue_map >= 0)
     blocks = np.split(paired, np.flatnonzero(np.diff(residue_map[paired] - paired)) + 1)
@@ -98,7 +99,7 @@ def without_chance_matches(target: Structure, model: Structure, residue_map: Int
     return np.where(np.isin(np.arange(len(target)), np.concatenate(kept)), residue_map, -1)
 
 
-def without_tags(target: Structure, model: Structure, residue_map: Ints) -> Ints:
+def without_tags(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
     """Unpair each end in which most residues differ, and more than a few. Three identical ones in a row end a tag."""
     signs, residue_map = agreement(target, model, residue_map), residue_map.copy()
     for way in (1, -1):
@@ -109,7 +110,7 @@ def without_tags(target: Structure, model: Structure, residue_map: Ints) -> Ints
     return residue_map
 
 
-def with_mutations(target: Structure, model: Structure, residue_map: Ints) -> Ints:
+def with_mutations(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
     """Also pair the stretches of equal length between paired neighbours.
 
     At an end only a few residues or a placeholder are added, so that no tag is paired.
@@ -140,7 +141,7 @@ def with_mutations(target: Structure, model: Structure, residue_map: Ints) -> In
     return residue_map
 
 
-def mended(target: Structure, model: Structure, aligned: Ints) -> Ints:
+def mended(target: Polymers, model: Polymers, aligned: Ints) -> Ints:
     """An alignment without chance matches and tags, and with its mutations."""
     firm = without_tags(target, model, without_chance_matches(target, model, aligned))
     found = [with_mutations(target, model, firm)]

@@ -62,7 +62,8 @@ def pair_by_structure(target: Target, template: Structure) -> Comparison:
     that a written baseline scores exactly the same.
     """
     require_alignable(target)
-    own, chains = target.derived(_unit_trace), template.protein_chains()
+    template = template.polymers
+    own, chains = target.derived(_unit_trace), template.polymers.split()
     found = [_align(own, other) for other in [_trace(chain) for chain in chains]]
     index = max(range(len(chains)), key=lambda k: found[k][0])
     _, residue_map, superposition = found[index]

@@ -14,6 +14,7 @@ from ..structure.assembly import build_assembly, read_operators
 from ..structure.conversion import converted
 from ..structure.ensemble import Ensemble
 from ..structure.others import describe_others
+from ..structure.polymers import Polymers
 from ..structure.selection import chain_groups, empty_ranges, listed_chains, residue_mask, with_chains
 from ..structure.structure import Structure, chain_label
 from .memo import Memo
@@ -39,11 +40,12 @@ class Target(Memo):
     whole : Structure
         The chosen chains uncut. Models are paired with these, so that a cut cannot mislead an alignment.
     unit : Structure
-        The residues that are scored. `kept` has their indices in `whole`.
+        The residues that are scored, with columns that cover nucleotides too, as in `Structure.polymers`. `kept` has
+        their indices in `whole`.
     is_fixed : bool
         Whether all the unit's chains count. Otherwise a model is scored on those that it has a counterpart for.
     composition : tuple of int, or None
-        If all models are to be scored on so many copies of each protein, each copy as one of `proteins()`.
+        If all models are to be scored on so many copies of each molecule, each copy as one of `entities()`.
 
     Examples
     --------
@@ -53,11 +55,11 @@ class Target(Memo):
     (50, 12)
     """
 
-    conformers: tuple[Structure, ...]
+    conformers: tuple[Polymers, ...]
     selection: Selection
-    whole: Structure
+    whole: Polymers
     kept: Ints
-    unit: Structure
+    unit: Polymers
     is_fixed: bool
     composition: tuple[int, ...] | None = None
 
@@ -68,9 +70,10 @@ class Target(Memo):
     ) -> None:
         chosen = Selection(**selection)
         loaded = read_structures(source) if isinstance(source, str | os.PathLike) else converted(source)
-        conformers = list(loaded) if isinstance(loaded, Sequence | Ensemble) else [loaded]
-        if not conformers or not all(isinstance(conformer, Structure) for conformer in conformers):
+        given = list(loaded) if isinstance(loaded, Sequence | Ensemble) else [loaded]
+        if not given or not all(isinstance(conformer, Structure) for conformer in given):
             raise InputError("a target is a path or one or more Structures; foldgauge.arrays takes coordinates")
+        conformers = [conformer.polymers for conformer in given]
         whole = conformers[0] if chosen.chain is None else with_chains(conformers[0], chosen.chain)
         if chosen.assembly is not None:
             operators = read_operators(whole, chosen.assembly)
@@ -114,17 +117,17 @@ class Target(Memo):
         return self.derived(_on_chains, chains)
 
     def with_composition(self, composition: tuple[int, ...]) -> "Target":
-        """The target on which every model is scored with these copies of its proteins."""
+        """The target on which every model is scored with these copies of its molecules."""
         return self if self.is_fixed else self.in_standard_order()._replace(composition=composition)
 
-    def proteins(self) -> list[int]:
+    def entities(self) -> list[int]:
         """For each chain of the unit in standard order, the first chain that has its sequence."""
-        return self.in_standard_order().derived(_proteins)
+        return self.in_standard_order().derived(_entities)
 
     def composition_of(self, chains: Iterable[str]) -> tuple[int, ...]:
         """The composition that these of the unit's chains have."""
         names = self.in_standard_order().unit.chain_names
-        return tuple(sorted(self.proteins()[names.index(name)] for name in chains))
+        return tuple(sorted(self.entities()[names.index(name)] for name in chains))
 
     def sides(self) -> Ints:
         """For each residue of the unit its side of the interfaces: its chain, or the first of those joined as H+L."""
@@ -160,7 +163,7 @@ class Target(Memo):
             yield f"The target has no residue in {', '.join(empty)}."
 
 
-def _cut(whole: Structure, selection: Selection) -> dict[str, Any]:
+def _cut(whole: Polymers, selection: Selection) -> dict[str, Any]:
     whole = whole if len(whole) == len(whole.residues) else whole.take(slice(None))
     kept = np.flatnonzero(residue_mask(whole, selection.residues, selection.assembly is not None))
     return {"whole": whole, "kept": kept, "unit": whole if len(kept) == len(whole) else whole.take(kept)}
@@ -185,12 +188,12 @@ def _split(target: Target) -> list[Target]:
     return [target.on_chains((chain,)) for chain in range(len(target.unit.chain_names))]
 
 
-def _proteins(target: Target) -> list[int]:
-    chains, firsts, proteins = [part.whole for part in target.chains()], list[int](), []
+def _entities(target: Target) -> list[int]:
+    chains, firsts, entities = [part.whole for part in target.chains()], list[int](), []
     for index, chain in enumerate(chains):
-        proteins.append(next((first for first in firsts if are_copies(chains[first], chain)), index))
-        firsts += [index] if proteins[-1] == index else []
-    return proteins
+        entities.append(next((first for first in firsts if are_copies(chains[first], chain)), index))
+        firsts += [index] if entities[-1] == index else []
+    return entities
 
 
 def _sides(target: Target) -> Ints:

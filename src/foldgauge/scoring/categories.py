@@ -35,7 +35,7 @@ def _proteins(target: Target) -> dict[str, tuple[str, int]]:
     """For each chain, the name of its protein and the most residues that a copy of that has."""
     ordered = target.in_standard_order()
     copies: dict[int, list[tuple[str, int]]] = {}
-    for protein, name, chain in zip(target.proteins(), ordered.unit.chain_names, ordered.chains(), strict=True):
+    for protein, name, chain in zip(target.entities(), ordered.unit.chain_names, ordered.chains(), strict=True):
         copies.setdefault(protein, []).append((name, len(chain.whole)))
     return {
         name: (chain_label(min(found)[0]), max(length for _, length in found))

@@ -47,9 +47,9 @@ def describe_composition(target: Target, composition: Composition) -> str:
 
 
 def composition_notice(target: Target) -> str:
-    if len(target.composition or ()) == len(target.proteins()):
+    if len(target.composition or ()) == len(target.entities()):
         return "Every model is scored on all the target's chains."
-    copies = ", or the closest copies" if len(set(target.proteins())) < len(target.proteins()) else ""
+    copies = ", or the closest copies" if len(set(target.entities())) < len(target.entities()) else ""
     chosen = describe_composition(target, target.composition or ())
     return f"The target has chains {target.chain_list()}. Every model is scored on {chosen}{copies}."
 

@@ -4,13 +4,13 @@ import contextlib
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from ..chemistry.components import NAMES
+from ..chemistry.components import PROTEINS
 from ..errors import InputError, UndefinedError
 from ..io.outputs import require_replaceable
 from ..io.tables import Column, Row
@@ -122,7 +122,7 @@ class Result:
             "chain": [unit.chain_names[chain] for chain in unit.chain],
             "number": unit.number.tolist(),
             "insertion": np.strings.decode(unit.insertion, "latin-1").tolist(),
-            "residue": [NAMES[kind] for kind in unit.kind],
+            "residue": [unit.identify(residue)[3] for residue in range(len(unit))],
             "model_number": np.where(
                 residue_map >= 0, self.comparison.model.number[residue_map], np.array(None)
             ).tolist(),
@@ -171,7 +171,7 @@ class Result:
         if measure is None:
             return ca_distances(comparison)
         try:
-            return np.asarray((self.scores.get(measure.name) or measure.compute(comparison)).per_residue)
+            return np.asarray((self.scores.get(measure.name) or measure.score(comparison)).per_residue)
         except UndefinedError:
             return np.full(len(comparison.target), np.nan)
 
@@ -217,7 +217,7 @@ def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure], *, 
         for measure in measures:
             if measure.name not in reasons and (member is comparison or varies(measure)):
                 try:
-                    found[measure.name].append(score := measure.compute(member))
+                    found[measure.name].append(score := measure.score(member))
                     if not math.isfinite(score.value):
                         raise UndefinedError("the value is not finite")
                 except UndefinedError as error:
@@ -227,8 +227,16 @@ def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure], *, 
         for measure in measures
         if measure.name not in reasons
     }
-    note = note_of(comparison.notes, (score.remark for score in scores.values()), reasons)
-    return Result(name, note, comparison, scores, reasons)
+    remarks = [*(score.remark for score in scores.values()), coverage_remark(comparison, measures, scores)]
+    return Result(name, note_of(comparison.notes, remarks, reasons), comparison, scores, reasons)
+
+
+def coverage_remark(comparison: Comparison, measures: Sequence[Measure], scored: Container[str]) -> str:
+    """Which of the scored measures leave out the nucleic acids that the others cover."""
+    if not comparison.target.unit.has_nucleotides:
+        return ""
+    names = [measure.name for measure in measures if measure.types == PROTEINS and measure.name in scored]
+    return f"only the protein counts in {', '.join(names)}" if names else ""
 
 
 def _mean(scores: list[Score]) -> Score:

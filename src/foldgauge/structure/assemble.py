@@ -5,19 +5,31 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..chemistry.components import KINDS, NAMES, PACKED_ATOMS, PACKED_KINDS, PACKED_NAMES, STANDARD_SIZES, UNKNOWN
+from ..chemistry.components import (
+    KINDS,
+    PACKED_ATOMS,
+    PACKED_KINDS,
+    PACKED_NAMES,
+    POLYMER_KINDS,
+    POLYMERS,
+    STANDARD_SIZES,
+    UNKNOWN,
+    UNKNOWN_RNA,
+    MoleculeType,
+)
 from ..errors import InputError
 from ..kernels.records import ATOM, PACKED_SITE
 from ..kernels.residues import CHAIN, FIRST, KIND, MODIFIED, find_runs, find_slots, place_atoms
 from ..kernels.types import Floats2, Ints, Ints2
 from .chains import untangle
 from .header import Header
+from .nucleotides import nucleotide_kinds
 from .others import elements_of, find_others
 from .structure import ALTERNATE, NO_ALTERNATES, RESIDUE, Chain, Structure, Table, index_ranges
 
 MAX_ATOMS = 1_000_000  # records in one model
 COPY_MARK = "\t"  # In atom records, it parts a chain id from the number of its copy in an assembly.
-_NO_PROTEIN = "no amino-acid residue with a CA atom"
+_NO_POLYMER = "no amino-acid residue with a CA atom, and no nucleotide with a C3' atom"
 
 
 def assemble(name: str, sites: Table, header: Header) -> Structure:
@@ -25,12 +37,12 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
     if len(sites) > MAX_ATOMS:
         raise InputError(f"{name}: {len(sites):,} atoms, and the limit is {MAX_ATOMS:,} in one model")
     residue_of_site, runs, plain, unplaced = find_runs(
-        sites.view(PACKED_SITE), PACKED_NAMES, PACKED_KINDS, UNKNOWN, header.states_chains
+        sites.view(PACKED_SITE), PACKED_NAMES, PACKED_KINDS, UNKNOWN, UNKNOWN_RNA, header.states_chains
     )
     if len(unplaced):
         return assemble(name, _without(sites, unplaced), header)
     if not len(runs):
-        raise InputError(f"{name}: {_NO_PROTEIN}")
+        raise InputError(f"{name}: {_NO_POLYMER}")
     if not plain:
         _apply_stated_parents(sites, runs, header)
     chain = runs[:, CHAIN]
@@ -39,11 +51,21 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
         labels, chain, leaders, residue_of_run = untangle(sites, runs)
         runs, residue_of_site = runs[leaders], residue_of_run[residue_of_site]
         if not labels:
-            raise InputError(f"{name}: {_NO_PROTEIN}")
+            raise InputError(f"{name}: {_NO_POLYMER}")
     components, first = runs[:, KIND].copy(), runs[:, FIRST]
+    types: list[MoleculeType] = ["protein"] * len(labels)
+    if components.max() > UNKNOWN:
+        components = nucleotide_kinds(sites, residue_of_site, components, chain, sites["residue"][first])
+        order = np.argsort(components > UNKNOWN, kind="stable")
+        components, first, chain = components[order], first[order], chain[order]
+        residue_of_site = np.append(np.argsort(order), -1)[residue_of_site]
+        labels = [labels[at] for at in dict.fromkeys(chain.tolist())]
+        chain = np.cumsum(np.diff(chain, prepend=-1) != 0) - 1
+        types = _chain_types(components, chain)
     molecules = sites["molecule"][first[chain.searchsorted(np.arange(len(labels)))]].tolist()
     chains = [
-        Chain(a.decode("latin-1"), "protein", b.decode("latin-1")) for a, b in zip(labels, molecules, strict=True)
+        Chain(label.decode("latin-1"), kind, molecule.decode("latin-1"))
+        for label, kind, molecule in zip(labels, types, molecules, strict=True)
     ]
     if residue_of_site.min() < 0:
         added: list[tuple[int, int, int]] = []
@@ -61,6 +83,14 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
     residues["chain"], residues["component"], residues["name"] = chain, components, leading["residue"]
     residues["number"], residues["insertion"] = leading["number"], leading["insertion"]
     return Structure(name, with_distinct_names(chains), residues, *_atoms(sites, residue_of_site, residues), header)
+
+
+def _chain_types(kinds: Ints, chains: Ints) -> list[MoleculeType]:
+    """A strand that has both kinds of sugar is of the commoner kind."""
+    nucleic, dna = (np.bincount(chains, kinds > last).tolist() for last in (UNKNOWN, UNKNOWN_RNA))
+    return [
+        "dna" if 2 * deoxy > count else "rna" if count else "protein" for count, deoxy in zip(nucleic, dna, strict=True)
+    ]
 
 
 def _without(sites: Table, records: Ints) -> Table:
@@ -82,8 +112,8 @@ def _apply_stated_parents(sites: Table, runs: Ints2, header: Header) -> None:
 def _atoms(sites: Table, residue_of_site: Ints, residues: Table) -> tuple[Table, Floats2, Table]:
     """The atoms, coordinates and alternate positions. The residues get their sizes."""
     packed, components = sites.view(PACKED_SITE), residues["component"].astype(np.int64)
-    amino_acids = int(np.count_nonzero(components < len(NAMES)))
-    slots, sizes = find_slots(packed, residue_of_site, components, amino_acids, STANDARD_SIZES, PACKED_ATOMS)
+    polymer = int(np.count_nonzero(components < POLYMER_KINDS))
+    slots, sizes = find_slots(packed, residue_of_site, components, polymer, STANDARD_SIZES, PACKED_ATOMS)
     residues["size"], starts = sizes, np.concatenate([[0], sizes.cumsum()])
     tables = components, STANDARD_SIZES, PACKED_ATOMS
     atoms, coordinates, unchosen = place_atoms(packed, residue_of_site, slots, starts, *tables)
@@ -103,13 +133,12 @@ def _atoms(sites: Table, residue_of_site: Ints, residues: Table) -> tuple[Table,
 
 def with_distinct_names(chains: Iterable[Chain]) -> tuple[Chain, ...]:
     """The second polymer chain with the id A is named `A#2`. Ligands and waters keep the id that they share with it."""
-    seen: Counter[tuple[str, bool]] = Counter()
+    seen = Counter[str]()
     named = []
     for chain in chains:
         name = chain.name.partition(COPY_MARK)[0]
-        if chain.type in ("protein", "rna", "dna"):
-            key = name, chain.type == "protein"
-            seen[key] += 1
-            name = f"{name}#{seen[key]}" if seen[key] > 1 else name
+        if chain.type in POLYMERS:
+            seen[name] += 1
+            name = f"{name}#{seen[name]}" if seen[name] > 1 else name
         named.append(chain if name == chain.name else chain._replace(name=name))
     return tuple(named)

@@ -9,10 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import InputError
 from ..kernels.types import Floats2
 from .assemble import with_distinct_names
 from .header import Generator
+from .polymers import Polymers
 from .structure import Structure
 
 MAX_RESIDUES = 130_000  # about as many atoms as one model may have
@@ -72,14 +74,14 @@ def _chain_ids(structure: Structure) -> list[str | None]:
     return [chain.label or chain.author_id if chain.type != "water" else None for chain in structure.chains]
 
 
-def build_assembly(structure: Structure, operators: Operators) -> Structure:
+def build_assembly(structure: Polymers, operators: Operators) -> Polymers:
     """The second copy of chain A is named `A#2`. Waters and alternate positions are left out."""
     chains, members = structure.chains, structure.chain_residues
     ids = _chain_ids(structure)
     copies = [(index, matrix) for named, matrix in operators for index, name in enumerate(ids) if name in named]
     copies.sort(key=lambda copy: (chains[copy[0]].type != "protein", chains[copy[0]].type not in ("rna", "dna")))
     sizes = [len(members[index]) for index, _ in copies]
-    if not copies or chains[copies[0][0]].type != "protein":
+    if not copies or chains[copies[0][0]].type not in POLYMERS:
         raise InputError(f"{structure.name}: the assembly has none of the chains {', '.join(structure.chain_names)}")
     if sum(sizes) > MAX_RESIDUES:
         raise InputError(f"{structure.name}: the assembly has {sum(sizes):,} residues; the limit is {MAX_RESIDUES:,}")

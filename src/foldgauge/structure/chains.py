@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..chemistry.components import UNKNOWN
 from ..kernels.residues import (
     BEGINS,
     C_SITE,
@@ -17,16 +18,21 @@ from ..kernels.residues import (
     N_SITE,
     NO_START,
     PEPTIDE_BOND,
+    PHOSPHATE_BOND,
 )
 from ..kernels.types import Ints, Ints2
 from .structure import Table
 
 SAME_CA, LINKED_CA = 2.5, 4.3  # Å between the CA atoms of neighbouring residues
+LINKED_C3 = 7.8  # Å between the C3' atoms of neighbouring nucleotides
 
 
 @dataclass(slots=True)
 class _Run:
-    """A stretch of records with one chain, number and residue name. `xyz` is the position of its CA atom."""
+    """A stretch of records with one chain, number and residue name.
+
+    `n`, `xyz` and `c` are the positions of its N, CA and C atoms, or of a nucleotide's P, C3' and O3'.
+    """
 
     index: int
     kind: int
@@ -42,12 +48,25 @@ class _Run:
     n: list[float]
     c: list[float]
 
+    @property
+    def molecule(self) -> tuple[bytes, bool]:
+        """A protein and a nucleic acid are two chains, even under one label."""
+        return self.label, self.kind > UNKNOWN
+
     def rivals(self, other: "_Run") -> bool:
         """Whether both are a whole residue, and not parts or alternate conformers of one."""
         return self.has_ca and other.has_ca and self.altloc == other.altloc
 
     def links(self, other: "_Run") -> bool:
-        return self.has_ca and other.has_ca and SAME_CA < math.dist(self.xyz, other.xyz) <= LINKED_CA
+        if not (self.has_ca and other.has_ca):
+            return False
+        if self.kind <= UNKNOWN:
+            return SAME_CA < math.dist(self.xyz, other.xyz) <= LINKED_CA
+        # Nucleotides that are merely stacked lie as close as neighbours do, so only a bare trace goes by distance.
+        bonds = math.dist(self.c, other.n), math.dist(other.c, self.n)
+        if self.hetero or other.hetero or not all(map(math.isnan, bonds)):
+            return any(bond < PHOSPHATE_BOND for bond in bonds)
+        return SAME_CA < math.dist(self.xyz, other.xyz) <= LINKED_C3
 
     def precedes(self, other: "_Run") -> bool:
         """Whether both are linked, and not the other way round. Without N and C atoms, their numbers tell."""
@@ -110,16 +129,16 @@ def untangle(sites: Table, runs: Ints2) -> tuple[list[bytes], Ints, Ints, Ints]:
     columns += [ca["altloc"], ca["occupancy"], ca["xyz"]]
     columns += [np.where(runs[:, [site]] >= 0, sites["xyz"][runs[:, site]], np.nan) for site in (N_SITE, C_SITE)]
     chains: list[_Chain] = []
-    current: dict[bytes, _Chain] = {}
+    current: dict[tuple[bytes, bool], _Chain] = {}
     stretches = _stretches(list(map(_Run, itertools.count(), *(column.tolist() for column in columns))))
     for before, stretch in zip([None, *stretches], stretches, strict=False):
-        label = stretch[0].label
+        label = stretch[0].molecule
         if (
             label not in current
             or (before and current[label].is_ended_by(before[-1], stretch))
             or current[label].is_repeated_by(stretch)
         ):
-            current[label] = _Chain(label)
+            current[label] = _Chain(stretch[0].label)
             chains.append(current[label])
         for run in stretch:
             current[label].add(run)
@@ -143,7 +162,8 @@ def _stretches(runs: list[_Run]) -> list[list[_Run]]:
     """Runs, split where the chain label changes, the numbering steps back, or a molecule may begin."""
     stretches = [runs[:1]]
     for last, run in itertools.pairwise(runs):
-        if run.label != last.label or run.key[0] < last.key[0] or (run.begins != NO_START and not run.links(last)):
+        may_begin = run.begins != NO_START and not run.links(last)
+        if run.molecule != last.molecule or run.key[0] < last.key[0] or may_begin:
             stretches.append([])
         stretches[-1].append(run)
     return stretches
@@ -158,7 +178,7 @@ def _leads_polymer(stretch: list[_Run]) -> bool:
 
 
 def _polymer(chain: _Chain) -> list[_Residue]:
-    """The chain's residues in order, without free amino acids."""
+    """The chain's residues in order, without free amino acids and nucleotides."""
     residues = [
         (max(whole, key=lambda run: run.occupancy if run.altloc else math.inf), parts)
         for parts in chain.residues

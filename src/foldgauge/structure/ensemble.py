@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..chemistry.components import CA
 from ..errors import InputError
 from ..kernels.types import Floats, Floats3, Ints, Mask
 from .structure import Structure
@@ -54,20 +53,20 @@ class Ensemble:
         return f"<Ensemble {self.structure.name!r}: {len(self)} members of {len(self.structure)} residues>"
 
     def member(self, index: int) -> Structure:
-        """One member, without the amino acids whose CA atom it lacks."""
+        """One member, without the residues whose CA or C3' atom it lacks."""
         whole = self.structure.with_coordinates(self.coordinates[index])
         whole, present = replace(whole, name=f"{whole.name.removesuffix('#1')}#{index + 1}"), ~np.isnan(whole.ca[:, 0])
         return whole if present.all() else whole.take(present)
 
     def take(self, residues: Mask) -> "Ensemble":
-        """The ensemble cut to the amino acids of a mask."""
+        """The ensemble cut to the residues of a mask."""
         atoms = self.structure.atoms_of(np.flatnonzero(residues))
         return Ensemble(self.structure.take(residues), self.coordinates.take(atoms, axis=1))
 
     @property
     def ca(self) -> Floats3:
-        """Of shape (members, amino acids, 3)."""
-        return self.coordinates.take(self.structure.slots[:, CA], axis=1)
+        """Of shape (members, residues, 3)."""
+        return self.coordinates.take(self.structure.ca_atoms, axis=1)
 
     @property
     def coverage(self) -> Ints:

@@ -1,20 +1,24 @@
 """Find the chains and residues that text such as `R,P` or `A:12-45,60-99` names."""
 
 import re
+from typing import TypeVar
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import InputError
 from ..kernels.types import Mask
+from .polymers import Polymers
 from .structure import Structure, chain_label
 
+AnyStructure = TypeVar("AnyStructure", bound=Structure)
 _RANGE = re.compile(r"(?:([^:]+):)?(?:(-?[0-9]{1,9})([A-Za-z]?)(?:-(-?[0-9]{1,9})([A-Za-z]?))?)?")
 
 
-def chain_index(structure: Structure, name: str) -> int:
+def chain_index(structure: Polymers, name: str) -> int:
     labels = [chain_label(name) for name in structure.chain_names]
     if chain_label(name) not in labels:
-        raise InputError(f"{structure.name} has no protein chain {chain_label(name)}; it has {', '.join(labels)}")
+        raise InputError(f"{structure.name} has no polymer chain {chain_label(name)}; it has {', '.join(labels)}")
     return labels.index(chain_label(name))
 
 
@@ -27,21 +31,21 @@ def chain_groups(text: str) -> list[list[str]]:
     return [re.split(r"(?<=.)\+(?=.)", group) for group in re.findall(r"[^\s,;]+", re.sub(r"\s*\+\s*", "+", text))]
 
 
-def with_chains(structure: Structure, wanted: str) -> Structure:
-    """The listed protein chains, with the other molecules that have their ids."""
+def with_chains(structure: AnyStructure, wanted: str) -> AnyStructure:
+    """The listed polymer chains, with the other molecules that have their ids."""
     if wanted.strip().lower() == "all":
         return structure
-    proteins = {chain_index(structure, name) for name in listed_chains(wanted)}
-    ids = {structure.chains[index].author_id for index in proteins}
-    others = [at for at, chain in enumerate(structure.chains) if chain.type != "protein" and chain.name in ids]
-    return structure.take(np.concatenate([structure.chain_residues[at] for at in sorted({*proteins, *others})]))
+    listed = {chain_index(structure.polymers, name) for name in listed_chains(wanted)}
+    ids = {structure.chains[index].author_id for index in listed}
+    others = [at for at, chain in enumerate(structure.chains) if chain.type not in POLYMERS and chain.name in ids]
+    return structure.take(np.concatenate([structure.chain_residues[at] for at in sorted({*listed, *others})]))
 
 
-def empty_ranges(structure: Structure, residues: str | None) -> list[str]:
+def empty_ranges(structure: Polymers, residues: str | None) -> list[str]:
     return [part for part, chosen in _ranges(structure, residues).items() if not chosen.any()] if residues else []
 
 
-def residue_mask(structure: Structure, residues: str | None, with_copies: bool) -> Mask:
+def residue_mask(structure: Polymers, residues: str | None, with_copies: bool) -> Mask:
     if residues is None:
         return np.ones(len(structure), bool)
     chosen: Mask = np.logical_or.reduce(list(_ranges(structure, residues, with_copies).values()))
@@ -52,7 +56,7 @@ def residue_mask(structure: Structure, residues: str | None, with_copies: bool) 
     return chosen
 
 
-def _ranges(structure: Structure, residues: str, with_copies: bool = False) -> dict[str, Mask]:
+def _ranges(structure: Polymers, residues: str, with_copies: bool = False) -> dict[str, Mask]:
     """A chain id holds for the ranges after it, and alone it means the whole chain. Without one, all chains are cut."""
     chosen, prefix, in_chain = {}, "", np.ones(len(structure), bool)
     text = re.sub(r"(?<=[0-9A-Za-z])\s*[-\N{EN DASH}]\s*", "-", re.sub(r"\s*:\s*(?=-?[0-9])", ":", residues.strip()))
@@ -78,7 +82,7 @@ def _ranges(structure: Structure, residues: str, with_copies: bool = False) -> d
     return chosen
 
 
-def _within_end(structure: Structure, number: int, code: str, way: int) -> Mask:
+def _within_end(structure: Polymers, number: int, code: str, way: int) -> Mask:
     """The residues from one end of a range on (`way` 1), or up to it (-1). Without a code, all of that number count.
 
     Residues of one number are taken in their chain's order, since in IMGT's numbering 112B comes before 112A.

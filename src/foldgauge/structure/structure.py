@@ -1,16 +1,15 @@
 """One conformer of a molecular structure, as read-only tables of chains, residues and atoms."""
 
 import itertools
-import operator
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..chemistry.components import CA, LETTERS, NAMES, STANDARD_SIZES, MoleculeType
+from ..chemistry.components import LETTERS, NAMES, PROTEINS, STANDARD_SIZES, TRACE_SLOTS, MoleculeType
 from ..errors import InputError
 from ..kernels.atoms import gather, slot_atoms
 from ..kernels.types import Floats2, Floats3, Ints, Ints2, Mask
@@ -20,6 +19,8 @@ from .header import Header
 if TYPE_CHECKING:
     import gemmi
     from biotite.structure import AtomArray
+
+    from .polymers import Polymers
 
 Value = TypeVar("Value")
 Table = NDArray[np.void]
@@ -44,10 +45,10 @@ class Chain(NamedTuple):
         return re.sub("#[0-9]+$", "", self.name)
 
 
-class _View(Generic[Value]):
+class View(Generic[Value]):
     """A read-only value that is derived on first use. Unlike `cached_property`, it makes no thread wait for another."""
 
-    def __init__(self, derive: Callable[["Structure"], Value]) -> None:
+    def __init__(self, derive: Callable[[Any], Value]) -> None:
         self._derive, self.__doc__ = derive, derive.__doc__
 
     def __get__(self, structure: "Structure", owner: object = None) -> Value:
@@ -64,8 +65,8 @@ class Structure:
     """The heavy atoms of one model: its amino acids chain by chain, then its nucleotides, then all other residues.
 
     `len(structure)` and the columns `chain`, `number`, `insertion`, `kind`, `xyz`, `ca` and `sequence` are views of
-    the amino acids, each of which has a CA atom. Make a structure with `read_structure`, `from_arrays`,
-    `from_biotite` or `from_gemmi`.
+    the amino acids, each of which has a CA atom. Those of `structure.polymers` go on with the nucleotides. Make a
+    structure with `read_structure`, `from_arrays`, `from_biotite` or `from_gemmi`.
 
     Parameters
     ----------
@@ -101,6 +102,8 @@ class Structure:
     alternates: Table = field(default_factory=lambda: NO_ALTERNATES)
     """The positions that were not chosen, sorted by `atom`, with their `xyz`, `occupancy`, `b_factor` and `altloc`."""
     header: Header = field(default_factory=Header)
+    _viewed: ClassVar[frozenset[MoleculeType]] = PROTEINS
+    _viewed_kinds: ClassVar[int] = len(NAMES)
 
     def __post_init__(self) -> None:
         if self.coordinates.shape != (len(self.atoms), 3) or self.starts[-1] != len(self.atoms):
@@ -112,13 +115,16 @@ class Structure:
             table.flags.writeable = False
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Structure, tuple(getattr(self, column.name) for column in fields(self))
+        return type(self), tuple(getattr(self, column.name) for column in fields(self))
 
     def __len__(self) -> int:
         return len(self.kind)
 
     def __repr__(self) -> str:
-        return f"<Structure {self.name!r}: {len(self)} residues, chains {self.chain_names}>"
+        return f"<Structure {self.name!r}: {len(self.polymers)} residues, chains {self.polymers.chain_names}>"
+
+    def __bool__(self) -> bool:
+        return True
 
     @staticmethod
     def from_arrays(
@@ -167,7 +173,7 @@ class Structure:
         Raises
         ------
         InputError
-            If lengths differ, a name is too long, a coordinate is infinite, or no amino acid has a CA atom.
+            If lengths differ, a name is too long, a coordinate is infinite, or no residue has a CA or C3' atom.
 
         Examples
         --------
@@ -295,15 +301,15 @@ class Structure:
 
         return to_gemmi(self)
 
-    def select(self, *, chain: str | None = None, residues: str | None = None) -> "Structure":
+    def select(self, *, chain: str | None = None, residues: str | None = None) -> Self:
         """Cut the structure by the text that `Target` takes.
 
         Parameters
         ----------
         chain : str, optional
-            The author's ids of protein chains, as in `"R,P"`. Other molecules stay if they have one of these ids.
+            The author's ids of polymer chains, as in `"R,P"`. Other molecules stay if they have one of these ids.
         residues : str, optional
-            Ranges of the author's numbers, as in `"12-45,60-99"` or `"R:30-130,P:7-36"`. Only amino acids stay.
+            Ranges of the author's numbers, as in `"12-45,60-99"` or `"R:30-130,P:7-36"`. Only polymers stay.
 
         Returns
         -------
@@ -326,63 +332,67 @@ class Structure:
 
         chosen = Selection(chain=chain, residues=residues)
         whole = self if chosen.chain is None else with_chains(self, chosen.chain)
-        return whole if chosen.residues is None else whole.take(residue_mask(whole, chosen.residues, False))
+        return whole if chosen.residues is None else whole.take(residue_mask(whole.polymers, chosen.residues, False))
 
-    @_View
+    @View
     def starts(self) -> Ints:
         """Each residue's first atom, and at the end the number of atoms."""
         starts = np.zeros(len(self.residues) + 1, np.int64)
         np.add.accumulate(self.residues["size"], out=starts[1:])
         return starts
 
-    @_View
+    @View
     def atom_residues(self) -> Ints:
         """Each atom's residue."""
         return np.repeat(np.arange(len(self.residues)), self.residues["size"])
 
-    @_View
+    @View
     def is_standard(self) -> Mask:
         """Whether each atom is one of its component's, and no further one such as OXT or a ligand's atom."""
         ends = self.starts[:-1] + STANDARD_SIZES[self.residues["component"]]
         return np.asarray(np.arange(len(self.atoms)) < ends[self.atom_residues])
 
-    @_View
+    @View
     def chain_names(self) -> tuple[str, ...]:
         """The names of the protein chains."""
-        return tuple(chain.name for chain in self.chains if chain.type == "protein")
+        return tuple(chain.name for chain in self.chains if chain.type in self._viewed)
 
-    @_View
+    @View
     def kind(self) -> Ints:
         components = self.residues["component"].astype(np.int64)
-        return components if components[-1] < len(NAMES) else components[components < len(NAMES)]
+        return components if components[-1] < self._viewed_kinds else components[components < self._viewed_kinds]
 
-    @_View
+    @View
     def chain(self) -> Ints:
         """An index into `chain_names`."""
         return self.residues["chain"][: len(self)].astype(np.int64)
 
-    @_View
+    @View
     def number(self) -> Ints:
         """The author's residue number."""
         return self.residues["number"][: len(self)].astype(np.int64)
 
-    @_View
+    @View
     def insertion(self) -> NDArray[np.bytes_]:
         return self.residues["insertion"][: len(self)].copy()
 
-    @_View
+    @View
     def slots(self) -> Ints2:
         """For each amino acid the atom in each of 14 slots, or -1 where its kind has no such slot."""
-        return slot_atoms(self.starts, self.kind, STANDARD_SIZES)
+        return slot_atoms(self.starts, self.kind[self.kind < len(NAMES)], STANDARD_SIZES)
 
-    @_View
+    @View
     def xyz(self) -> Floats3:
         """Of shape (amino acids, 14, 3), with NaN where a slot has no atom."""
         return self.in_slots(self.coordinates)
 
-    @_View
+    @View
+    def ca_atoms(self) -> Ints:
+        return np.asarray(self.starts[: len(self)] + TRACE_SLOTS[self.kind])
+
+    @View
     def ca(self) -> Floats2:
-        return gather(self.coordinates, self.starts[: len(self)] + CA)
+        return gather(self.coordinates, self.ca_atoms)
 
     @property
     def sequence(self) -> str:
@@ -393,7 +403,7 @@ class Structure:
         return gather(coordinates, self.slots.ravel()).reshape(*self.slots.shape, 3)
 
     def label(self, residue: int) -> str:
-        """An amino acid as people write it, such as `HIS87`."""
+        """A residue as people write it, such as `HIS87`."""
         _, number, insertion, name = self.identify(residue)
         return f"{name}{number}{insertion}"
 
@@ -407,10 +417,10 @@ class Structure:
         """The atoms of these residues, in their order."""
         return index_ranges(self.starts[residues], self.starts[residues + 1])
 
-    def take(self, residues: Ints | Mask | slice) -> "Structure":
-        """The structure cut to these residues. A mask or a slice chooses among the amino acids.
+    def take(self, residues: Ints | Mask | slice) -> Self:
+        """The structure cut to these residues. A slice chooses among the first `len(self)`.
 
-        The residues of a chain must stay together, and the amino acids in front.
+        The residues of a chain must stay together, the amino acids in front, and the nucleotides next.
         """
         chosen = np.arange(len(self))[residues] if isinstance(residues, slice) else np.asarray(residues)
         kept: Ints = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64, copy=False)
@@ -424,13 +434,13 @@ class Structure:
             alternates = alternates.take(index_ranges(first, last))
             alternates["atom"] = np.repeat(np.arange(len(atoms)), last - first)
         coordinates = self.coordinates.take(atoms, axis=0)
-        return Structure(self.name, chains, table, self.atoms.take(atoms), coordinates, alternates, self.header)
+        return type(self)(self.name, chains, table, self.atoms.take(atoms), coordinates, alternates, self.header)
 
-    def with_coordinates(self, coordinates: Floats2) -> "Structure":
+    def with_coordinates(self, coordinates: Floats2) -> Self:
         """The same atoms in other places, without alternate positions."""
         return replace(self, coordinates=np.array(coordinates, np.float64, order="C"), alternates=NO_ALTERNATES)
 
-    def conformer(self, altloc: bytes) -> "Structure":
+    def conformer(self, altloc: bytes) -> Self:
         """The atoms at the positions with this alternate location id or with none.
 
         A residue that lacks the id keeps its standard atoms, so that the bonds through it stay.
@@ -446,39 +456,18 @@ class Structure:
             rows[column][alternates["atom"]] = alternates[column]
         return replace(self, atoms=rows, coordinates=coordinates, alternates=NO_ALTERNATES)
 
-    @_View
+    @View
     def chain_residues(self) -> list[Ints]:
         """The residues of each of `chains`."""
         bounds = self.residues["chain"].searchsorted(np.arange(len(self.chains) + 1)).tolist()
         return list(itertools.starmap(np.arange, itertools.pairwise(bounds)))
 
-    def protein_chains(self) -> list["Structure"]:
-        """Each protein chain as a separate structure."""
-        if len(self.chains) == 1:
-            return [self]
-        if len(self.alternates):
-            return list(map(self.take, self.chain_residues[: len(self.chain_names)]))
-        return list(map(self._chain_view, range(len(self.chain_names))))
+    @View
+    def polymers(self) -> "Polymers":
+        """The same structure, whose length and columns cover its nucleotides too, with C3' in the place of CA."""
+        from .polymers import Polymers
 
-    def _chain_view(self, chain: int) -> "Structure":
-        """Unlike `take`, this copies no atom."""
-        residues = self.chain_residues[chain]
-        table, atoms = self.residues.take(residues), slice(self.starts[residues[0]], self.starts[residues[-1] + 1])
-        table["chain"] = 0
-        chains = self.chains[chain : chain + 1]
-        return Structure(self.name, chains, table, self.atoms[atoms], self.coordinates[atoms], header=self.header)
-
-    def in_standard_order(self) -> "Structure":
-        """With the protein chains in an order that depends neither on their names nor on their places in the file."""
-
-        def key(residues: Ints) -> tuple[int, list[int], float, list[float]]:
-            ca = self.ca[residues]
-            return -len(residues), self.kind[residues].tolist(), round(ca.var(axis=0).sum(), 1), ca.ravel().tolist()
-
-        proteins, others = self.chain_residues[: len(self.chain_names)], np.arange(len(self), len(self.residues))
-        ordered = sorted(proteins, key=key if len({*map(len, proteins)}) < len(proteins) else lambda r: (-len(r),))
-        is_unchanged = all(map(operator.is_, ordered, proteins))
-        return self if is_unchanged else self.take(np.concatenate([*ordered, others]))
+        return Polymers(*(getattr(self, column.name) for column in fields(self)))
 
 
 def index_ranges(starts: Ints, stops: Ints) -> Ints:

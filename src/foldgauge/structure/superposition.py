@@ -56,6 +56,8 @@ def seed_windows(pairs: int, lengths: tuple[int, ...]) -> Ints2:
     return np.concatenate(seeds)
 
 
-def tm_scale(length: int) -> float:
-    """TM-score's d0 in Å, for a target of this many residues."""
+def tm_scale(length: int, *, nucleic: bool = False) -> float:
+    """TM-score's d0 in Å, for a target of this many residues. That of nucleic acids is by Gong et al. 2019."""
+    if nucleic:
+        return 0.6 * math.sqrt(length - 0.5) - 2.5 if length >= 30 else min(max(length // 4 + 1, 3), 7) / 10
     return max(0.5, 1.24 * math.cbrt(length - 15) - 1.8)

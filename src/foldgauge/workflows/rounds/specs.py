@@ -43,13 +43,13 @@ class _Choice:
 
 
 def _choice(target: Target, composition: Composition | None) -> _Choice:
-    chains, proteins = target.in_standard_order().chains(), composition or tuple(target.proteins())
+    chains, proteins = target.in_standard_order().chains(), composition or tuple(target.entities())
     return _Choice(
         composition,
         category_of(target, proteins),
         sum(len(chains[at]) for at in proteins),
         composition_notice(target.with_composition(composition)) if composition else "",
-        len(proteins) == 1 < len(set(target.proteins())),
+        len(proteins) == 1 < len(set(target.entities())),
     )
 
 
@@ -117,7 +117,7 @@ class UnitSpecs:
         """Each group's first scorable model has one vote, and a tie goes to the larger composition."""
         if not (counts := Counter(votes)):
             target = self._uncut(unit).prepared()
-            return _choice(target, tuple(sorted(target.proteins())))
+            return _choice(target, tuple(sorted(target.entities())))
         return max(counts, key=lambda c: (counts[c], len(c.composition or ()), c.size, c.composition))
 
     def _spec(self, unit: Unit) -> TargetSpec | str:

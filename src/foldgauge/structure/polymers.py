@@ -1,0 +1,118 @@
+"""A structure as it is paired and scored: proteins and nucleic acids alike."""
+
+import operator
+from typing import ClassVar
+
+import numpy as np
+
+from ..chemistry.components import (
+    BACKBONE_SIZES,
+    COMPONENTS,
+    NUCLEOTIDE_NAMES,
+    POLYMER_KINDS,
+    POLYMERS,
+    UNKNOWN,
+    UNKNOWN_DNA,
+    UNKNOWN_RNA,
+    MoleculeType,
+)
+from ..kernels.types import Ints, Mask
+from .structure import Structure, View
+
+_FIFTH_OXYGEN = (b"OP3", b"O3P")  # of the phosphate at a 5' end
+_SYMBOLS = np.array([UNKNOWN if kind in (UNKNOWN_RNA, UNKNOWN_DNA) else kind for kind in range(POLYMER_KINDS)])
+
+
+class Polymers(Structure):
+    """A `Structure` whose length and columns cover its amino acids and then its nucleotides.
+
+    `ca` has C3' for a nucleotide, and `sequence` a small letter. `xyz` still has the amino acids alone.
+    """
+
+    _viewed: ClassVar[frozenset[MoleculeType]] = POLYMERS
+    _viewed_kinds: ClassVar[int] = POLYMER_KINDS
+
+    @property
+    def polymers(self) -> "Polymers":
+        return self
+
+    @View
+    def types(self) -> frozenset[MoleculeType]:
+        """The types of its polymer residues. One strand may have both RNA and DNA."""
+        return frozenset(COMPONENTS[kind].type for kind in np.flatnonzero(np.bincount(self.kind)).tolist())
+
+    @View
+    def has_nucleotides(self) -> bool:
+        return bool(self.kind[-1] > UNKNOWN)
+
+    @View
+    def is_mostly_nucleic(self) -> bool:
+        return bool(self.kind[(len(self) - 1) // 2] > UNKNOWN)
+
+    @View
+    def symbols(self) -> Ints:
+        """`kind`, as sequences are compared: a nucleotide without a known base is `UNKNOWN`, as UNK is."""
+        return _SYMBOLS[self.kind] if self.has_nucleotides else self.kind
+
+    @View
+    def atom_slots(self) -> Ints:
+        """Each atom's place in its residue."""
+        return np.asarray(np.arange(len(self.atoms)) - self.starts[self.atom_residues])
+
+    @View
+    def is_backbone(self) -> Mask:
+        """Whether each atom is N, CA, C or O of an amino acid, or in a nucleotide's phosphate or sugar."""
+        sizes = np.zeros(len(self.residues), np.int64)
+        sizes[: len(self)] = BACKBONE_SIZES[self.kind]
+        return np.asarray(self.atom_slots < sizes[self.atom_residues])
+
+    @View
+    def is_modified(self) -> Mask:
+        """Whether each residue is a modified nucleotide. Its atoms are compared under the names that they have."""
+        is_modified = np.zeros(len(self), bool)
+        if self.has_nucleotides:
+            names, kinds = np.unique(self.residues["name"][: len(self)], return_inverse=True)
+            is_modified = np.array([name.decode("latin-1") not in NUCLEOTIDE_NAMES for name in names])[kinds]
+        return np.asarray(is_modified & (self.kind > UNKNOWN))
+
+    @View
+    def is_compared(self) -> Mask:
+        """Whether each atom counts in scores: the standard ones, OP3, and all those of a modified nucleotide."""
+        if not self.has_nucleotides:
+            return self.is_standard
+        found, further = self.is_standard.copy(), np.flatnonzero(~self.is_standard[: self.starts[len(self)]])
+        residues = self.atom_residues[further]
+        is_oxygen = np.isin(self.atoms["name"][further], _FIFTH_OXYGEN) & (self.kind[residues] > UNKNOWN)
+        found[further] = self.is_modified[residues] | is_oxygen
+        return found
+
+    def split(self) -> list["Polymers"]:
+        """Each polymer chain as a separate structure."""
+        if len(self.chains) == 1:
+            return [self]
+        if len(self.alternates):
+            return list(map(self.take, self.chain_residues[: len(self.chain_names)]))
+        return list(map(self._chain_view, range(len(self.chain_names))))
+
+    def _chain_view(self, chain: int) -> "Polymers":
+        """Unlike `take`, this copies no atom."""
+        residues = self.chain_residues[chain]
+        table, atoms = self.residues.take(residues), slice(self.starts[residues[0]], self.starts[residues[-1] + 1])
+        table["chain"] = 0
+        chains = self.chains[chain : chain + 1]
+        return Polymers(self.name, chains, table, self.atoms[atoms], self.coordinates[atoms], header=self.header)
+
+    def in_standard_order(self) -> "Polymers":
+        """With the polymer chains in an order that depends neither on their names nor on their places in the file."""
+
+        def size(residues: Ints) -> tuple[bool, int]:
+            return bool(self.kind[residues[0]] > UNKNOWN), -len(residues)
+
+        def key(residues: Ints) -> tuple[bool, int, list[int], float, list[float]]:
+            ca = self.ca[residues]
+            return *size(residues), self.kind[residues].tolist(), round(ca.var(axis=0).sum(), 1), ca.ravel().tolist()
+
+        chains, others = self.chain_residues[: len(self.chain_names)], np.arange(len(self), len(self.residues))
+        ordered = sorted(chains, key=key if len({*map(len, chains)}) < len(chains) else size)
+        is_unchanged = all(map(operator.is_, ordered, chains))
+        return self if is_unchanged else self.take(np.concatenate([*ordered, others]))
