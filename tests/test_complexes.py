@@ -123,7 +123,7 @@ def test_a_mapping_by_hand(scored):
     row = scored(TRIMER, TRIMER, mapping="A:B, B:A")
     assert row["note"] == "mapping A:B,B:A,C:C" and row["gdt_ts"] < 60
     assert scored(TRIMER, TRIMER, chain="A", mapping="A:C")["note"] == "mapping A:C; model chains A, B left out"
-    assert "no protein chain Z" in scored(TRIMER, TRIMER, mapping="A:Z")["note"]
+    assert "no chain Z" in scored(TRIMER, TRIMER, mapping="A:Z")["note"]
     assert scored(PIECES, PIECES, mapping="A:B")["note"].startswith("mapping A:B")
     assert "uses its chain B twice" in scored(TRIMER, TRIMER, mapping="A:B,C:B")["note"]
     for bad in ("", "AB", "A:B,A:C", "Z:A", "A:"):

@@ -153,5 +153,5 @@ def test_select_cuts_as_gemmi_does(data):
     )
     cut = whole.select(residues="R:30-130")
     assert heavy_atoms(cut.to_gemmi()) == heavy_atoms(gemmi.Selection("//R/30-130").copy_structure_selection(entry))
-    with pytest.raises(InputError, match="no protein chain Z"):
+    with pytest.raises(InputError, match="no chain Z"):
         whole.select(chain="Z")

@@ -90,8 +90,11 @@ def test_several_chains_on_both_sides_are_a_complex_unless_one_is_chosen(tmp_pat
 
 
 def test_nucleic_acids_and_ligands_are_named(tmp_path):
-    extra = [put(LINES[0], 13, " C1'  DA N"), put(LINES[0], 13, "ZN    ZN Z"), put(LINES[0], 13, " O   HOH W")]
-    assert one_row(TARGET, save(tmp_path / "m", LINES + extra))["note"] == "left out: nucleic-acid chain N, ZN"
+    extra = [put(LINES[0], 13, " C3'  DA N"), put(LINES[0], 13, "ZN    ZN Z"), put(LINES[0], 13, " O   HOH W")]
+    assert (
+        one_row(TARGET, save(tmp_path / "m", LINES + extra))["note"]
+        == "model chain (blank) used, N left out; left out: ZN"
+    )
 
 
 @pytest.mark.parametrize("residues", ["", "a-b", "45-12", "500-600", "1-2-3"])

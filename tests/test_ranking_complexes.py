@@ -66,7 +66,8 @@ def test_a_single_chain_is_ranked_by_the_other_measures_of_a_formula(scores):
     singles = naive_sums(scores, ["single", "lone"], {"lddt": 0.5, "tm_score": 0.5})
     assert by_group(ranking) == pytest.approx(singles + naive_sums(scores, ["dimer", "trimer"], MULTIMER))
     assert by_group(ranking, "sum_z_ics") == pytest.approx(naive_sums(scores, ["dimer", "trimer"], {"ics": 1}))
-    assert "In lone, single there is no ics or ips" in ranking.notices[0]
+    assert "In lone, single there is no ics or ips" in ranking.notices[1]
+    assert "ics and ips stand for them" in ranking.notices[0]
 
 
 def test_the_prediction_centers_tables_keep_casp11_and_the_floor(scores):

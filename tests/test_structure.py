@@ -34,8 +34,8 @@ def test_every_kind_of_molecule_is_kept(tmp_path):
     lines[last + 1 : last + 1] = [put(lines[last], 13, name) for name in (" P  ", " O1P", " HA ")]
     others = [record(" O", "HOH", "W", 1, 0), record(" H1", "HOH", "W", 1, 1), record(" O", "HOH", "W", 1, 5)]
     others += [record("ZN", "ZN", "Z", 1, 10), *(record(" C", "UNL", "L", 1, 20 + 1.5 * at) for at in range(3))]
-    others += [record(name, "DC", "N", 1, 30 + at) for at, name in enumerate([" O1P", " C1*", " O2", " O3*"])]
-    others += [record(name, "5CM", "N", 2, 34.6 + at) for at, name in enumerate([" P", " C1'", " C5A"])]
+    others += [record(name, "DC", "N", 1, 30 + at) for at, name in enumerate([" O1P", " C3*", " O2", " O3*"])]
+    others += [record(name, "5CM", "N", 2, 34.6 + at) for at, name in enumerate([" P", " C3'", " C2'", " C1'", " CM5"])]
     structure = read_structure(save(tmp_path / "all.pdb", lines + others))
 
     assert np.array_equal(structure.xyz, read_structure(MODEL).xyz, equal_nan=True)
@@ -45,8 +45,8 @@ def test_every_kind_of_molecule_is_kept(tmp_path):
         for at in range(len(structure), len(structure.residues))
     ]
     assert found == [
-        ("N", "DC", "dna", ["OP1", "O3'", "C1'", "O2"]),
-        ("N", "5CM", "dna", ["P", "C1'", "C5A"]),
+        ("N", "DC", "dna", ["OP1", "C3'", "O3'", "O2"]),
+        ("N", "5CM", "dna", ["P", "C3'", "C2'", "C1'", "CM5"]),
         ("W", "HOH", "water", ["O"]),
         ("W", "HOH", "water", ["O"]),
         ("Z", "ZN", "ion", ["ZN"]),

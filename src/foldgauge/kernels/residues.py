@@ -40,7 +40,8 @@ def find_runs(
     `unknown_nucleotide`. In a file that `states_chains`, no run is a likely start of a molecule.
     """
     run_of_site, runs = np.empty(len(sites), np.int64), np.empty((len(sites), 8), np.int64)
-    count, start, plain, is_closed, boundary, has_nucleotides = 0, 0, True, False, 0, False
+    count, start, plain, is_closed, boundary = 0, 0, True, False, 0
+    has_nucleotides, is_loose = False, False
     while start < len(sites):
         first, stop, n, ca, c = sites[start], start, -1, -1, -1
         has_oxt, has_last_atom, has_first_atom = False, False, False
@@ -82,7 +83,7 @@ def find_runs(
             run = runs[count]
             run[FIRST], run[KIND], run[N_SITE], run[CA_SITE], run[C_SITE] = start, kind % MODIFIED, n, ca, c
             run[DOUBTFUL], run[BEGINS], run[CHAIN] = first.hetero or kind >= MODIFIED, NO_START, 0
-            plain = plain and ca >= 0 and not run[DOUBTFUL]
+            plain, is_joined = plain and ca >= 0, False
             if count:
                 last, boundary = sites[runs[count - 1, FIRST]], boundary | first.boundary
                 same = first.chain == last.chain and first.chain_end == last.chain_end
@@ -98,12 +99,13 @@ def find_runs(
                     run[BEGINS] = LIKELY_START
                 run[CHAIN] = runs[count - 1, CHAIN] + (not same)
                 if same and plain:
+                    is_joined = _are_bonded(sites, runs[count - 1, C_SITE], n, PEPTIDE_BOND)
                     is_backwards = _are_bonded(sites, c, runs[count - 1, N_SITE], PEPTIDE_BOND)
                     is_inserted = first.number == last.number and first.insertion != last.insertion
-                    is_next = first.number > last.number or (
-                        is_inserted and _are_bonded(sites, runs[count - 1, C_SITE], n, PEPTIDE_BOND)
-                    )
+                    is_next = first.number > last.number or (is_inserted and is_joined)
                     plain = is_next and run[BEGINS] == NO_START and not is_backwards
+            # A doubtful residue is plainly in the chain if it is bonded to a neighbour.
+            plain, is_loose = plain and (is_joined or not is_loose), run[DOUBTFUL] > 0 and not is_joined
             # A modification's atoms may have any name.
             count, is_closed, boundary = count + 1, has_oxt or (has_last_atom and kind < MODIFIED), 0
         else:
@@ -111,7 +113,7 @@ def find_runs(
                 if first.residue == name:
                     is_closed, boundary = True, boundary | first.boundary
         start = stop
-    return run_of_site, runs[:count], plain, _find_unplaced(sites)
+    return run_of_site, runs[:count], plain and not is_loose, _find_unplaced(sites)
 
 
 @helper

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..errors import InputError
 from .cad import CAD_AA
 from .confidence import ASE
-from .dockq import DOCKQ, DOCKQ_WAVE, FNAT, FNONNAT, IRMSD, LRMSD
+from .dockq import DOCKQ, DOCKQ_WAVE, FNAT, FNONNAT, ICS_WEIGHTED, IPS_WEIGHTED, IRMSD, LRMSD
 from .gdc import GDC_ALL, GDC_SC
 from .gdt import GDT_HA, GDT_TS
 from .interfaces import ICS, IPS
@@ -25,7 +25,7 @@ Measures = str | Measure | Iterable[str | Measure]
 
 CASP = (GDT_TS, GDT_HA, GDC_SC, GDC_ALL, LDDT, SPHERE_GRINDER, RPF, TM_SCORE, RMSD_CA, RMSD_ALL, *MOLPROBITY)
 INTERFACE = (DOCKQ, QS_SCORE, ICS, IPS, ILDDT)
-BETWEEN_CHAINS = (*INTERFACE, FNAT, IRMSD, LRMSD, QS_GLOBAL, QS_BEST, DOCKQ_WAVE, FNONNAT)
+BETWEEN_CHAINS = (*INTERFACE, FNAT, IRMSD, LRMSD, QS_GLOBAL, QS_BEST, DOCKQ_WAVE, FNONNAT, ICS_WEIGHTED, IPS_WEIGHTED)
 CATALOGUE = (
     *CASP,
     LDDT_CA,

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -111,13 +111,15 @@ def interface_mean(comparison: Comparison, part: str) -> Score:
     return Score(sum(values) / len(values))
 
 
-def dockq_wave(comparison: Comparison) -> Score:
-    """The mean DockQ of the target's interfaces, each weighted by its contacts in the target, as in OpenStructure.
+def weighted_mean(comparison: Comparison, part: str) -> Score:
+    """The mean over the target's interfaces, each weighted by its contacts in the target.
 
-    An interface that the model lacks has DockQ 0 and keeps its weight.
+    An interface that the model lacks counts as 0 and keeps its weight. This is OpenStructure's DockQ-wave, and ICS and
+    IPS as CASP had them up to CASP15.
     """
     found = interfaces(comparison)
-    return Score(float(np.average([each.dockq for each in found], weights=[each.contacts for each in found])))
+    values, weights = [getattr(each, part) for each in found], [each.contacts for each in found]
+    return Score(float(np.average(values, weights=weights)))
 
 
 def _declare(name: str, label: str, *, highest: float | None = 1, higher_is_better: bool = True) -> Measure:
@@ -137,12 +139,11 @@ DOCKQ, FNAT = _declare("dockq", "DockQ"), _declare("fnat", "fnat")
 FNONNAT = _declare("fnonnat", "fnonnat", higher_is_better=False)
 IRMSD = _declare("irmsd", "iRMSD (Å)", highest=None, higher_is_better=False)
 LRMSD = _declare("lrmsd", "LRMSD (Å)", highest=None, higher_is_better=False)
-DOCKQ_WAVE = Measure(
-    name="dockq_wave",
-    label="DockQ-wave",
-    compute=dockq_wave,
-    bounds=(0, 1),
-    decimals=3,
-    citation="Studer et al. 2023",
-    types=POLYMERS,
+DOCKQ_WAVE, ICS_WEIGHTED, IPS_WEIGHTED = (
+    replace(DOCKQ, name=name, label=label, compute=functools.partial(weighted_mean, part=part), citation=citation)
+    for name, label, part, citation in [
+        ("dockq_wave", "DockQ-wave", "dockq", "Studer et al. 2023"),
+        ("ics_weighted", "ICS, weighted", "ics", "Lafita et al. 2018"),
+        ("ips_weighted", "IPS, weighted", "ips", "Lafita et al. 2018"),
+    ]
 )

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..chemistry.components import POLYMER_ATOM_NAMES
 from ..kernels.atoms import map_atoms
-from ..kernels.types import Ints, Mask
+from ..kernels.types import Ints
 from ..structure.polymers import Polymers
 
 # For a target kind, a model kind and a target slot: the model's slot of the same name, or -1.
@@ -16,17 +16,12 @@ def pair_atoms(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
     """For each of the target's atoms the model's, or -1. Only those that count in scores are paired."""
     atom_map = map_atoms(target.starts, target.kind, model.starts, model.kind, residue_map, _SAME_NAME)
     if target.has_nucleotides:
-        has_further = _with_further_atoms(target) | _with_further_atoms(model)[residue_map]
+        has_further = target.has_further_atoms | model.has_further_atoms[residue_map]
         for residue in np.flatnonzero(has_further & (residue_map >= 0)).tolist():
             named = _compared_atoms(model, residue_map[residue])
             for name, atom in _compared_atoms(target, residue).items():
                 atom_map[atom] = named.get(name, -1)
     return atom_map
-
-
-def _with_further_atoms(structure: Polymers) -> Mask:
-    further = structure.atom_residues[structure.is_compared & ~structure.is_standard]
-    return np.asarray(np.bincount(further, minlength=len(structure)) > 0)
 
 
 def _compared_atoms(structure: Polymers, residue: int) -> dict[bytes, int]:

@@ -93,6 +93,10 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
     ]
     if any(pairing.basis == "sequence" and pairing.is_same_molecule for *_, pairing in used):
         yield "paired by sequence"
+    for row, column, pairing in used if unit.has_nucleotides else ():
+        if pairing.basis == "sequence" and _has_other_register(parts[row].whole, model, column, pairing.residue_map):
+            name = chain_label(unit.chain_names[row])
+            yield f"chain {name} is a repeat that pairs as well elsewhere, so number the model as the target is"
     leftovers: list[tuple[Ints, Ints]] = []
     is_changed = np.zeros(len(unit), bool)
     for row, column, pairing in used:
@@ -135,6 +139,17 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
     if leftovers:
         in_target, in_model = (np.concatenate(side) for side in zip(*leftovers, strict=True))
         yield f"unpaired: target {_ranges(unit, in_target)} and model {_ranges(model, in_model)}"
+
+
+def _has_other_register(chain: Polymers, model: Polymers, column: int, residue_map: Ints) -> bool:
+    """Whether the paired stretch of either strand occurs in that strand a second time."""
+    paired, model_kinds = np.flatnonzero(residue_map >= 0), model.kind[model.chain_residues[column]]
+    for kinds, places in ((chain.kind, paired), (model_kinds, residue_map[paired])):
+        sequence = kinds.astype(np.uint8).tobytes()
+        stretch = sequence[places.min() : places.max() + 1]
+        if sequence.find(stretch) != sequence.rfind(stretch):
+            return True
+    return False
 
 
 def _prefix(structure: Polymers, residue: int) -> str:

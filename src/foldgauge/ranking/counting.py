@@ -10,9 +10,9 @@ from ..measures.catalogue import BETWEEN_CHAINS
 from ..measures.measure import Measure
 from ..stats.density import mode_scores
 from ..stats.zscores import z_scores
-from .formula import DEFAULT_FLOOR, FOR_COMPLEXES, FOR_SINGLE_CHAINS, PRESETS, Formula
+from .formula import DEFAULT_FLOOR, Formula
 from .pool import count_empty, listing
-from .rules import HAS_INTERFACES, Rules
+from .rules import Rules
 
 
 class EmptyMeasuresError(InputError):
@@ -58,8 +58,8 @@ def unit_weights(pool: pl.DataFrame, formula: Formula) -> pl.DataFrame:
     weights = {}
     for name in formula.measures:
         weight = pl.repeat(formula.weights.get(name, 0.0), pl.len())
-        if formula.complex_weights:
-            weight = pl.when(HAS_INTERFACES).then(formula.complex_weights.get(name, 0.0)).otherwise(weight)
+        for units, others in formula.exceptions:
+            weight = pl.when(pl.col("unit").is_in(units)).then(others.get(name, 0.0)).otherwise(weight)
         if name in (measure.name for measure in BETWEEN_CHAINS):
             applies = (pl.col(name).is_not_null() | pl.col("published")).any().over("unit")
             weight = pl.when(applies).then(weight).otherwise(0.0)
@@ -81,7 +81,7 @@ def check_empty(pool: pl.DataFrame, formula: Formula, measures: list[Measure]) -
     for name, rows in pools.items():
         if units := _units(rows.filter(pl.col(name).is_null().all().over("unit"))):
             notices.append(f"No model has {name} in {units}, so there it favours no group.")
-    if not formula.complex_weights and (unused := [weight.name for weight in weights if (weight == 0).any()]):
+    if not formula.exceptions and (unused := [weight.name for weight in weights if (weight == 0).any()]):
         units = _units(pool.filter(weights.select(pl.any_horizontal(pl.all() == 0)).to_series()))
         notices.append(
             f"In {units} there is no {' or '.join(unused)}, so the formula's other measures take the weight."
@@ -91,19 +91,6 @@ def check_empty(pool: pl.DataFrame, formula: Formula, measures: list[Measure]) -
 
 def _units(rows: pl.DataFrame) -> str:
     return listing(rows["unit"].unique().sort().to_list())
-
-
-def default_notices(pool: pl.DataFrame, rules: Rules) -> list[str]:
-    """Say so if the default formula is not casp11."""
-    if rules.settings.formula is not None or rules.formula.text == PRESETS[FOR_SINGLE_CHAINS]:
-        return []
-    preset, other = f"{FOR_COMPLEXES}, which is {PRESETS[FOR_COMPLEXES]}", "Choose another formula with --formula."
-    if not rules.formula.complex_weights:
-        return [f"All units are complexes, so they are ranked by {preset}. {other}"]
-    return [
-        f"The complexes ({_units(pool.filter(HAS_INTERFACES))}) are ranked by {preset}, and the other units by "
-        f"{FOR_SINGLE_CHAINS}. Every unit has the same weight. {other}"
-    ]
 
 
 def best_by_z(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> pl.DataFrame:

@@ -4,15 +4,15 @@ import ast
 import math
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..errors import InputError
 from .columns import ALIASES, quantities
 
 DEFAULT_FLOOR = -2.0
-FOR_SINGLE_CHAINS, FOR_COMPLEXES = "casp11", "casp15_multimer"  # the default presets
 MAX_LENGTH = 500
 _LOCAL = "(lddt + cad_aa + sphere_grinder + side_chain_torsions)/16"
+_CASP16_RNA = "0.3*tm_score + 0.3*gdt_ts + 0.4*lddt"
 PRESETS = {
     "casp10": "gdt_ha + gdc_all + lddt + rpf",
     "casp11": "gdt_ha + gdc_all + lddt + sphere_grinder + 0.2*molprobity",
@@ -22,8 +22,12 @@ PRESETS = {
     "casp14": f"{_LOCAL} + (clashscore + backbone_torsions + dipdiff)/12 + (gdt_ha + ase)/4",
     "casp14_refinement": "0.46*rmsd_ca + 0.2*sphere_grinder + 0.17*gdt_ha + 0.15*qcs + 0.02*molprobity",
     "casp15": f"{_LOCAL} + (clashscore + backbone_torsions + dipdiff)/12 + (gdt_ha + ase + rellg)/6",
-    "casp15_multimer": "(ics + ips + lddt + tm_score)/4",
+    "casp15_multimer": "(ics_weighted + ips_weighted + lddt + tm_score)/4",
+    "casp15_rna": "(tm_score + gdt_ts)/3 + (inf_all + lddt_unchecked)/8 + clashscore/12",
     "casp16": "(gdt_ha + rellg_const + ase)/6 + (sphere_grinder + cad_aa)/8 + (gdc_sc + al0_p + lddt + molprobity)/16",
+    "casp16_multimer": "(ics + ips + qs_best + dockq + lddt + tm_score)/6",
+    "casp16_rna": _CASP16_RNA,
+    "casp16_rna_multimer": f"0.3*({_CASP16_RNA}) + 0.7*(ics + ips + ilddt)/3",
 }
 _PRESET_FLOORS = {"casp14": 0.0}
 _DECIMAL_COMMA = re.compile(r"\b(0|[0-9]+(?!,[0-9]{3})),(?=[0-9])")  # In 1,000 the comma may be a thousands separator.
@@ -40,12 +44,12 @@ class Formula:
     text: str
     weights: Mapping[str, float]
     floor: float = DEFAULT_FLOOR
-    complex_weights: Mapping[str, float] | None = None
-    """If these are given, they take the place of `weights` in the units that have interfaces."""
+    exceptions: tuple[tuple[list[str], Mapping[str, float]], ...] = ()
+    """Lists of units, each with the weights that take the place of `weights` there."""
 
     @property
     def measures(self) -> list[str]:
-        return list({**self.weights, **(self.complex_weights or {})})
+        return list(dict.fromkeys([*self.weights, *(name for _, weights in self.exceptions for name in weights)]))
 
     def without(self, measures: Collection[str]) -> str:
         """Return the formula's text without these measures. It is empty if no term is left."""
@@ -58,12 +62,16 @@ def _term(name: str, weight: float) -> str:
     return f"{name}/{1 / weight:.0f}" if math.isclose(1 / weight, round(1 / weight)) else f"{weight:.10g}*{name}"
 
 
+def preset_name(text: str) -> str | None:
+    name = text.strip().lower().replace("-", "_")
+    return name if name in PRESETS else None
+
+
 def parse_formula(text: str) -> Formula:
     """Parse a preset's name, or a sum such as `gdt_ha + 0.2*molprobity` or `(GDT-HA + lDDT)/2`."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula is longer than the limit of {MAX_LENGTH} characters")
-    name = text.strip().lower().replace("-", "_")
-    if name in PRESETS:
+    if name := preset_name(text):
         return Formula(PRESETS[name], parse_formula(PRESETS[name]).weights, _PRESET_FLOORS.get(name, DEFAULT_FLOOR))
     source = _DECIMAL_COMMA.sub(r"\1.", " ".join(text.lower().translate(_SIGNS).split()))
     for known in (*quantities(), *ALIASES):
@@ -85,14 +93,6 @@ def parse_formula(text: str) -> Formula:
     if taken := [name for name in weights if name in _NO_MEASURES.split()]:
         raise InputError(f"the formula {text!r} cannot rank by {taken[0]}; if that column is a measure, rename it")
     return Formula(text.strip(), weights)
-
-
-def default_formula(*, single_chains: bool, complexes: bool) -> Formula:
-    """Return the formula for a round that has these kinds of unit. Each kind is ranked by its own preset."""
-    if not (single_chains and complexes):
-        return parse_formula(FOR_COMPLEXES if complexes else FOR_SINGLE_CHAINS)
-    text = f"{FOR_SINGLE_CHAINS} for single chains and {FOR_COMPLEXES} for complexes"
-    return replace(parse_formula(FOR_SINGLE_CHAINS), text=text, complex_weights=parse_formula(FOR_COMPLEXES).weights)
 
 
 def _weights(node: ast.expr) -> dict[str, float]:

@@ -18,7 +18,7 @@ Method = Literal["z", "density"]
 class RankingSettings:
     formula: str | None = None
     """A preset (casp10 to casp16), a measure, or a weighted sum such as "gdt_ha + 0.2*molprobity". Default: casp11
-    for single chains, and casp15_multimer for complexes."""
+    for single chains, casp15_multimer for complexes, and casp16_rna for nucleic acids."""
     models: Models = "first"
     """Count each group's first model, or its best."""
     method: Method = "z"

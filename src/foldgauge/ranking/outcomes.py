@@ -1,6 +1,7 @@
 """What each sample of a benchmark counts as, and which of a unit's samples is selected."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ..chemistry.components import POLYMERS
 from ..kernels.types import Floats, Floats2, Ints, Mask
 from ..measures.catalogue import BETWEEN_CHAINS
 from ..measures.measure import Measure
-from .samples import CATEGORIES, CONFIDENCES, SAMPLE_COLUMNS, UNIT_COLUMNS
+from ..scoring.categories import PROTEIN_CATEGORIES, SINGLE_CHAINS, likeliest_interface
+from .samples import CONFIDENCES, SAMPLE_COLUMNS, UNIT_COLUMNS
 
 SELECTIONS = ("top", "oracle", "mean")
 FAILURE_COLUMNS = ("unit", "predictor", "seed", "sample", "model", "status", "note")
@@ -34,7 +37,7 @@ PASS_MARKS = {
     "lddt_pli": {"success": PassMark("lDDT-PLI > 0.8", lambda values: values > 0.8)},
 }
 _UNIT = ("unit", "type", "interface")
-_STAND_IN_TYPES = {"homomer": "protein-protein", "heteromer": "protein-protein", "peptide": "protein-peptide"}
+_INTERFACE_TYPE = re.compile("(protein|rna|dna)-(protein|peptide|rna|dna)")
 
 
 @dataclass(frozen=True)
@@ -124,10 +127,10 @@ def unit_grid(samples: pl.DataFrame, measures: Sequence[Measure], counts_failure
         doubt=_doubt(),
     )
     found = rows["category"].drop_nulls().unique().sort().to_list()
-    names = [name for name in CATEGORIES if name in found] + [name for name in found if name not in CATEGORIES]
+    names = list(dict.fromkeys([*(name for name in PROTEIN_CATEGORIES if name in found), *found]))
     categories = {name: pl.col("category") == name for name in names}
     for name in rows["class"].drop_nulls().unique().sort():
-        is_taken = name in ("all", *names, *_STAND_IN_TYPES.values())
+        is_taken = name in ("all", *names) or _INTERFACE_TYPE.fullmatch(name)
         categories[f"class {name}" if is_taken else name] = pl.col("class") == name
     categories = {"all": pl.col("unit").is_not_null()} | {n: test for n, test in categories.items() if n != "all"}
     return _grid(rows, measures, categories, counts_failures)
@@ -146,8 +149,9 @@ def interface_grid(units: Grid, interfaces: pl.DataFrame, measures: Sequence[Mea
     scored = _typed(interfaces, measures).group_by(keys).agg(pl.col(names).mean())
     # The interfaces of a complex without any scored model are unknown, so that one failed interface stands for them.
     unscored = units.rows.filter((pl.col("status") != "ok").all().over("unit")).join(scored, "unit", "anti")
+    types = {name: likeliest_interface(name) for name in unscored["category"].drop_nulls().unique()}
     stand_ins = unscored.select(
-        "unit", type=pl.col("category").replace_strict(_STAND_IN_TYPES, default=None, return_dtype=pl.String)
+        "unit", type=pl.col("category").replace_strict(types, default=None, return_dtype=pl.String)
     )
     known = pl.concat([scored.select(_UNIT), stand_ins.drop_nulls()], how="diagonal").unique()
     rows = units.rows.select("unit", "predictor", "cluster", "status", "note", "doubt", *SAMPLE_COLUMNS)
@@ -197,7 +201,10 @@ def _has_failed(measure: Measure) -> pl.Expr:
     """A unit has a measure if any sample has a value. With no scored sample, it has the measures of its category."""
     has, is_ok = pl.col(measure.name).is_not_null(), pl.col("status") == "ok"
     needs_chains = measure.name in [other.name for other in BETWEEN_CHAINS]
-    is_possible = pl.col("category").ne_missing("monomer") | (not needs_chains)
+    impossible = list(SINGLE_CHAINS) if needs_chains else []
+    if measure.types != POLYMERS:
+        impossible += ["rna", "dna"] if "protein" in measure.types else PROTEIN_CATEGORIES
+    is_possible = ~pl.col("category").is_in(impossible).fill_null(False)
     in_category = pl.when(is_ok.any().over("category")).then(has.any().over("category")).otherwise(is_possible)
     return ~has & pl.when(is_ok.any().over("position")).then(has.any().over("position")).otherwise(in_category)
 

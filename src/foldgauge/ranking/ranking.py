@@ -18,7 +18,7 @@ from ..kernels.types import Floats2
 from ..measures.catalogue import INTERFACE
 from ..measures.measure import Measure
 from ..stats import bootstrap
-from .counting import EmptyMeasuresError, best_by_z, check_empty, default_notices, ranked_measures
+from .counting import EmptyMeasuresError, best_by_z, check_empty, ranked_measures
 from .formula import Formula
 from .lists import with_groups
 from .options import RankingOptions
@@ -56,14 +56,14 @@ class Ranking:
         self.notices: list[str] = []
         if rules.groups is not None and not self.scores["group"].is_in(rules.groups["group"].implode()).any():
             self.notices.append("None of the listed groups is in the scores.")
-        rules = rules.for_scores(self.scores)
-        ranked_measures(self.scores, rules, marked)  # A faulty formula is refused before the units are chosen by it.
+        for_all, _ = rules.for_scores(self.scores)
+        ranked_measures(self.scores, for_all, marked)  # A faulty formula is refused before the units are chosen by it.
         pool, left_out = choose_units(
-            self.scores, rules.formula.measures, rules.units, split_names(settings.classes), settings.servers
+            self.scores, for_all.formula.measures, rules.units, split_names(settings.classes), settings.servers
         )
-        self.rules = rules = rules.for_scores(pool)
-        weighted = rules.formula.measures
-        self.notices += default_notices(pool, rules)
+        rules, presets = rules.for_scores(pool)
+        self.rules, weighted = rules, rules.formula.measures
+        self.notices += presets
         self.groups = pool.select("group", "name", "kind").unique("group").sort("group")
         self.measures = ranked_measures(pool, rules, marked)
         """The formula's measures, and then those that only get raw means."""
@@ -218,7 +218,7 @@ def rank(tables: Tables, **options: Unpack[RankingOptions]) -> Ranking:
         Scores from `assess` or the Prediction Center, or any table with `unit`, `group` and some measures.
     formula : str, optional
         A preset, a measure, or a weighted sum such as `"gdt_ha + 0.2*molprobity"`. By default single chains are ranked
-        by `casp11`, and complexes by `casp15_multimer`.
+        by `casp11`, complexes by `casp15_multimer`, and nucleic acids by `casp16_rna`.
     models : {"first", "best"}
         Whether each group's first model counts (the default), or its best.
     method : {"z", "density"}

@@ -11,11 +11,10 @@ from ..errors import InputError
 from ..measures.catalogue import INTERFACE
 from ..measures.measure import Measure
 from .columns import ALIASES, quantities
-from .formula import FOR_COMPLEXES, FOR_SINGLE_CHAINS, Formula, default_formula, parse_formula
+from .formula import Formula, parse_formula
 from .lists import read_groups, read_units
 from .options import RankingSettings
-
-HAS_INTERFACES = pl.col("ics").is_not_null().any().over("unit")
+from .presets import DEFAULT_PRESET, fit_to_scores
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,10 @@ class Rules:
     def score_label(self) -> str:
         return "Z-scores" if self.settings.method == "z" else "scores against the upper mode"
 
-    @property
-    def complex_measures(self) -> list[str]:
-        """The measures that the default formula needs in a round with complexes. A formula that is given has none."""
-        return parse_formula(FOR_COMPLEXES).measures if self.settings.formula is None else []
-
-    def for_scores(self, scores: pl.DataFrame) -> "Rules":
-        """Choose the default formula by the kinds of unit in `scores`. The Prediction Center's tables keep casp11."""
-        needed = self.complex_measures
-        if not needed or not set(needed) <= set(scores.columns) or scores["published"].any():
-            return self
-        is_complex = scores.filter(pl.any_horizontal(pl.col(needed).is_not_null())).select(HAS_INTERFACES).to_series()
-        formula = default_formula(single_chains=not is_complex.all(), complexes=is_complex.any())
-        return replace(self, formula=replace(formula, floor=self.formula.floor))
+    def for_scores(self, scores: pl.DataFrame) -> tuple["Rules", list[str]]:
+        """Return the rules with the presets that suit the units in `scores`, and notices that say which they are."""
+        formula, notices = fit_to_scores(self.formula, self.settings.formula, scores)
+        return replace(self, formula=formula), notices
 
     def with_settings(self, **changes: Any) -> "Rules":
         return replace(self, settings=replace(self.settings, **changes))
@@ -54,7 +44,7 @@ class Rules:
 def make_rules(options: Mapping[str, Any], measures: Iterable[Measure] = ()) -> Rules:
     """Make the rules from the keywords of `rank`. An unknown keyword raises `TypeError`."""
     settings = RankingSettings(**options)
-    formula = parse_formula(FOR_SINGLE_CHAINS if settings.formula is None else settings.formula)
+    formula = parse_formula(DEFAULT_PRESET if settings.formula is None else settings.formula)
     known = quantities(measures)
     for higher, listed in ((True, settings.higher_is_better), (False, settings.lower_is_better)):
         for text in split_names(listed):

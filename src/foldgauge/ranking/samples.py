@@ -12,7 +12,6 @@ from .names import name_keys, one_spelling
 from .pool import listing
 from .tables import read_table, within_range
 
-CATEGORIES = ("monomer", "homomer", "heteromer", "peptide")
 CONFIDENCES = {"ranking_score": "Ranking score", "plddt": "pLDDT", "ptm": "pTM", "iptm": "ipTM"}
 UNIT_COLUMNS = ("category", "class", "cluster")
 SAMPLE_COLUMNS = ("seed", "sample", "rank", "model")

@@ -43,8 +43,7 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
         return assemble(name, _without(sites, unplaced), header)
     if not len(runs):
         raise InputError(f"{name}: {_NO_POLYMER}")
-    if not plain:
-        _apply_stated_parents(sites, runs, header)
+    _apply_stated_parents(sites, runs, header)
     chain = runs[:, CHAIN]
     labels = sites["chain"][runs[chain.searchsorted(np.arange(chain[-1] + 1)), FIRST]].tolist()
     if not plain or len(set(labels)) < len(labels):

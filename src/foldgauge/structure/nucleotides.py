@@ -1,9 +1,10 @@
 """Tell RNA from DNA, and find the parents of modified nucleotides, where their names do not say."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from ..chemistry.components import COMPONENT_INDEX, UNKNOWN, UNKNOWN_DNA, UNKNOWN_RNA
-from ..kernels.records import PACKED_SITE, packed
 from ..kernels.types import Ints, Mask
 from .structure import Table
 
@@ -18,12 +19,6 @@ def nucleotide_kinds(sites: Table, residue_of_site: Ints, kinds: Ints, chains: I
     it has T and no U. If it has neither or both, O2' decides for each residue, as it does for a modified one.
     """
 
-    def have(*atoms: str) -> Mask:
-        codes = [packed(spelling) for atom in atoms for spelling in {atom, atom.replace("'", "*")}]
-        found = np.zeros(len(kinds) + 1, bool)
-        found[residue_of_site[np.isin(sites.view(PACKED_SITE)["name"], codes)]] = True
-        return found[:-1]
-
     def in_chain(marks: Mask) -> Mask:
         return np.asarray(np.bincount(chains, marks)[chains] > 0)
 
@@ -33,11 +28,21 @@ def nucleotide_kinds(sites: Table, residue_of_site: Ints, kinds: Ints, chains: I
     has_t, has_u = in_chain(kinds == _DT), in_chain(kinds == _U)
     is_dna = np.where(is_old, has_t, kinds > UNKNOWN_RNA)
     is_open = (is_old & (has_t == has_u) & (kinds != _U)) | (is_unknown & (initials != b"D"))
-    if is_open.any():
-        is_dna = np.where(is_open, np.where(have("C2'"), ~have("O2'"), kinds > UNKNOWN_RNA), is_dna)
-    bases = np.where(kinds > UNKNOWN_RNA, kinds - _TO_DNA, kinds)
-    if is_unknown.any():
-        is_purine, is_pyrimidine = have("N9"), have("N3") & have("C6")
-        cases = [is_purine & have("O6", "S6"), is_purine, is_pyrimidine & have("N4"), is_pyrimidine]
-        bases = np.where(is_unknown, np.select(cases, [_G, _A, _C, _U], UNKNOWN_RNA), bases)
+    bases, atoms = np.where(kinds > UNKNOWN_RNA, kinds - _TO_DNA, kinds), defaultdict[int, set[bytes]](set)
+    records = np.flatnonzero(np.append(is_open | is_unknown, False)[residue_of_site])
+    for residue, name in zip(residue_of_site[records].tolist(), sites["name"][records].tolist(), strict=True):
+        atoms[residue].add(name.replace(b"*", b"'"))
+    for residue, atom_names in atoms.items():
+        if is_open[residue] and b"C2'" in atom_names:
+            is_dna[residue] = b"O2'" not in atom_names
+        if is_unknown[residue]:
+            bases[residue] = _base(atom_names)
     return np.asarray(bases + _TO_DNA * is_dna)
+
+
+def _base(atom_names: set[bytes]) -> int:
+    if b"N9" in atom_names:
+        return _G if atom_names & {b"O6", b"S6"} else _A
+    if {b"N3", b"C6"} <= atom_names:
+        return _C if b"N4" in atom_names else _U
+    return UNKNOWN_RNA

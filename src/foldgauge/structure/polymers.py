@@ -20,6 +20,7 @@ from ..kernels.types import Ints, Mask
 from .structure import Structure, View
 
 _FIFTH_OXYGEN = (b"OP3", b"O3P")  # of the phosphate at a 5' end
+_UNMODIFIED = frozenset(name.encode() for name in NUCLEOTIDE_NAMES)
 _SYMBOLS = np.array([UNKNOWN if kind in (UNKNOWN_RNA, UNKNOWN_DNA) else kind for kind in range(POLYMER_KINDS)])
 
 
@@ -69,11 +70,9 @@ class Polymers(Structure):
     @View
     def is_modified(self) -> Mask:
         """Whether each residue is a modified nucleotide. Its atoms are compared under the names that they have."""
-        is_modified = np.zeros(len(self), bool)
-        if self.has_nucleotides:
-            names, kinds = np.unique(self.residues["name"][: len(self)], return_inverse=True)
-            is_modified = np.array([name.decode("latin-1") not in NUCLEOTIDE_NAMES for name in names])[kinds]
-        return np.asarray(is_modified & (self.kind > UNKNOWN))
+        is_modified, nucleotides = np.zeros(len(self), bool), np.flatnonzero(self.kind > UNKNOWN)
+        is_modified[nucleotides] = [name not in _UNMODIFIED for name in self.residues["name"][nucleotides].tolist()]
+        return is_modified
 
     @View
     def is_compared(self) -> Mask:
@@ -85,6 +84,15 @@ class Polymers(Structure):
         is_oxygen = np.isin(self.atoms["name"][further], _FIFTH_OXYGEN) & (self.kind[residues] > UNKNOWN)
         found[further] = self.is_modified[residues] | is_oxygen
         return found
+
+    @View
+    def has_further_atoms(self) -> Mask:
+        """Whether each residue has atoms that count in scores, but are none of its kind's."""
+        if len(self.atoms) == np.count_nonzero(self.is_standard):
+            return np.zeros(len(self), bool)
+        return np.asarray(
+            np.bincount(self.atom_residues[self.is_compared & ~self.is_standard], minlength=len(self)) > 0
+        )
 
     def split(self) -> list["Polymers"]:
         """Each polymer chain as a separate structure."""

@@ -18,7 +18,7 @@ _RANGE = re.compile(r"(?:([^:]+):)?(?:(-?[0-9]{1,9})([A-Za-z]?)(?:-(-?[0-9]{1,9}
 def chain_index(structure: Polymers, name: str) -> int:
     labels = [chain_label(name) for name in structure.chain_names]
     if chain_label(name) not in labels:
-        raise InputError(f"{structure.name} has no polymer chain {chain_label(name)}; it has {', '.join(labels)}")
+        raise InputError(f"{structure.name} has no chain {chain_label(name)}; it has {', '.join(labels)}")
     return labels.index(chain_label(name))
 
 

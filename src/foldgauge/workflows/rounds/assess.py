@@ -23,6 +23,7 @@ from ...parallel.store import Store
 from ...parallel.workers import workers
 from ...ranking.options import RankingOptions
 from ...ranking.pool import choose_units
+from ...ranking.presets import needed_measures
 from ...ranking.ranking import Ranking, rank_by
 from ...ranking.rules import Rules, make_rules, split_names
 from ...ranking.units import SUMMARY_FILE, summarise_units
@@ -146,7 +147,7 @@ def assess(
     folder = OutputFolder(out, _FILES, inputs, stored=SCORE_STORE, shared_with="study")
     specs = UnitSpecs(round_, threads)
     chosen = resolve(measures, for_complex=specs.any_complex)
-    lacking += rules.complex_measures if specs.any_complex else []
+    lacking += needed_measures(rules.settings.formula, specs.kinds)
     lacking += ["pose_rmsd"] if round_.has_pose() else []
     chosen = resolve([*chosen, *lacking, *(["gdt_ts"] if landscapes or round_.templates else [])])
     if not shard:

@@ -16,7 +16,8 @@ from ...pairing.target import Target
 from ...parallel.store import digest, key_parts
 from ...parallel.workers import ordered_map
 from ...ranking.pool import listing
-from ...scoring.categories import category_of
+from ...ranking.presets import Kind
+from ...scoring.categories import PROTEIN_CATEGORIES, SINGLE_CHAINS, category_of
 from ...scoring.chains import Composition, composition_notice, composition_of
 from ...scoring.models import Batch, as_text
 from ...structure.structure import Structure, chain_label
@@ -72,7 +73,9 @@ class UnitSpecs:
         for unit in filter(self._is_open, round_.units):
             self._choices[unit] = choice = self._winner(unit, votes.get(unit, []))
             self.add_notice(unit.name, choice.notice)
-        self.any_complex = any(choice.category != "monomer" for choice in self._choices.values())
+        categories = {choice.category for choice in self._choices.values()}
+        self.kinds = {Kind(name not in PROTEIN_CATEGORIES, name not in SINGLE_CHAINS) for name in categories}
+        self.any_complex = any(kind.is_complex for kind in self.kinds)
         round_.split(self._different_chains())
 
     def add_notice(self, unit: str, notice: str) -> None:

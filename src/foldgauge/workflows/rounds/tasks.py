@@ -17,7 +17,7 @@ from ...options import Options, Selection
 from ...pairing.comparison import pair
 from ...pairing.plddt import mean_plddt
 from ...pairing.target import Target
-from ...scoring.categories import typed_interface_rows
+from ...scoring.interfaces import interface_rows
 from ...scoring.models import cause_of
 from ...scoring.result import Result, evaluate
 
@@ -94,7 +94,7 @@ def _details(target: Target, result: Result) -> Record:
     with contextlib.suppress(UndefinedError):
         record["plddt"] = mean_plddt(result.compared().model)
     if DOCKQ.name in result.scores:
-        rows = typed_interface_rows(target, result)
+        rows = interface_rows(result, target)
         record["interfaces"] = json.dumps([{key: row[key] for key in INTERFACE} for row in rows])
     return record
 
