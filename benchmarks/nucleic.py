@@ -32,7 +32,8 @@ warnings.simplefilter("ignore")
 target = _load_system(Path(sys.argv[2]))
 def run():
     metrics = [peppr.GlobalLDDTScore(backbone_only=False), peppr.MonomerRMSD(2), peppr.MonomerTMScore()]
-    evaluator = peppr.Evaluator(metrics + ([peppr.DockQScore()] if sys.argv[1] == "complex" else []), min_sequence_identity=0.8)
+    metrics += [peppr.DockQScore()] if sys.argv[1] == "complex" else []
+    evaluator = peppr.Evaluator(metrics, min_sequence_identity=0.8)
     evaluator.feed("one", target, _load_system(Path(sys.argv[3])))
     evaluator.tabulate_metrics()
 print(min(timeit.repeat(run, number=1, repeat=2)))
@@ -89,18 +90,18 @@ def peppr_polymers(folder):
 
 
 def ribosome(folder):
-    """Three strands that are made of real RNAs, and 52 different proteins, packed side by side."""
+    """Three strands that are made of real RNAs, and 52 different proteins. The model is renamed and renumbered."""
     rng = np.random.default_rng(0)
     rnas = [foldgauge.read_structure(DATA / f"nucleic/{name}/{name}.pdb.gz") for name in ("R1128", "R1189", "R1107")]
     proteins = (foldgauge.read_structure(path) for path in sorted(DATA.glob("casp1[234]/targets/*")))
     distinct = {protein.sequence[5:25]: protein for protein in proteins if len(protein.chain_names) == 1}
-    chains = [[rnas[at] for at in rng.integers(3, size=count)] for count in (19, 10, 1)]
+    chains = [[rnas[at] for at in rng.integers(3, size=count)] for count in (23, 11, 1)]
     chains += [[protein.take(slice(160))] for protein in list(distinct.values())[:52]]
     places, columns = iter(rng.permutation(list(np.ndindex(5, 5, 4)))), []
     for chain, parts in enumerate(chains):
         first = 1
         for part in parts:
-            records = all_records(part.polymers.take(slice(None)), alternates=False)
+            records = all_records(part.polymers.take(slice(1, None)), alternates=False)
             xyz = records.models[0][:, :3] - part.polymers.ca.mean(axis=0) + 45 * next(places)
             residues = [records.residues[at].name for at in records.residue]
             columns.append((xyz, records.name, residues, first + records.residue, np.full(len(xyz), chain)))
@@ -114,9 +115,7 @@ def ribosome(folder):
         (folder / f"{side}.cif.gz").write_bytes(gzip.compress(entry.make_mmcif_document().as_string().encode(), 1))
     for measures in ("casp", "all"):
         wall, _, memory = process(FOLDGAUGE, "score", *sorted(folder.iterdir(), reverse=True), "--measures", measures)
-        print(
-            f"{len(xyz):,} atoms in {len(chains)} chains, renamed and renumbered, {measures}: {wall:.1f} s, {memory:.0f} MB"
-        )
+        print(f"{len(xyz):,} atoms in {len(chains)} chains, {measures}: {wall:.1f} s, {memory:.0f} MB")
 
 
 CASES = [dockq_rs, peppr_polymers, ribosome] if DATA.is_dir() else []

@@ -15,6 +15,7 @@ NO_START, LIKELY_START, CERTAIN_START = range(3)  # the evidence that a run begi
 MODIFIED = 2**16  # added to the kind of a name that may also be a ligand's
 SLOTS = 14
 PEPTIDE_BOND, PHOSPHATE_BOND = 2.0, 2.5  # Å between C and N, and between O3' and P, at most
+LINKED_C3 = 7.8  # Å between the C3' atoms of neighbouring nucleotides, at most
 TERMINAL_OXYGENS = ("OXT", "OT2", "OC2", "O2", "OT", "OCT2", "O''")
 _N, _CA, _C, _O1, _OXT, _SE = map(packed, ["N", "CA", "C", "O1", "OXT", "SE"])
 # CHARMM adds a cap's atoms to the residue that it caps: CAY before the first, and NT after the last.
@@ -89,8 +90,9 @@ def find_runs(
                 same = first.chain == last.chain and first.chain_end == last.chain_end
                 same = same and is_nucleotide == (runs[count - 1, KIND] > unknown)
                 is_closed = is_closed or (has_first_atom and kind < unknown)
-                # A strand begins without a phosphate, but so may the piece after a gap.
+                # A strand begins without a phosphate, but a file may also just lack one.
                 is_first = has_first_atom and is_nucleotide
+                is_first = is_first and not _are_bonded(sites, runs[count - 1, CA_SITE], ca, LINKED_C3)
                 # Across a gap the numbers jump. Without chain ids, the segment ids stand for them.
                 is_no_gap = first.number == last.number + 1 or (boundary == NEW_SEGMENT and first.chain == 0)
                 if boundary == CERTAIN_BOUNDARY or (boundary and is_closed):

@@ -138,10 +138,10 @@ def _no_counterpart(found: Counterparts, options: Options) -> InputError:
         return InputError(f"{name}: it has none of the molecules that all models are scored on (chain {wanted})")
     if any(map(any, found.pairings)):
         return InputError(f"{name}: the model has none of the target's residues {target.selection.residues or ''}")
+    if not are_of_one_type(target.unit, found.model):
+        return InputError(f"{name}: it is {_types(found.model)}, but the target is {_types(target.unit)}")
     if options.pair != "auto":
         return InputError(f"{name}: no chain pairs by {options.pair}; say which belong together with --mapping")
-    if not any(are_of_one_type(part.whole, found.model) for part in target.chains()):
-        return InputError(f"{name}: it is {_types(found.model)}, but the target is {_types(target.unit)}")
     molecule = "molecule" if target.unit.has_nucleotides else "protein"
     return InputError(
         f"{name}: not the target's {molecule} (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of the "

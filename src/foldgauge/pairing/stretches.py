@@ -6,8 +6,9 @@ import re
 import numpy as np
 
 from ..chemistry.components import LETTERS, UNKNOWN
+from ..kernels.residues import LINKED_C3
 from ..kernels.types import Ints, Mask
-from ..structure.chains import LINKED_C3, LINKED_CA
+from ..structure.chains import LINKED_CA
 from ..structure.polymers import Polymers
 
 MOSTLY = 0.8  # of a chain: with so many placeholders it has no sequence, though a few residues may be fixed

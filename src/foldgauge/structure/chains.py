@@ -15,6 +15,7 @@ from ..kernels.residues import (
     DOUBTFUL,
     FIRST,
     KIND,
+    LINKED_C3,
     N_SITE,
     NO_START,
     PEPTIDE_BOND,
@@ -24,7 +25,6 @@ from ..kernels.types import Ints, Ints2
 from .structure import Table
 
 SAME_CA, LINKED_CA = 2.5, 4.3  # Å between the CA atoms of neighbouring residues
-LINKED_C3 = 7.8  # Å between the C3' atoms of neighbouring nucleotides
 
 
 @dataclass(slots=True)
