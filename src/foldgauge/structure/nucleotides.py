@@ -41,8 +41,8 @@ def nucleotide_kinds(sites: Table, residue_of_site: Ints, kinds: Ints, chains: I
 
 
 def _base(atom_names: set[bytes]) -> int:
-    if b"N9" in atom_names:
+    if atom_names & {b"N9", b"N7"} and b"O2" not in atom_names:
         return _G if atom_names & {b"O6", b"S6"} else _A
-    if {b"N3", b"C6"} <= atom_names:
+    if atom_names & {b"N1", b"N3"}:
         return _C if b"N4" in atom_names else _U
     return UNKNOWN_RNA
