@@ -1,14 +1,16 @@
 """Every measure, and the named sets of them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from ..errors import InputError
+from ..pairing.target import Target
 from .cad import CAD_AA
 from .confidence import ASE
 from .dockq import DOCKQ, DOCKQ_WAVE, FNAT, FNONNAT, IRMSD, LRMSD
 from .gdc import GDC_ALL, GDC_SC
 from .gdt import GDT_HA, GDT_TS
+from .inf import INF
 from .interfaces import ICS, IPS
 from .lcs import LCS, LGA_S3
 from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED, NEWER_LDDTS
@@ -41,25 +43,28 @@ CATALOGUE = (
     ASE,
     *BETWEEN_CHAINS,
     *NEWER_LDDTS,
+    *INF,
     POSE_RMSD,
 )
 SETS = {
     "casp": CASP,
     "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA),
     "interface": INTERFACE,
+    "nucleic": INF,
     "all": tuple(measure for measure in CATALOGUE if measure is not POSE_RMSD),  # `superpose_on` adds that one.
 }
 BY_NAME = {measure.name: measure for measure in CATALOGUE}
 
 
-def resolve(measures: Measures, *, for_complex: bool = False) -> tuple[Measure, ...]:
+def resolve(measures: Measures, *, applicable: Collection[str] = ()) -> tuple[Measure, ...]:
     """Measures from their names, the names of sets, a comma-separated list of either, or `Measure` objects.
 
-    For a complex, the default set `casp` includes the set `interface`.
+    The default set `casp` includes the `applicable` sets, which `applicable_sets` finds for a target.
     """
     chosen: dict[str, Measure] = {}
+    further = [measure for name, members in SETS.items() if name in applicable for measure in members]
     for item in [measures] if isinstance(measures, str | Measure) else measures:
-        for measure in [item] if isinstance(item, Measure) else _named(item, for_complex):
+        for measure in [item] if isinstance(item, Measure) else _named(item, further):
             if chosen.setdefault(measure.name, measure) is not measure:
                 raise InputError(f"two different measures are named {measure.name}")
     if not chosen:
@@ -67,17 +72,24 @@ def resolve(measures: Measures, *, for_complex: bool = False) -> tuple[Measure, 
     return tuple(chosen.values())
 
 
+def applicable_sets(target: Target) -> frozenset[str]:
+    """The sets that join the default one, since some model of this target may be scored on what they measure."""
+    scored = [target] if target.composition is None else [target.chains()[at] for at in target.composition]
+    applies = {"interface": target.may_be_complex, "nucleic": any(part.unit.has_nucleotides for part in scored)}
+    return frozenset(name for name in applies if applies[name])
+
+
 def are_built_in(measures: Iterable[Measure]) -> bool:
     """Only these can be computed in other processes, since a user's own may depend on this one."""
     return all(measure in CATALOGUE for measure in measures)
 
 
-def _named(text: str, for_complex: bool) -> list[Measure]:
+def _named(text: str, further: list[Measure]) -> list[Measure]:
     found: list[Measure] = []
     for typed in re.findall(r"[^\s,;]+", text):
         name = typed.lower().replace("-", "_")
         if name not in SETS and name not in BY_NAME:
             raise InputError(f"no measure is named {typed!r}; choose from {', '.join([*SETS, *BY_NAME])}")
         found += SETS.get(name) or [BY_NAME[name]]
-        found += INTERFACE if for_complex and name == "casp" else ()
+        found += further if name == "casp" else ()
     return found

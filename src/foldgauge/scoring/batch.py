@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 from ..errors import InputError
 from ..io.sources import Source
 from ..io.tables import frame
-from ..measures.catalogue import Measures, are_built_in, resolve
+from ..measures.catalogue import Measures, applicable_sets, are_built_in, resolve
 from ..measures.measure import Measure
 from ..measures.pose import POSE_RMSD, frame_of
 from ..options import Options, ScoringKeywords, Selection, split_keywords
@@ -183,7 +183,7 @@ def start_scoring(
         target = with_most_chains(target, [*given, *as_iterable(among)], options, threads)
     elif not target.is_fixed:
         _log.warning("The target has chains %s. Each model is scored on those that it has.", target.chain_list())
-    chosen = resolve(measures, for_complex=target.may_be_complex)
+    chosen = resolve(measures, applicable=applicable_sets(target))
     if options.superpose_on is not None:
         frame_of(target, options.superpose_on)  # A selection that fits nothing is refused at once.
         chosen = resolve([*chosen, POSE_RMSD])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..io.tables import Column, Row, frame
 from ..measures.measure import Score
@@ -47,7 +48,11 @@ def _on_whole_model(part: Callable[[Validation], Score], comparison: Comparison)
     return part(comparison.derived(_whole_model))
 
 
-_MEASURES = [replace(measure, compute=functools.partial(_on_whole_model, part)) for measure, part in PARTS.items()]
+# MolProbity's score of a mixed file joins the clashes of all its molecules with the torsions of its protein.
+_MEASURES = [
+    replace(measure, compute=functools.partial(_on_whole_model, part), types=POLYMERS)
+    for measure, part in PARTS.items()
+]
 
 
 def detail_rows(result: Result) -> list[Row]:
@@ -61,7 +66,7 @@ def detail_rows(result: Result) -> list[Row]:
             atoms = zip(clashes.pairs[at].tolist(), clashes.altlocs[at].tolist(), strict=True)
             a, b = ((*clashes.describe(atom), altloc.decode("latin-1")) for atom, altloc in atoms)
             rows.append(dict(zip(names, [result.model, "clash", float(clashes.overlaps[at]), *a, *b], strict=False)))
-    for kind, judge in _JUDGES.items():
+    for kind, judge in _JUDGES.items() if len(validation.model.slots) else ():
         verdicts = validation.verdicts(judge)
         for at in np.flatnonzero(verdicts.outlier).tolist():
             cells = result.model, kind, float(verdicts.values[at]), *validation.model.identify(at)
@@ -73,7 +78,7 @@ def detail_rows(result: Result) -> list[Row]:
 
 
 def validate(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> "pl.DataFrame":
-    """Run MolProbity's analysis on whole models, with all their chains, alternate conformers, waters and ligands.
+    """Run MolProbity's analysis on whole models, with all their polymers, alternate conformers, waters and ligands.
 
     Parameters
     ----------
@@ -123,6 +128,8 @@ def validate_each(models: Models, *, protocol: Protocol = "current", threads: in
 
     def run(name: str, model: Structure) -> Result:
         notes = [f"no hydrogens added to {others}"] if (others := describe_others(model)) else []
-        return evaluate(name, Comparison(Target(model), model, np.arange(len(model)), options, notes), _MEASURES)
+        return evaluate(
+            name, Comparison(Target(model), model, np.arange(len(model.polymers)), options, notes), _MEASURES
+        )
 
     return Batch(run, Result, as_iterable(models), thread_count(threads))

@@ -10,7 +10,7 @@ from ..jit import allocating_helper, helper, kernel
 from ..lanes import WIDTH, lowest_bit
 from ..types import Floats2, Ints, Ints2, WritableFloats2
 
-PLACES = 2 * WIDTH  # of one residue
+PLACES = 2 * WIDTH  # of one part
 RADIUS, COVALENT_RADIUS, DONOR, ACCEPTOR, CHARGE = range(5)  # columns of the table of types
 # Types that kernels name. Hydrogens come first.
 ALIPHATIC_H, AROMATIC_H, POLAR_H, CHARGED_H, NITROGEN, ACCEPTOR_N, OXYGEN, SULFUR = range(8)
@@ -41,11 +41,11 @@ def _bond(bonds: Ints2, a: int, b: int) -> None:
 
 @kernel
 def find_bonds(
-    xyz: WritableFloats2, types: Ints, table: Floats2, parents: Ints, protein: int, starts: Ints, entries: Ints
+    xyz: WritableFloats2, types: Ints, table: Floats2, parents: Ints, in_parts: int, starts: Ints, entries: Ints
 ) -> Ints2:
     """The bonds of all atoms, given the contacts of the heavy ones; empty if an atom has too many.
 
-    Hydrogens are removed where a heavy atom has taken their place. `protein` is the number of residues' places.
+    Hydrogens are removed where a heavy atom has taken their place. `in_parts` is the number of the parts' places.
     """
     bonds, crowd = np.empty((len(xyz), MAX_BONDS + 1), np.int64), np.zeros(len(xyz), np.int64)
     for atom in range(len(xyz)):
@@ -64,9 +64,9 @@ def find_bonds(
                 crowd[a], crowd[b] = crowd[a] + (slack >= -0.55), crowd[b] + (slack >= -0.55)
                 if slack >= -0.65 and a // PLACES != b // PLACES:
                     for host, guest in ((a, b), (b, a)):
-                        if host < protein:
-                            _displace(xyz, types, table, parents, host, guest, guest >= protein)
-    for atom in range(protein):
+                        if host < in_parts:
+                            _displace(xyz, types, table, parents, host, guest, guest >= in_parts)
+    for atom in range(in_parts):
         parent = parents[atom]
         if parent >= 0 and crowd[parent] > 1 and (types[parent] == OXYGEN or types[parent] == SULFUR):
             remove(xyz, atom)
@@ -80,7 +80,7 @@ def find_bonds(
 
 @helper
 def _displace(xyz: Floats2, types: Ints, table: Floats2, parents: Ints, host: int, guest: int, foreign: bool) -> None:
-    """Remove an N-H that another residue's atom is in the way of, and any hydrogen in the way of a modification."""
+    """Remove an N-H that another part's atom is in the way of, and any hydrogen in the way of a modification."""
     if foreign or types[host] == NITROGEN or types[host] == ACCEPTOR_N:
         reach = table[types[guest], RADIUS] + 0.125 if table[types[guest], RADIUS] else 2.0
         for atom in range(host | WIDTH - 1, (host | PLACES - 1) + 1):

@@ -7,11 +7,11 @@ import numpy as np
 from ..geometry import Vector, between, cross, dot, frame, in_frame, point, squared_distance, step, unit
 from ..jit import helper, kernel
 from ..lanes import WIDTH
-from ..residues import SLOTS
-from ..types import Floats, Floats2, Floats3, Ints, Ints2, Ints3
+from ..types import Floats, Floats2, Floats3, Ints, Ints3
 from .atoms import PLACES
 
 # A recipe is a method, the parent's slot, up to three more slots, and when it applies; and three numbers in Å.
+# A slot from PLACES on is in the next part.
 METHOD, PARENT, FIRST, SECOND, THIRD, WHEN = range(6)
 NONE, OPPOSITE, BISECTOR, TORSION, PEPTIDE = range(5)
 ALWAYS, LINKED, N_TERMINAL = range(3)
@@ -19,15 +19,15 @@ _N, _CA, _C = range(3)
 
 
 @helper
-def hydrogen_site(own: Floats2, recipe: Ints, lengths: Floats, previous_c: Vector) -> Vector:
-    """Where a recipe puts its hydrogen among a residue's heavy atoms; NaN if one that it needs is missing."""
-    parent, first = point(own, recipe[PARENT]), point(own, recipe[FIRST])
+def hydrogen_site(heavy: Floats2, recipe: Ints, lengths: Floats, previous_c: Vector) -> Vector:
+    """Where a recipe puts its hydrogen among the places from its part on; NaN if one that it needs is missing."""
+    parent, first = point(heavy, recipe[PARENT]), point(heavy, recipe[FIRST])
     if recipe[METHOD] == TORSION:
-        return in_frame(parent, frame(point(own, recipe[SECOND]), first, parent), lengths[0], lengths[1], lengths[2])
+        return in_frame(parent, frame(point(heavy, recipe[SECOND]), first, parent), lengths[0], lengths[1], lengths[2])
     u = unit(between(parent, first))
-    v = unit(between(parent, previous_c if recipe[METHOD] == PEPTIDE else point(own, recipe[SECOND])))
+    v = unit(between(parent, previous_c if recipe[METHOD] == PEPTIDE else point(heavy, recipe[SECOND])))
     if recipe[METHOD] == OPPOSITE:
-        w = unit(between(parent, point(own, recipe[THIRD])))
+        w = unit(between(parent, point(heavy, recipe[THIRD])))
         return step(parent, unit(step(step(u, v, 1.0), w, 1.0)), lengths[0])
     if recipe[METHOD] == BISECTOR:
         return step(step(parent, unit(step(u, v, 1.0)), lengths[0]), unit(cross(u, v)), lengths[1])
@@ -45,25 +45,26 @@ def put(xyz: Floats2, atom: int, site: Vector) -> None:
 
 @kernel
 def lay_out(
-    heavy: Floats3, kinds: Ints, chain: Ints, numbers: Ints, others: Floats2, recipes: Ints3, lengths: Floats3
+    coordinates: Floats2, atoms: Ints, kinds: Ints, chain: Ints, numbers: Ints, recipes: Ints3, lengths: Floats3
 ) -> tuple[Floats2, Ints]:
-    """All atoms in the flat layout, movable hydrogens at their starting angles, and each hydrogen's parent or -1."""
-    protein = len(heavy) * PLACES
-    xyz, parents = np.empty((protein + len(others), 3)), np.empty(protein + len(others), np.int64)
-    for atom in range(len(xyz)):
-        parents[atom], slot = -1, atom % PLACES
+    """All atoms in the flat layout, movable hydrogens at their starting angles, and each hydrogen's parent or -1.
+
+    `atoms` has the heavy atom in each place, or -1. `kinds`, `chain` and `numbers` describe the parts.
+    """
+    xyz, parents = np.empty((len(atoms), 3)), np.empty(len(atoms), np.int64)
+    for place in range(len(atoms)):
+        parents[place] = -1
         for axis in range(3):
-            if atom >= protein:
-                xyz[atom, axis] = others[atom - protein, axis]
-            else:
-                xyz[atom, axis] = heavy[atom // PLACES, slot, axis] if slot < SLOTS else math.nan
-    for i in range(len(heavy)):
-        previous_c = point(heavy[i - 1], _C)
-        linked = i > 0 and chain[i - 1] == chain[i] and 1.21 < squared_distance(previous_c, point(heavy[i], _N)) < 2.89
-        state = LINKED if linked else N_TERMINAL if numbers[i] <= 1 else ALWAYS
-        own: Ints2 = recipes[kinds[i]]
+            xyz[place, axis] = coordinates[atoms[place], axis] if atoms[place] >= 0 else math.nan
+    for part in range(len(kinds)):
+        first, kind = part * PLACES, kinds[part]
+        previous_c = point(xyz, max(first - PLACES, 0) + _C)
+        follows = part > 0 and chain[part - 1] == chain[part]
+        linked = follows and 1.21 < squared_distance(previous_c, point(xyz, first + _N)) < 2.89
+        state = LINKED if linked else N_TERMINAL if numbers[part] <= 1 else ALWAYS
         for k in range(WIDTH):
-            if own[k, METHOD] != NONE and (own[k, WHEN] == ALWAYS or own[k, WHEN] == state):
-                put(xyz, i * PLACES + WIDTH + k, hydrogen_site(heavy[i], own[k], lengths[kinds[i], k], previous_c))
-                parents[i * PLACES + WIDTH + k] = i * PLACES + own[k, PARENT]
+            recipe = recipes[kind, k]
+            if recipe[METHOD] != NONE and (recipe[WHEN] == ALWAYS or recipe[WHEN] == state):
+                put(xyz, first + WIDTH + k, hydrogen_site(xyz[first:], recipe, lengths[kind, k], previous_c))
+                parents[first + WIDTH + k] = first + recipe[PARENT]
     return xyz, parents

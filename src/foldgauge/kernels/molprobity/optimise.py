@@ -60,9 +60,9 @@ def optimise(
     for atom in range(len(xyz)):
         built[atom] = not math.isnan(xyz[atom, 0])
     for _ in range(_SWEEPS):
-        for residue in range(len(kinds)):
-            for group in groups[kinds[residue]]:
-                base, recipe = residue * PLACES, recipes[kinds[residue]]
+        for part in range(len(kinds)):
+            for group in groups[kinds[part]]:
+                base, recipe = part * PLACES, recipes[kinds[part]]
                 first = base + group[HYDROGEN]
                 if group[SORT] == NO_GROUP or (group[SORT] == AMIDE and not flips):
                     continue
@@ -75,9 +75,9 @@ def optimise(
                     return False
                 scene = xyz, types, table, bonds, around[:count], space, touched
                 if group[SORT] == ROTOR:
-                    _turn(scene, base, group, recipe[group[HYDROGEN] - WIDTH], lengths[kinds[residue]], turns)
+                    _turn(scene, base, group, recipe[group[HYDROGEN] - WIDTH], lengths[kinds[part]], turns)
                 else:
-                    _settle(scene, base, group, recipe, lengths[kinds[residue]], built, flips)
+                    _settle(scene, base, group, recipe, lengths[kinds[part]], built, flips)
     return True
 
 
@@ -142,7 +142,7 @@ def _settle(scene: Any, base: int, group: Ints, recipes: Ints2, lengths: Floats2
     """Choose an amide's or ring's side and a ring's protons: 0 is HE2, 1 is HD1, 2 is both."""
     xyz, types, touched, first, ring = scene[0], scene[1], scene[6], base + group[HYDROGEN], group[SORT] == RING
     heavy, protons = 4 if ring else 2, (3 if flips else 2) if ring else 1
-    # The last slot of the residue's heavy block is free, and its type records whether the group is flipped now.
+    # The last slot of the part's heavy block is free, and its type records whether the group is flipped now.
     note, best, chosen, states = base + WIDTH - 1, -np.inf, 0, protons * (2 if flips else 1)
     for trial in range(states + 1):
         state = trial if trial < states else chosen

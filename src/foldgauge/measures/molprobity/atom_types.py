@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...chemistry.components import ATOMS, NAMES
+from ...chemistry.components import NAMES
 from ...kernels.lanes import WIDTH
 from ...kernels.molprobity.atoms import PLACES
 from ...kernels.types import Float32s3, Floats2, Ints2
 from ...options import Protocol
 from .hydrogens import HYDROGENS
+from .parts import PART_ATOMS
 
 # Radius and covalent radius in Å, donor, acceptor, charge. The first eight are in the order that the kernels name.
 _TYPES = {
@@ -19,9 +20,9 @@ _TYPES = {
     "aromatic H": (1.05, 0.30, 0, 0, 0),
     "polar H": (1.05, 0.30, 1, 0, 0),
     "charged H": (1.05, 0.30, 1, 0, 1),
-    "protein N": (1.55, 0.70, 0, 0, 0),
+    "polymer N": (1.55, 0.70, 0, 0, 0),
     "acceptor N": (1.55, 0.70, 0, 1, 0),
-    "protein O": (1.40, 0.66, 0, 1, 0),
+    "polymer O": (1.40, 0.66, 0, 1, 0),
     "S": (1.80, 1.04, 0, 1, 0),
     "carboxylate O": (1.40, 0.66, 0, 1, -1),
     "C": (1.70, 0.77, 0, 0, 0),
@@ -51,12 +52,22 @@ _CARBONYLS = {"ASP": "CG", "ASN": "CG", "GLU": "CD", "GLN": "CD"}
 @dataclass(frozen=True)
 class AtomTypes:
     of_place: Ints2
-    """For each kind of residue, the type of each of its places."""
+    """For each kind of part, the type of each of its places."""
     table: Floats2
     dots: Float32s3
 
 
+def _nucleotide_type(part: str, atom: str) -> str:
+    if atom[0] == "C":
+        return "C" if atom[-1] == "'" or atom == "C7" else "acceptor C"
+    if atom[0] == "N":
+        return "polymer N" if atom in ("N2", "N4", "N6") else "acceptor N"
+    return "polymer O" if atom[0] == "O" else "P"
+
+
 def _heavy_type(residue: str, atom: str, protocol: Protocol) -> str:
+    if residue not in NAMES:
+        return _nucleotide_type(residue, atom)
     side_chain = atom not in ("N", "CA", "C", "O", "CB")
     if atom in ("C", _CARBONYLS.get(residue)):
         return "carbonyl C"
@@ -64,9 +75,9 @@ def _heavy_type(residue: str, atom: str, protocol: Protocol) -> str:
         five_membered = residue == "HIS" or (residue == "TRP" and atom in ("CG", "CD1") and protocol == "current")
         return "ring C" if five_membered else "acceptor C"
     if atom[0] == "N":
-        return "acceptor N" if side_chain and residue == "HIS" else "protein N"
+        return "acceptor N" if side_chain and residue == "HIS" else "polymer N"
     if atom[0] == "O":
-        return "carboxylate O" if side_chain and residue in ("ASP", "GLU") else "protein O"
+        return "carboxylate O" if side_chain and residue in ("ASP", "GLU") else "polymer O"
     return atom[0]
 
 
@@ -92,14 +103,14 @@ def atom_types(protocol: Protocol) -> AtomTypes:
     table = np.array(list(_TYPES.values()))
     if protocol == "casp":
         table[TYPE["carbonyl C"], 0] = OLD_CARBONYL_RADIUS
-    of_place = np.zeros((len(NAMES), PLACES), np.int64)
-    for row, residue, atoms, hydrogens in zip(of_place, NAMES, ATOMS, HYDROGENS, strict=True):
+    of_place = np.zeros((len(PART_ATOMS), PLACES), np.int64)
+    for row, (residue, atoms), hydrogens in zip(of_place, PART_ATOMS.items(), HYDROGENS, strict=True):
         row[: len(atoms)] = [TYPE[_heavy_type(residue, atom, protocol)] for atom in atoms]
         row[WIDTH : WIDTH + len(hydrogens)] = [hydrogen.type for hydrogen in hydrogens]
     spheres = {radius: _dot_sphere(radius) for radius in set(table[:, 0].tolist()) - {0}}
     longest = max(sphere.shape[1] for sphere in spheres.values())
     dots = np.full((len(table), 3, longest + -longest % WIDTH), np.nan, np.float32)
-    for own, radius in zip(dots, table[:, 0], strict=True):
+    for padded, radius in zip(dots, table[:, 0], strict=True):
         if radius:
-            own[:, : spheres[radius].shape[1]] = spheres[radius]
+            padded[:, : spheres[radius].shape[1]] = spheres[radius]
     return AtomTypes(of_place, table, dots)

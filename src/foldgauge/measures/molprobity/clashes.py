@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...chemistry.components import ATOM_NAMES
 from ...errors import UndefinedError
 from ...kernels.contacts import gather_rows
 from ...kernels.lanes import WIDTH
@@ -18,13 +17,14 @@ from ...kernels.types import Floats, Floats2, Ints, Ints2, Mask
 from ...options import Protocol
 from ...pairing.contacts import COLLAPSED, contacts
 from ...structure.others import WATER
+from ...structure.polymers import Polymers
 from ...structure.structure import Structure, Table
 from .atom_types import TYPE, atom_types
 from .hydrogens import GROUPS, HYDROGENS, LENGTHS, RECIPES
+from .parts import PART_ATOMS, Parts, find_parts
 
 MAX_CONFORMERS = 26
 _TERMINAL_OXYGENS = [name.encode() for name in TERMINAL_OXYGENS]
-_CHALCOGENS = ATOM_NAMES.astype("U1") == "S"
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,10 @@ class Conformer:
 
 @dataclass(frozen=True)
 class Clashes:
-    model: Structure
+    model: Polymers
+    parts: Parts
     others: Ints
-    """The structure's atoms that follow the residues in the layout."""
+    """The structure's atoms that follow the parts in the layout."""
     conformers: list[Conformer]
     pairs: Ints2
     altlocs: NDArray[np.bytes_]
@@ -58,19 +59,24 @@ class Clashes:
 
     def describe(self, atom: int) -> tuple[str, int, str, str, str]:
         """An atom's chain, residue number, insertion code, residue name and name."""
-        model, (residue, place) = self.model, divmod(atom, PLACES)
-        if residue >= len(model):
-            other = self.others[atom - len(model) * PLACES]
-            name, own = model.residues["name"][model.atom_residues[other]], model.atoms["name"][other]
-            return *model.identify(model.atom_residues[other])[:3], name.decode("latin-1"), own.decode("latin-1")
-        kind = model.kind[residue]
-        own = str(ATOM_NAMES[kind, place]) if place < WIDTH else HYDROGENS[kind][place - WIDTH].name
-        return *model.identify(residue), own
+        model, parts, (part, place) = self.model, self.parts, divmod(atom, PLACES)
+        if part >= len(parts.kinds):
+            other = self.others[atom - parts.atoms.size]
+            residue, name = model.residues["name"][model.atom_residues[other]], model.atoms["name"][other]
+            return *model.identify(model.atom_residues[other])[:3], residue.decode("latin-1"), name.decode("latin-1")
+        kind = parts.kinds[part]
+        name = [*PART_ATOMS.values()][kind][place] if place < WIDTH else HYDROGENS[kind][place - WIDTH].name
+        return *model.identify(parts.residues[part]), name
 
 
 def find_clashes(model: Structure, protocol: Protocol, *, with_others: bool) -> Clashes:
-    """Hydrogens in the file are ignored. `with_others` brings in waters, ligands and nucleic acids, as heavy atoms."""
-    others, other_types = _others(model, with_others)
+    """Hydrogens in the file are ignored. `with_others` brings in waters and ligands, as heavy atoms."""
+    model = model.polymers
+    parts, (others, other_types) = find_parts(model), _others(model, with_others)
+    atoms = np.append(parts.atoms, others)
+    types = np.append(atom_types(protocol).of_place[parts.kinds], other_types)
+    sulfurs = np.flatnonzero(types == TYPE["S"])
+    types[sulfurs[model.atoms["element"][atoms[sulfurs]] == b"SE"]] = TYPE["SE"]
     counted = model.residues["component"][model.atom_residues[others]] != WATER
     altlocs = [b""]
     if model.atoms["altloc"].view(np.uint8).any():
@@ -78,23 +84,23 @@ def find_clashes(model: Structure, protocol: Protocol, *, with_others: bool) -> 
     if len(altlocs) > MAX_CONFORMERS:
         raise UndefinedError(f"over {MAX_CONFORMERS} alternate conformers")
     conformers = [
-        _analyse(model.conformer(altloc) if altloc else model, altloc, others, other_types, protocol)
+        _analyse(model.conformer(altloc) if altloc else model, altloc, parts, atoms, types.copy(), protocol)
         for altloc in altlocs
     ]
-    return Clashes(model, others, conformers, *_merge(model, others, counted, conformers, protocol))
+    return Clashes(model, parts, others, conformers, *_merge(atoms, counted, conformers, protocol))
 
 
-def _others(model: Structure, with_others: bool) -> tuple[Ints, Ints]:
+def _others(model: Polymers, with_others: bool) -> tuple[Ints, Ints]:
     """The atoms that have no slot, each once and sorted so that neighbours share blocks, and their types."""
-    protein_end = model.starts[len(model)]
-    wanted = ~np.isnan(model.coordinates[: None if with_others else protein_end, 0])
-    wanted[:protein_end] &= ~model.is_standard[:protein_end]
+    polymer_end = model.starts[len(model)]
+    wanted = ~np.isnan(model.coordinates[: None if with_others else polymer_end, 0])
+    wanted[:polymer_end] &= ~model.is_standard[:polymer_end]
     atoms, types, seen = np.flatnonzero(wanted), dict[int, int](), set()
     rows = model.atoms[atoms][["name", "element", "altloc"]].tolist()
     for atom, (name, element, altloc), xyz in zip(atoms.tolist(), rows, model.coordinates[atoms].tolist(), strict=True):
         if element not in (b"H", b"D", b"") and (name, altloc, *xyz) not in seen:
             seen.add((name, altloc, *xyz))
-            is_terminal = atom < protein_end and name in _TERMINAL_OXYGENS
+            is_terminal = atom < polymer_end and name in _TERMINAL_OXYGENS
             types[atom] = TYPE.get("carboxylate O" if is_terminal else element.decode("latin-1"), TYPE["metal"])
     kept = np.array(list(types), np.int64)
     order = _spatial_order(model.coordinates[kept]) if len(kept) > WIDTH else slice(None)
@@ -107,23 +113,20 @@ def _spatial_order(xyz: Floats2) -> Ints:
     return np.argsort(sum((cells >> bit & 1) @ (1 << 3 * bit + np.arange(3)) for bit in range(16)), kind="stable")
 
 
-def _analyse(model: Structure, altloc: bytes, others: Ints, other_types: Ints, protocol: Protocol) -> Conformer:
+def _analyse(model: Polymers, altloc: bytes, parts: Parts, atoms: Ints, types: Ints, protocol: Protocol) -> Conformer:
+    """`atoms` has the structure's atom in each place, or -1. `types` is changed."""
     kinds = atom_types(protocol)
-    types = np.concatenate([kinds.of_place[model.kind].ravel(), other_types])
-    residues, slots = np.nonzero(_CHALCOGENS[model.kind])
-    types[(residues * PLACES + slots)[model.atoms["element"][model.slots[residues, slots]] == b"SE"]] = TYPE["SE"]
     used = kinds.table[np.flatnonzero(np.bincount(types))]
 
-    xyz, parents = lay_out(
-        model.xyz, model.kind, model.chain, model.number, model.coordinates[others], RECIPES, LENGTHS
-    )
+    chain, numbers = model.chain[parts.residues], model.number[parts.residues]
+    xyz, parents = lay_out(model.coordinates, atoms, parts.kinds, chain, numbers, RECIPES, LENGTHS)
     everything = np.arange(len(xyz))
     close = contacts(gather_rows(xyz, np.where(parents < 0, everything, -1)), 2 * used[:, COVALENT_RADIUS].max() + 0.26)
-    bonds = find_bonds(xyz, types, kinds.table, parents, len(model) * PLACES, *close)
+    bonds = find_bonds(xyz, types, kinds.table, parents, parts.atoms.size, *close)
     start, rows, flips = xyz.copy(), gather_rows(xyz, everything), protocol == "casp"
     # Reduce kept the carbonyl radius that Probe shrank.
     radii = atom_types("current").table
-    if not len(bonds) or not optimise(xyz, types, radii, bonds, rows, model.kind, GROUPS, RECIPES, LENGTHS, flips):
+    if not len(bonds) or not optimise(xyz, types, radii, bonds, rows, parts.kinds, GROUPS, RECIPES, LENGTHS, flips):
         raise UndefinedError(COLLAPSED)
 
     rows = gather_rows(xyz, everything)
@@ -138,11 +141,11 @@ def _analyse(model: Structure, altloc: bytes, others: Ints, other_types: Ints, p
 
 
 def _merge(
-    model: Structure, others: Ints, counted: Mask, conformers: list[Conformer], protocol: Protocol
+    places: Ints, counted: Mask, conformers: list[Conformer], protocol: Protocol
 ) -> tuple[Ints2, NDArray[np.bytes_], Floats, int]:
-    """The distinct clashes and atoms of all conformers."""
+    """The distinct clashes and atoms of all conformers. `places` has the structure's atom in each place, or -1."""
     radii = atom_types(protocol).table[:, RADIUS]
-    counted = np.concatenate([np.ones(len(model) * PLACES, bool), counted])
+    counted = np.concatenate([np.ones(len(places) - len(counted), bool), counted])
     # Each atom is known by the first conformer that has it in the same place.
     origins = np.zeros((len(conformers), len(counted)), np.int64)
     for index, conformer in enumerate(conformers[1:], 1):
@@ -153,11 +156,11 @@ def _merge(
     for index, (conformer, origin) in enumerate(zip(conformers, origins, strict=True)):
         pairs, present = conformer.pairs, counted & ~np.isnan(conformer.xyz[:, 0])
         if conformer.altloc:
-            occupancy, altloc = _occupancies(model, others, conformer)
+            occupancy, altloc = _occupancies(places, conformer)
             present &= occupancy > 0.0101
             partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & (altloc[pairs] == b"").any(axis=1)
-            own = np.isin(altloc[pairs], [b"", conformer.altloc]).all(axis=1)
-            pairs = pairs[own & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
+            belongs = np.isin(altloc[pairs], [b"", conformer.altloc]).all(axis=1)
+            pairs = pairs[belongs & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
         atoms += int(np.count_nonzero(present & (origin == index)))
         distances = np.linalg.norm(conformer.xyz[pairs[:, 0]] - conformer.xyz[pairs[:, 1]], axis=1)
         overlaps = radii[conformer.types[pairs]].sum(axis=1) - distances
@@ -167,8 +170,7 @@ def _merge(
     return pairs[first], altlocs[first], overlaps[first], atoms
 
 
-def _occupancies(model: Structure, others: Ints, conformer: Conformer) -> tuple[Floats, NDArray[np.bytes_]]:
+def _occupancies(atoms: Ints, conformer: Conformer) -> tuple[Floats, NDArray[np.bytes_]]:
     """Each atom's occupancy, and altloc. A hydrogen has its parent's."""
-    atoms = np.concatenate([np.pad(model.slots, [(0, 0), (0, PLACES - model.slots.shape[1])]).ravel(), others])
     rows = conformer.atoms[np.where(conformer.parents >= 0, atoms[conformer.parents], atoms)]
     return rows["occupancy"].astype(np.float64), rows["altloc"]

@@ -1,4 +1,4 @@
-"""Which hydrogens each amino acid has, how they are built, and which of them can move."""
+"""Which hydrogens each kind of part has, how they are built, and which of them can move."""
 
 import math
 from collections.abc import Iterator
@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...chemistry.components import NAMES, slots_of
+from ...chemistry.components import NAMES
 from ...kernels.lanes import WIDTH
-from ...kernels.molprobity.atoms import ALIPHATIC_H, AROMATIC_H, CHARGED_H, POLAR_H
+from ...kernels.molprobity.atoms import ALIPHATIC_H, AROMATIC_H, CHARGED_H, PLACES, POLAR_H
 from ...kernels.molprobity.hydrogens import ALWAYS, BISECTOR, LINKED, N_TERMINAL, OPPOSITE, PEPTIDE, TORSION
 from ...kernels.molprobity.optimise import AMIDE, RING, ROTOR
 from ...kernels.types import Floats3, Ints3
+from .parts import PART_ATOMS
 from .torsions import frame_offset
 
 # Bond lengths in Å to the centre of the hydrogen's electron cloud, as MolProbity uses them for X-ray structures.
@@ -43,6 +44,22 @@ _SIDE_CHAINS = {
     "VAL": "CH CB CA CG1 CG2, CH3 CG1 CB CA, CH3 CG2 CB CA",
     "UNK": "",
 }
+# N* is the first atom of the base that follows. O3' and O5' lose their hydrogens where they are bonded to a phosphorus.
+_SUGAR = "CH2 C5' C4' O5', CH C4' C5' O4' C3', CH C3' C4' O3' C2', CH C1' O4' C2' N*, OH O5' C5' C4', OH O3' C3' C4'"
+_NUCLEOTIDE_PARTS = {
+    "RNA": f"{_SUGAR}, CH C2' C3' C1' O2', OH O2' C2' C3'",
+    "DNA": f"{_SUGAR}, CH2 C2' C3' C1'",
+    "A": "ring C8 N7 N9, NH2 N6 C6 C5, ring C2 N1 N3",
+    "C": "NH2 N4 C4 N3, ring C5 C4 C6, ring C6 C5 N1",
+    "G": "ring C8 N7 N9, NH N1 C6 C2, NH2 N2 C2 N1",
+    "U": "NH N3 C4 C2, ring C5 C4 C6, ring C6 C5 N1",
+    "T": "NH N3 C4 C2, CH3 C7 C5 C4, ring C6 C5 N1",
+    "N": "",
+    "PSU": "NH N3 C4 C2, NH N1 C2 C6, ring C6 C5 N1",
+}
+_PRIMED_NAMES = {"H5'2": "H5'", "H5'3": "H5''", "H2'2": "H2'", "H2'3": "H2''"}
+_AMINO_END = (ROTOR, "H1", 3, "")
+_HYDROXYLS = [(ROTOR, name, 1, "") for name in ("HO2'", "HO3'", "HO5'")]
 # The sort of each movable group, its first hydrogen, their number, and the heavy atoms that a flip exchanges.
 _GROUPS = {
     "SER": (ROTOR, "HG", 1, ""),
@@ -77,11 +94,11 @@ def _expand(residue: str, entry: str, when: int = ALWAYS) -> Iterator[Hydrogen]:
         kind, length = (POLAR_H, PLANAR_N) if atoms[0] == "N" else (ALIPHATIC_H, ALIPHATIC)
         along, out = length * math.cos(math.radians(METHYLENE)), length * math.sin(math.radians(METHYLENE))
         for digit, side in ((2, -1), (3, 1)):
-            yield Hydrogen(f"{stem}{digit}", kind, BISECTOR, atoms, (along, side * out, 0), when)
+            name = f"{stem}{digit}"
+            yield Hydrogen(_PRIMED_NAMES.get(name, name), kind, BISECTOR, atoms, (along, side * out, 0), when)
     elif shape == "OH":
-        yield Hydrogen(
-            stem, POLAR_H, TORSION, atoms, frame_offset(THIOL if residue == "CYS" else HYDROXYL, TETRAHEDRAL, 180)
-        )
+        offset = frame_offset(THIOL if residue == "CYS" else HYDROXYL, TETRAHEDRAL, 180)
+        yield Hydrogen(stem if residue in NAMES else f"H{atoms[0]}", POLAR_H, TORSION, atoms, offset)
     elif shape == "NH2":
         for digit, torsion in enumerate((180, 0) if residue == "GLN" else (0, 180), 1):
             yield Hydrogen(f"{stem}{digit}", polar, TORSION, atoms, frame_offset(PLANAR_N, 120, torsion))
@@ -94,28 +111,37 @@ def _expand(residue: str, entry: str, when: int = ALWAYS) -> Iterator[Hydrogen]:
 
 
 def _hydrogens(residue: str) -> list[Hydrogen]:
-    entries = ["CH CA N C CB"] * (residue != "GLY") + [entry for entry in _SIDE_CHAINS[residue].split(",") if entry]
-    found = [hydrogen for entry in entries for hydrogen in _expand(residue, entry)]
+    entries = (_SIDE_CHAINS | _NUCLEOTIDE_PARTS)[residue].split(",")
+    found = [hydrogen for entry in entries if entry for hydrogen in _expand(residue, entry)]
+    if residue in _NUCLEOTIDE_PARTS:
+        return found
+    if residue != "GLY":
+        found = [*_expand(residue, "CH CA N C CB"), *found]
     if residue == "PRO":
         return [*found, *_expand(residue, "CH2 N CA CD", N_TERMINAL)]
     amide = Hydrogen("H", POLAR_H, PEPTIDE, ["N", "CA"], (PLANAR_N, 0, 0), LINKED)
     return [amide, *found, *_expand(residue, "NH3 N CA C", N_TERMINAL)]
 
 
-HYDROGENS = tuple(map(_hydrogens, NAMES))
+HYDROGENS = tuple(map(_hydrogens, PART_ATOMS))
+
+
+def _slots(part: str, atoms: list[str]) -> list[int]:
+    return [PLACES if atom == "N*" else PART_ATOMS[part].index(atom) for atom in atoms]
 
 
 def _tables() -> tuple[Ints3, Floats3, Ints3]:
-    recipes, lengths = np.zeros((len(NAMES), WIDTH, 6), np.int64), np.zeros((len(NAMES), WIDTH, 3))
-    groups = np.zeros((len(NAMES), 2, 7), np.int64)
-    for kind, (residue, hydrogens) in enumerate(zip(NAMES, HYDROGENS, strict=True)):
+    recipes, lengths = np.zeros((len(PART_ATOMS), WIDTH, 6), np.int64), np.zeros((len(PART_ATOMS), WIDTH, 3))
+    groups = np.zeros((len(PART_ATOMS), len(_HYDROXYLS), 7), np.int64)
+    for kind, (residue, hydrogens) in enumerate(zip(PART_ATOMS, HYDROGENS, strict=True)):
         for k, hydrogen in enumerate(hydrogens):
-            recipes[kind, k] = hydrogen.method, *[*slots_of(residue, hydrogen.atoms), 0, 0][:4], hydrogen.when
+            recipes[kind, k] = hydrogen.method, *[*_slots(residue, hydrogen.atoms), 0, 0][:4], hydrogen.when
             lengths[kind, k] = hydrogen.lengths
         names = [hydrogen.name for hydrogen in hydrogens]
-        for row, group in zip(groups[kind], [(ROTOR, "H1", 3, ""), _GROUPS.get(residue)], strict=True):
+        movable = [_AMINO_END, _GROUPS.get(residue)] if residue in NAMES else [*_HYDROXYLS]
+        for row, group in zip(groups[kind], movable, strict=False):
             if group and group[1] in names:
-                heavy = slots_of(residue, group[3].split())
+                heavy = _slots(residue, group[3].split())
                 row[: 3 + len(heavy)] = group[0], WIDTH + names.index(group[1]), group[2], *heavy
     return recipes, lengths, groups
 

@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...chemistry.components import ATOM_NAMES, CB, O
+from ...chemistry.components import ATOM_NAMES, CB, POLYMERS, PROTEINS, UNKNOWN, O
 from ...errors import UndefinedError
 from ...kernels.types import Mask
 from ...options import Protocol
 from ...pairing.comparison import Comparison
 from ...pairing.memo import Memo
+from ...structure.polymers import Polymers
 from ...structure.structure import Structure
 from ..measure import Measure, Score
 from .clashes import Clashes, find_clashes
@@ -21,11 +22,11 @@ from .torsions import FAVORED, Verdicts, cbeta_deviations, ramachandran, rotamer
 class Validation(Memo):
     """The analysis of one structure. Each part is computed when it is first asked for."""
 
-    model: Structure
+    model: Polymers
     protocol: Protocol
     with_others: bool
 
-    def __init__(self, model: Structure, protocol: Protocol, *, with_others: bool) -> None:
+    def __init__(self, model: Polymers, protocol: Protocol, *, with_others: bool) -> None:
         super().__init__(model=model, protocol=protocol, with_others=with_others)
 
     def verdicts(self, judge: Callable[[Structure], Verdicts]) -> Verdicts:
@@ -36,18 +37,29 @@ class Validation(Memo):
 
 
 def _judged(validation: Validation, judge: Callable[[Structure], Verdicts]) -> Verdicts:
-    return judge(validation.model)
+    model = validation.model
+    if not len(model.slots):
+        raise UndefinedError(_NO_PROTEIN)
+    return judge(model.take(np.arange(len(model.slots))) if model.has_nucleotides else model)
 
 
 def _clashes(validation: Validation) -> Clashes:
     model = validation.model
-    if not validation.verdicts(rotamers).judged and (
-        (ATOM_NAMES[model.kind, CB + 1] != "").any() or np.isnan(model.xyz[:, O]).all()
-    ):
-        raise UndefinedError(_NO_SIDE_CHAINS)
+    if (amino_acids := len(model.slots)) and not validation.verdicts(rotamers).judged:
+        if (ATOM_NAMES[model.kind[:amino_acids], CB + 1] != "").any() or np.isnan(model.xyz[:, O]).all():
+            raise UndefinedError(_NO_SIDE_CHAINS)
+    if model.has_nucleotides and not _has_whole_nucleotide(model):
+        raise UndefinedError("the model has no whole nucleotide")
     return find_clashes(model, validation.protocol, with_others=validation.with_others)
 
 
+def _has_whole_nucleotide(model: Polymers) -> bool:
+    lacking = np.bincount(model.atom_residues, np.isnan(model.coordinates[:, 0]))[: len(model)]
+    return bool((lacking[model.kind > UNKNOWN] <= _PHOSPHATE_ATOMS).any())
+
+
+_PHOSPHATE_ATOMS = 4  # that a nucleotide may lack, as one at a 5' end does
+_NO_PROTEIN = "only proteins have this measure"
 _NO_SIDE_CHAINS = "the model has no whole side chain"
 _NO_BACKBONE = "no residue has a whole backbone joined to both neighbours"
 
@@ -114,6 +126,7 @@ def _declare(part: Callable[[Validation], Score], label: str, bounds: tuple[floa
         bounds=bounds,
         higher_is_better=part is rama_favored,
         needs_target=False,
+        types=POLYMERS if part is clashscore else PROTEINS,
         citation="Williams et al. 2018",
     )
 

@@ -145,7 +145,7 @@ def assess(
     inputs = [round, options.get("units"), options.get("groups"), *round_.paths()]
     folder = OutputFolder(out, _FILES, inputs, stored=SCORE_STORE, shared_with="study")
     specs = UnitSpecs(round_, threads)
-    chosen = resolve(measures, for_complex=specs.any_complex)
+    chosen = resolve(measures, applicable=specs.applicable_sets)
     lacking += rules.complex_measures if specs.any_complex else []
     lacking += ["pose_rmsd"] if round_.has_pose() else []
     chosen = resolve([*chosen, *lacking, *(["gdt_ts"] if landscapes or round_.templates else [])])

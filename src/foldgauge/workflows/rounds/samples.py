@@ -33,7 +33,8 @@ def score_samples(
     specs = UnitSpecs(round_, threads)
     if measures is None:
         measures = [_DEFAULT, *([_BETWEEN_CHAINS] if specs.any_complex else [])]
-    chosen = resolve([*resolve(measures, for_complex=specs.any_complex), *(["pose_rmsd"] if round_.has_pose() else [])])
+    chosen = resolve(measures, applicable=specs.applicable_sets)
+    chosen = resolve([*chosen, *(["pose_rmsd"] if round_.has_pose() else [])])
     scorer = Scorer(specs, Store(store, "samples"), chosen, with_details=True)
     with workers(threads, cluster, portable=are_built_in(chosen)) as pool:
         scorer.run(pool, shard, progress)

@@ -11,6 +11,7 @@ from ...ensembles.ensemble import ensemble_path
 from ...ensembles.uncertainty import ensemble_notices
 from ...errors import InputError
 from ...io.sources import find_sources
+from ...measures.catalogue import applicable_sets
 from ...options import Options
 from ...pairing.target import Target
 from ...parallel.store import digest, key_parts
@@ -40,6 +41,7 @@ class _Choice:
     notice: str
     has_other_proteins: bool
     """Whether one chain is scored, though the target has different proteins."""
+    applicable_sets: frozenset[str]
 
 
 def _choice(target: Target, composition: Composition | None) -> _Choice:
@@ -50,6 +52,7 @@ def _choice(target: Target, composition: Composition | None) -> _Choice:
         sum(len(chains[at]) for at in proteins),
         composition_notice(target.with_composition(composition)) if composition else "",
         len(proteins) == 1 < len(set(target.entities())),
+        applicable_sets(target.with_composition(composition) if composition else target),
     )
 
 
@@ -72,7 +75,8 @@ class UnitSpecs:
         for unit in filter(self._is_open, round_.units):
             self._choices[unit] = choice = self._winner(unit, votes.get(unit, []))
             self.add_notice(unit.name, choice.notice)
-        self.any_complex = any(choice.category != "monomer" for choice in self._choices.values())
+        self.applicable_sets = {name for choice in self._choices.values() for name in choice.applicable_sets}
+        self.any_complex = "interface" in self.applicable_sets
         round_.split(self._different_chains())
 
     def add_notice(self, unit: str, notice: str) -> None:
