@@ -6,17 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from samples import MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, moved, number, one_row, put, save
+from samples import EXAMPLES, MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, moved, number, one_row, put, save
 
 import foldgauge
 from foldgauge import CATALOGUE
 from foldgauge.measures.cad import IS_INSTALLED
-from foldgauge.measures.catalogue import BETWEEN_CHAINS, SETS
+from foldgauge.measures.catalogue import BETWEEN_CHAINS, BY_NAME, SETS
 
 each_measure = pytest.mark.parametrize("measure", CATALOGUE, ids=lambda measure: measure.name)
-# The examples are single chains without pLDDT. test_interfaces.py and test_confidence.py have the other measures.
+# These examples are single proteins without pLDDT. test_interfaces.py and test_confidence.py have the other measures.
 DEFINED = [
-    m for m in SETS["all"] if m not in BETWEEN_CHAINS and m.name != "ase" and (IS_INSTALLED or m.name != "cad_aa")
+    m
+    for m in SETS["all"]
+    if m not in BETWEEN_CHAINS and "protein" in m.types and m.name != "ase" and (IS_INSTALLED or m.name != "cad_aa")
 ]
 defined = pytest.mark.parametrize("measure", DEFINED, ids=lambda measure: measure.name)
 compared = pytest.mark.parametrize("measure", [m for m in DEFINED if m.needs_target], ids=lambda measure: measure.name)
@@ -73,6 +75,10 @@ DEGENERATE = {
 def test_degenerate_input_gives_a_value_or_a_reason(kind, side, tmp_path):
     odd = save(tmp_path / "odd.pdb", DEGENERATE[kind](atom_lines()))
     row = one_row(TARGET if side == "model" else odd, MODEL if side == "target" else odd, measures="all")
+    assert_values_or_reasons(row)
+
+
+def assert_values_or_reasons(row):
     assert row["status"] == "ok", row["note"]
     for measure in SETS["all"]:
         value, (low, high) = row[measure.name], measure.bounds
@@ -117,3 +123,39 @@ def test_a_failing_measure_costs_only_its_own_model():
     table = foldgauge.score(TARGET, MODELS, measures=replace(CATALOGUE[0], name="mine", compute=fragile))
     assert table["mine"].to_list() == [1, 1, None, 1, 1]
     assert "ZeroDivisionError" in table["note"][2]
+
+
+HAIRPIN, REPRESSOR = EXAMPLES / "hairpin_nmr.pdb.gz", EXAMPLES / "repressor_nmr.pdb.gz"
+
+
+@pytest.mark.parametrize("path", [HAIRPIN, REPRESSOR], ids=lambda path: path.name)
+def test_measures_of_nucleic_acids_have_the_same_properties(path, rng):
+    target, model = foldgauge.read_structures(path)[:2]
+    row, perfect = (one_row(target, structure, measures="all") for structure in (model, target))
+    turned = one_row(moved(target, rng), moved(model, rng), measures="all")
+    assert_values_or_reasons(row)
+    for measure in SETS["all"]:
+        if (value := row[measure.name]) is not None and measure.types != {"protein"}:
+            assert one_row(target, model, measures=measure)[measure.name] == value, measure.name
+            if measure.needs_target:
+                assert turned[measure.name] == pytest.approx(value, abs=1e-4), measure.name
+                best = (measure.bounds[1] or row["target_length"]) if measure.higher_is_better else 0
+                assert perfect[measure.name] == pytest.approx(best, abs=1e-5), measure.name
+
+
+@pytest.mark.parametrize("kind", ["one residue", "two residues", "collinear", "coincident", "scattered"])
+def test_degenerate_nucleic_acids_give_a_value_or_a_reason(kind, tmp_path):
+    sound = foldgauge.read_structure(HAIRPIN)
+    odd = save(
+        tmp_path / "odd.pdb", DEGENERATE[kind](atom_lines(HAIRPIN)[: np.isfinite(sound.coordinates[:, 0]).sum()])
+    )
+    for target, model in [(sound, odd), (odd, sound), (odd, odd)]:
+        assert_values_or_reasons(one_row(target, model, measures="all"))
+
+
+def test_the_default_set_grows_with_what_is_scored():
+    casp, interface, nucleic = ([measure.name for measure in SETS[name]] for name in ("casp", "interface", "nucleic"))
+    complex_ = foldgauge.read_structure(REPRESSOR)
+    cases = {"A": casp, "B": casp + nucleic, "A,B": casp + interface + nucleic, None: casp + interface + nucleic}
+    for chain, expected in cases.items():
+        assert [name for name in one_row(complex_, complex_, chain=chain) if name in BY_NAME] == expected

@@ -2,11 +2,27 @@
 
 import gzip
 import itertools
+import json
 
 import numpy as np
 import polars as pl
 import pytest
-from samples import MODELS, ROUND, TARGET, atom_lines, in_chain, number, one_row, put, renumbered, save, shifted
+from base_annotation import as_pseudouridine
+from samples import (
+    EXAMPLES,
+    MODELS,
+    ROOT,
+    ROUND,
+    TARGET,
+    atom_lines,
+    in_chain,
+    number,
+    one_row,
+    put,
+    renumbered,
+    save,
+    shifted,
+)
 
 import foldgauge
 from foldgauge.chemistry.components import NAMES
@@ -15,6 +31,7 @@ from foldgauge.measures.molprobity.clashes import find_clashes
 
 MODEL = MODELS / "elm.pdb.gz"
 LINES = atom_lines(MODEL)
+HAIRPIN, REPRESSOR = EXAMPLES / "hairpin_nmr.pdb.gz", EXAMPLES / "repressor_nmr.pdb.gz"
 COLUMNS = ["molprobity", "clashscore", "rama_favored", "rama_outliers", "rotamer_outliers", "cbeta_outliers"]
 
 
@@ -215,3 +232,61 @@ def test_d_amino_acids_are_judged_as_mirror_images(methyls, tmp_path):
     columns = "rama_favored", "rama_outliers", "rotamer_outliers", "cbeta_outliers"
     left, right, wrong = foldgauge.validate([MODEL, renamed, save(tmp_path / "l", mirrored)])[columns].rows()
     assert right == pytest.approx(left) and wrong[3] == 100
+
+
+@pytest.mark.parametrize("protocol", ["current", "casp"])
+@pytest.mark.parametrize("name", ["hairpin_nmr", "repressor_nmr"])
+def test_clashes_of_nucleic_acids_agree_with_reduce_and_probe(name, protocol):
+    expected = json.loads((ROOT / "tests/data/nucleic.json").read_text())[name][protocol]
+    model = foldgauge.read_structure(EXAMPLES / f"{name}.pdb.gz")
+    details = foldgauge.validate_details(model, protocol=protocol).filter(kind="clash")
+    atoms = details["chain", "number", "atom", "other_chain", "other_number", "other_atom"].rows()
+    found = [" ".join(sorted("{}{}:{}".format(*atom) for atom in (row[:3], row[3:]))) for row in atoms]
+    assert sorted(found) == expected["clashes"]
+    clashscore = 1000 * len(found) / expected["atoms"]
+    assert validated(model, protocol=protocol)["clashscore"] == pytest.approx(clashscore)
+    assert one_row(model, model, measures="clashscore", protocol=protocol)["clashscore"] == pytest.approx(clashscore)
+
+
+def test_casp_protocol_gives_the_published_clashscores_of_nucleic_acids(data):
+    table = pl.read_csv(data / "nucleic/expected.tsv", separator="\t").filter(pl.col("pub_source").str.contains("CASP"))
+    found = foldgauge.validate([data / file for file in table["model"]], protocol="casp")["clashscore"]
+    assert found.null_count() == 0 and (found - table["pub_clashscore"]).abs().mean() < 0.3
+
+
+def test_nucleic_acids_alone_have_only_a_clashscore():
+    hairpin = foldgauge.read_structure(HAIRPIN)
+    for row in (validated(hairpin), one_row(hairpin, hairpin)):
+        assert [column for column in COLUMNS if row[column] is not None] == ["clashscore"]
+        assert "only proteins have this measure" in row["note"]
+    trace = foldgauge.Structure.from_arrays(hairpin.polymers.ca, "C3'", "G", hairpin.polymers.number)
+    assert "no whole nucleotide" in validated(trace)["note"]
+
+
+def test_the_score_of_a_complex_has_all_clashes_in_validate_and_the_protein_s_in_score():
+    complex_ = foldgauge.read_structure(REPRESSOR)
+    whole, protein, scored = validated(complex_), validated(complex_.select(chain="A")), one_row(complex_, complex_)
+    assert values(whole)[2:] == values(protein)[2:] == values(scored)[2:]
+    assert (scored["molprobity"], scored["clashscore"]) == (protein["molprobity"], whole["clashscore"])
+    clash_term = 0.426 * (np.log1p(whole["clashscore"]) - np.log1p(protein["clashscore"]))
+    assert whole["molprobity"] == pytest.approx(protein["molprobity"] + clash_term)
+    assert values(one_row(complex_, complex_, chain="A")) == values(protein)
+
+
+def test_modified_nucleotides_get_the_hydrogens_that_they_have_room_for():
+    def hydrogens(structure, residue):
+        clashes = find_clashes(structure, "current", with_others=True)
+        atoms = map(clashes.describe, np.flatnonzero(~np.isnan(clashes.conformers[0].xyz[:, 0])))
+        return {name for _, at, _, _, name in atoms if at == residue and name[0] == "H"}
+
+    hairpin = foldgauge.read_structure(HAIRPIN)
+    plain = hydrogens(hairpin, 7)
+    assert plain == {"H5'", "H5''", "H4'", "H3'", "H2'", "HO2'", "H1'", "H3", "H5", "H6"}
+    assert hydrogens(as_pseudouridine(hairpin, 7), 7) == plain - {"H5"} | {"H1"}
+    atoms = hairpin.to_biotite()
+    oxygen, carbon = (atoms[(atoms.res_id == 7) & (atoms.atom_name == name)] for name in ("O2'", "C2'"))
+    methyl = oxygen.copy()
+    methyl.coord, methyl.atom_name[:], methyl.element[:] = 2 * oxygen.coord - carbon.coord, "CM2", "C"
+    atoms = atoms[atoms.res_id <= 7] + methyl + atoms[atoms.res_id > 7]
+    atoms.res_name[atoms.res_id == 7] = "OMU"
+    assert hydrogens(foldgauge.Structure.from_biotite(atoms), 7) == plain - {"HO2'"}

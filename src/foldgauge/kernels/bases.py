@@ -50,8 +50,13 @@ def base_frames(atoms: Floats3, ring_sizes: Ints) -> Floats3:
 
 
 @helper
-def _edge(frame: Floats2, partner: Vector) -> int:
-    """The Watson-Crick edge ends at the two ring atoms beside its middle, whose substituents serve two edges each."""
+def _edge(frame: Floats2, partner: Vector, roles: int) -> int:
+    """The edge that faces the partner's bonded atoms, or the sugar edge if O2' is among the `roles` that bond.
+
+    The Watson-Crick edge ends at the two ring atoms beside its middle, whose substituents serve two edges each.
+    """
+    if roles & SUGAR:
+        return SUGAR_EDGE
     direction, ahead = between(point(frame, ORIGIN), partner), point(frame, TO_WATSON_CRICK)
     aside = dot(direction, cross(point(frame, NORMAL), ahead))
     return WATSON_CRICK if abs(aside) < math.sqrt(3) * dot(direction, ahead) else HOOGSTEEN if aside > 0 else SUGAR_EDGE
@@ -61,6 +66,7 @@ def _edge(frame: Floats2, partner: Vector) -> int:
 def _pair_class(atoms: Floats3, roles: Ints2, frames: Floats3, first: int, second: int) -> int:
     """A pair needs a bond between the two bases, and a bond from N or O that a base takes part in. They may be one."""
     first_sum, second_sum, bonds, has_polar, joins_bases = (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0, False, False
+    first_roles, second_roles = 0, 0
     for i in range(atoms.shape[1]):
         for j in range(atoms.shape[1] if roles[first, i] else 0):
             a, b = roles[first, i], roles[second, j]
@@ -69,12 +75,13 @@ def _pair_class(atoms: Floats3, roles: Ints2, frames: Floats3, first: int, secon
             here, there = point(atoms[first], i), point(atoms[second], j)
             if squared_distance(here, there) < (CARBON_BOND if (a | b) & CARBON else POLAR_BOND) ** 2:
                 first_sum, second_sum, bonds = step(first_sum, here, 1.0), step(second_sum, there, 1.0), bonds + 1
+                first_roles, second_roles = first_roles | a, second_roles | b
                 has_polar |= not ((a | b) & CARBON or a & b & SUGAR)
                 joins_bases |= not (a | b) & SUGAR
     if not (has_polar and joins_bases):
         return NONE
-    first_edge = _edge(frames[first], step((0.0, 0.0, 0.0), second_sum, 1 / bonds))
-    second_edge = _edge(frames[second], step((0.0, 0.0, 0.0), first_sum, 1 / bonds))
+    first_edge = _edge(frames[first], step((0.0, 0.0, 0.0), second_sum, 1 / bonds), first_roles)
+    second_edge = _edge(frames[second], step((0.0, 0.0, 0.0), first_sum, 1 / bonds), second_roles)
     # Seen from one side, the Hoogsteen edge runs towards the sugar in the opposite sense to the other two edges.
     is_parallel = dot(point(frames[first], NORMAL), point(frames[second], NORMAL)) > 0
     is_trans = is_parallel != ((first_edge == HOOGSTEEN) != (second_edge == HOOGSTEEN))

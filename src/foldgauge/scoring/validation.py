@@ -13,7 +13,7 @@ from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..io.tables import Column, Row, frame
 from ..measures.measure import Score
-from ..measures.molprobity.score import MOLPROBITY, PARTS, Validation
+from ..measures.molprobity.score import MOLPROBITY, PARTS, Validation, clash_protocol
 from ..measures.molprobity.torsions import RAMA_CLASSES, cbeta_deviations, ramachandran, rotamers
 from ..options import Options, Protocol
 from ..pairing.comparison import Comparison
@@ -41,7 +41,7 @@ _JUDGES = {"ramachandran": ramachandran, "rotamer": rotamers, "cbeta": cbeta_dev
 
 
 def _whole_model(comparison: Comparison) -> Validation:
-    return Validation(comparison.model, comparison.options.protocol, with_others=True)
+    return Validation(comparison.model, clash_protocol(comparison), with_others=True)
 
 
 def _on_whole_model(part: Callable[[Validation], Score], comparison: Comparison) -> Score:
@@ -128,8 +128,7 @@ def validate_each(models: Models, *, protocol: Protocol = "current", threads: in
 
     def run(name: str, model: Structure) -> Result:
         notes = [f"no hydrogens added to {others}"] if (others := describe_others(model)) else []
-        return evaluate(
-            name, Comparison(Target(model), model, np.arange(len(model.polymers)), options, notes), _MEASURES
-        )
+        comparison = Comparison(Target(model), model, np.arange(len(model.polymers)), options, notes)
+        return evaluate(name, comparison, _MEASURES)
 
     return Batch(run, Result, as_iterable(models), thread_count(threads))

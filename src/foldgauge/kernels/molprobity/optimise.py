@@ -1,4 +1,4 @@
-"""Turn OH, SH and NH3+ groups, protonate histidines and flip amides and rings, one group at a time."""
+"""Turn OH, SH and NH3+ groups and thymine's methyl, protonate histidines and flip amides and rings, one by one."""
 
 import math
 from typing import Any
@@ -28,7 +28,7 @@ from .hydrogens import FIRST, PARENT, SECOND, hydrogen_site, put
 # A group is its sort, its first hydrogen's place, the number of its hydrogens, and up to four heavy atoms' slots.
 # An amide lists O and N; a ring ND1, CD2, NE2 and CE1, and its hydrogens are HD1, HE2, HD2 and HE1.
 SORT, HYDROGEN, HYDROGENS, HEAVY = range(4)
-NO_GROUP, ROTOR, AMIDE, RING = range(4)
+NO_GROUP, ROTOR, RING_METHYL, AMIDE, RING = range(5)
 FLIP_PENALTY, CHARGE_PENALTY = 0.5, 0.05
 _SWEEPS = 2
 _REACH = 4.1  # Å from a hydrogen's parent to the centre of the furthest atom that the hydrogen can touch
@@ -69,12 +69,12 @@ def optimise(
                 if not built[first + 2 if group[SORT] == RING else first] or not built[first + group[HYDROGENS] - 1]:
                     continue
                 centre = base + recipe[group[HYDROGEN] - WIDTH, PARENT]
-                reach = _REACH + (_TRAVEL if flips else 1.5) + (0.0 if group[SORT] == ROTOR else 2.3)
+                reach = _REACH + (_TRAVEL if flips else 1.5) + (0.0 if group[SORT] < AMIDE else 2.3)
                 count = atoms_near(rows, boxes, centre, reach, blocks, around)
                 if count > len(around):
                     return False
                 scene = xyz, types, table, bonds, around[:count], space, touched
-                if group[SORT] == ROTOR:
+                if group[SORT] < AMIDE:
                     _turn(scene, base, group, recipe[group[HYDROGEN] - WIDTH], lengths[kinds[part]], turns)
                 else:
                     _settle(scene, base, group, recipe, lengths[kinds[part]], built, flips)
@@ -117,15 +117,20 @@ def _gain(touched: Floats2, count: int, site: Vector) -> float:
 
 @helper
 def _turn(scene: Any, base: int, group: Ints, recipe: Ints, lengths: Floats2, turns: Floats2) -> None:
-    """Scan one hydrogen every 10 degrees, or three every 5. Ties go to the angle nearest the start."""
+    """Scan one hydrogen every 10 degrees, or three every 5. Ties go to the angle nearest the start.
+
+    A methyl group on a ring has two positions, each with one hydrogen upright on the ring's plane.
+    """
     xyz, touched, first, arms = scene[0], scene[6], base + group[HYDROGEN], group[HYDROGENS]
     parent = point(xyz, base + recipe[PARENT])
     axes = frame(point(xyz, base + recipe[SECOND]), point(xyz, base + recipe[FIRST]), parent)
     along, out = lengths[group[HYDROGEN] - WIDTH, 0], -lengths[group[HYDROGEN] - WIDTH, 1]
     count = _survey(scene, first, parent, math.sqrt(along * along + out * out))
     best, chosen = -np.inf, 0
-    for trial in range(36 if arms == 1 else 24):
+    for trial in range(2 if group[SORT] == RING_METHYL else 36 if arms == 1 else 24):
         turn = (trial + 1) // 2 * (1 if trial & 1 else -1) * (2 if arms == 1 else 1)
+        if group[SORT] == RING_METHYL:
+            turn = 36 * trial - 6
         gain = 0.0
         for arm in range(arms):
             at = (turn + 24 * arm) % 72

@@ -3,16 +3,20 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ...chemistry.components import NAMES
 from ...kernels.lanes import WIDTH
-from ...kernels.molprobity.atoms import PLACES
+from ...kernels.molprobity.atoms import CHARGED_H, PLACES
 from ...kernels.types import Float32s3, Floats2, Ints2
 from ...options import Protocol
 from .hydrogens import HYDROGENS
 from .parts import PART_ATOMS
+
+ClashProtocol = Protocol | Literal["nuclear"]
+"""`nuclear` is `current` with hydrogens at their nuclei, which is how CASP judged targets with nucleic acids."""
 
 # Radius and covalent radius in Å, donor, acceptor, charge. The first eight are in the order that the kernels name.
 _TYPES = {
@@ -44,6 +48,7 @@ _TYPES = {
 }
 TYPE = {name: index for index, name in enumerate(_TYPES)}
 OLD_CARBONYL_RADIUS = 1.603  # Å, as in Probe 2.16
+NUCLEAR_SHRINKAGE = 0.05  # Å that a hydrogen's radius is less when it is centred on the nucleus
 DOT_DENSITY = 16  # per Å²
 
 _CARBONYLS = {"ASP": "CG", "ASN": "CG", "GLU": "CD", "GLN": "CD"}
@@ -65,14 +70,14 @@ def _nucleotide_type(part: str, atom: str) -> str:
     return "polymer O" if atom[0] == "O" else "P"
 
 
-def _heavy_type(residue: str, atom: str, protocol: Protocol) -> str:
+def _heavy_type(residue: str, atom: str, protocol: ClashProtocol) -> str:
     if residue not in NAMES:
         return _nucleotide_type(residue, atom)
     side_chain = atom not in ("N", "CA", "C", "O", "CB")
     if atom in ("C", _CARBONYLS.get(residue)):
         return "carbonyl C"
     if side_chain and atom[0] == "C" and residue in ("PHE", "TYR", "TRP", "HIS"):
-        five_membered = residue == "HIS" or (residue == "TRP" and atom in ("CG", "CD1") and protocol == "current")
+        five_membered = residue == "HIS" or (residue == "TRP" and atom in ("CG", "CD1") and protocol != "casp")
         return "ring C" if five_membered else "acceptor C"
     if atom[0] == "N":
         return "acceptor N" if side_chain and residue == "HIS" else "polymer N"
@@ -99,10 +104,12 @@ def _dot_sphere(radius: float) -> Floats2:
 
 
 @functools.cache
-def atom_types(protocol: Protocol) -> AtomTypes:
+def atom_types(protocol: ClashProtocol) -> AtomTypes:
     table = np.array(list(_TYPES.values()))
     if protocol == "casp":
         table[TYPE["carbonyl C"], 0] = OLD_CARBONYL_RADIUS
+    if protocol == "nuclear":
+        table[: CHARGED_H + 1, 0] -= NUCLEAR_SHRINKAGE
     of_place = np.zeros((len(PART_ATOMS), PLACES), np.int64)
     for row, (residue, atoms), hydrogens in zip(of_place, PART_ATOMS.items(), HYDROGENS, strict=True):
         row[: len(atoms)] = [TYPE[_heavy_type(residue, atom, protocol)] for atom in atoms]

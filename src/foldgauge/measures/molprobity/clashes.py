@@ -14,13 +14,12 @@ from ...kernels.molprobity.hydrogens import lay_out
 from ...kernels.molprobity.optimise import optimise
 from ...kernels.residues import TERMINAL_OXYGENS
 from ...kernels.types import Floats, Floats2, Ints, Ints2, Mask
-from ...options import Protocol
 from ...pairing.contacts import COLLAPSED, contacts
 from ...structure.others import WATER
 from ...structure.polymers import Polymers
 from ...structure.structure import Structure, Table
-from .atom_types import TYPE, atom_types
-from .hydrogens import GROUPS, HYDROGENS, LENGTHS, RECIPES
+from .atom_types import TYPE, ClashProtocol, atom_types
+from .hydrogens import GROUPS, HYDROGENS, LENGTHS, NUCLEAR_LENGTHS, RECIPES
 from .parts import PART_ATOMS, Parts, find_parts
 
 MAX_CONFORMERS = 26
@@ -69,7 +68,7 @@ class Clashes:
         return *model.identify(parts.residues[part]), name
 
 
-def find_clashes(model: Structure, protocol: Protocol, *, with_others: bool) -> Clashes:
+def find_clashes(model: Structure, protocol: ClashProtocol, *, with_others: bool) -> Clashes:
     """Hydrogens in the file are ignored. `with_others` brings in waters and ligands, as heavy atoms."""
     model = model.polymers
     parts, (others, other_types) = find_parts(model), _others(model, with_others)
@@ -113,20 +112,22 @@ def _spatial_order(xyz: Floats2) -> Ints:
     return np.argsort(sum((cells >> bit & 1) @ (1 << 3 * bit + np.arange(3)) for bit in range(16)), kind="stable")
 
 
-def _analyse(model: Polymers, altloc: bytes, parts: Parts, atoms: Ints, types: Ints, protocol: Protocol) -> Conformer:
+def _analyse(
+    model: Polymers, altloc: bytes, parts: Parts, atoms: Ints, types: Ints, protocol: ClashProtocol
+) -> Conformer:
     """`atoms` has the structure's atom in each place, or -1. `types` is changed."""
-    kinds = atom_types(protocol)
+    kinds, lengths = atom_types(protocol), NUCLEAR_LENGTHS if protocol == "nuclear" else LENGTHS
     used = kinds.table[np.flatnonzero(np.bincount(types))]
 
     chain, numbers = model.chain[parts.residues], model.number[parts.residues]
-    xyz, parents = lay_out(model.coordinates, atoms, parts.kinds, chain, numbers, RECIPES, LENGTHS)
+    xyz, parents = lay_out(model.coordinates, atoms, parts.kinds, chain, numbers, RECIPES, lengths)
     everything = np.arange(len(xyz))
     close = contacts(gather_rows(xyz, np.where(parents < 0, everything, -1)), 2 * used[:, COVALENT_RADIUS].max() + 0.26)
     bonds = find_bonds(xyz, types, kinds.table, parents, parts.atoms.size, *close)
     start, rows, flips = xyz.copy(), gather_rows(xyz, everything), protocol == "casp"
     # Reduce kept the carbonyl radius that Probe shrank.
-    radii = atom_types("current").table
-    if not len(bonds) or not optimise(xyz, types, radii, bonds, rows, parts.kinds, GROUPS, RECIPES, LENGTHS, flips):
+    radii = atom_types("current" if flips else protocol).table
+    if not len(bonds) or not optimise(xyz, types, radii, bonds, rows, parts.kinds, GROUPS, RECIPES, lengths, flips):
         raise UndefinedError(COLLAPSED)
 
     rows = gather_rows(xyz, everything)
@@ -141,7 +142,7 @@ def _analyse(model: Polymers, altloc: bytes, parts: Parts, atoms: Ints, types: I
 
 
 def _merge(
-    places: Ints, counted: Mask, conformers: list[Conformer], protocol: Protocol
+    places: Ints, counted: Mask, conformers: list[Conformer], protocol: ClashProtocol
 ) -> tuple[Ints2, NDArray[np.bytes_], Floats, int]:
     """The distinct clashes and atoms of all conformers. `places` has the structure's atom in each place, or -1."""
     radii = atom_types(protocol).table[:, RADIUS]

@@ -10,13 +10,14 @@ from ...chemistry.components import NAMES
 from ...kernels.lanes import WIDTH
 from ...kernels.molprobity.atoms import ALIPHATIC_H, AROMATIC_H, CHARGED_H, PLACES, POLAR_H
 from ...kernels.molprobity.hydrogens import ALWAYS, BISECTOR, LINKED, N_TERMINAL, OPPOSITE, PEPTIDE, TORSION
-from ...kernels.molprobity.optimise import AMIDE, RING, ROTOR
+from ...kernels.molprobity.optimise import AMIDE, RING, RING_METHYL, ROTOR
 from ...kernels.types import Floats3, Ints3
 from .parts import PART_ATOMS
 from .torsions import frame_offset
 
 # Bond lengths in Å to the centre of the hydrogen's electron cloud, as MolProbity uses them for X-ray structures.
 ALIPHATIC, AROMATIC, PLANAR_N, AMMONIUM, HYDROXYL, THIOL = 0.97, 0.93, 0.86, 0.89, 0.84, 1.2
+_TO_NUCLEUS = {ALIPHATIC: 1.09, AROMATIC: 1.08, PLANAR_N: 1.02, AMMONIUM: 1.04, HYDROXYL: 0.98, THIOL: 1.3}
 TETRAHEDRAL, METHYLENE = 109.5, 126.5  # degrees
 
 # Each entry is a shape, the parent, and the heavy atoms that fix the hydrogens' places.
@@ -70,6 +71,7 @@ _GROUPS = {
     "ASN": (AMIDE, "HD21", 2, "OD1 ND2"),
     "GLN": (AMIDE, "HE21", 2, "OE1 NE2"),
     "HIS": (RING, "HD1", 4, "ND1 CD2 NE2 CE1"),
+    "T": (RING_METHYL, "H71", 3, ""),
 }
 
 
@@ -100,7 +102,7 @@ def _expand(residue: str, entry: str, when: int = ALWAYS) -> Iterator[Hydrogen]:
         offset = frame_offset(THIOL if residue == "CYS" else HYDROXYL, TETRAHEDRAL, 180)
         yield Hydrogen(stem if residue in NAMES else f"H{atoms[0]}", POLAR_H, TORSION, atoms, offset)
     elif shape == "NH2":
-        for digit, torsion in enumerate((180, 0) if residue == "GLN" else (0, 180), 1):
+        for digit, torsion in enumerate((180, 0) if residue in ("GLN", "A", "C", "G") else (0, 180), 1):
             yield Hydrogen(f"{stem}{digit}", polar, TORSION, atoms, frame_offset(PLANAR_N, 120, torsion))
     else:
         kind, length = (
@@ -130,20 +132,24 @@ def _slots(part: str, atoms: list[str]) -> list[int]:
     return [PLACES if atom == "N*" else PART_ATOMS[part].index(atom) for atom in atoms]
 
 
-def _tables() -> tuple[Ints3, Floats3, Ints3]:
+def _tables() -> tuple[Ints3, Floats3, Floats3, Ints3]:
     recipes, lengths = np.zeros((len(PART_ATOMS), WIDTH, 6), np.int64), np.zeros((len(PART_ATOMS), WIDTH, 3))
     groups = np.zeros((len(PART_ATOMS), len(_HYDROXYLS), 7), np.int64)
+    nuclear_lengths = lengths.copy()
     for kind, (residue, hydrogens) in enumerate(zip(PART_ATOMS, HYDROGENS, strict=True)):
         for k, hydrogen in enumerate(hydrogens):
             recipes[kind, k] = hydrogen.method, *[*_slots(residue, hydrogen.atoms), 0, 0][:4], hydrogen.when
-            lengths[kind, k] = hydrogen.lengths
+            lengths[kind, k], bond = hydrogen.lengths, round(math.hypot(*hydrogen.lengths), 2)
+            nuclear_lengths[kind, k] = lengths[kind, k] * _TO_NUCLEUS[bond] / bond
         names = [hydrogen.name for hydrogen in hydrogens]
-        movable = [_AMINO_END, _GROUPS.get(residue)] if residue in NAMES else [*_HYDROXYLS]
+        movable = [*_HYDROXYLS] if residue in ("RNA", "DNA") else [_GROUPS.get(residue)]
+        if residue in NAMES:
+            movable.insert(0, _AMINO_END)
         for row, group in zip(groups[kind], movable, strict=False):
             if group and group[1] in names:
                 heavy = _slots(residue, group[3].split())
                 row[: 3 + len(heavy)] = group[0], WIDTH + names.index(group[1]), group[2], *heavy
-    return recipes, lengths, groups
+    return recipes, lengths, nuclear_lengths, groups
 
 
-RECIPES, LENGTHS, GROUPS = _tables()
+RECIPES, LENGTHS, NUCLEAR_LENGTHS, GROUPS = _tables()

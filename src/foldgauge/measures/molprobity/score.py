@@ -9,12 +9,12 @@ import numpy as np
 from ...chemistry.components import ATOM_NAMES, CB, POLYMERS, PROTEINS, UNKNOWN, O
 from ...errors import UndefinedError
 from ...kernels.types import Mask
-from ...options import Protocol
 from ...pairing.comparison import Comparison
 from ...pairing.memo import Memo
 from ...structure.polymers import Polymers
 from ...structure.structure import Structure
 from ..measure import Measure, Score
+from .atom_types import ClashProtocol
 from .clashes import Clashes, find_clashes
 from .torsions import FAVORED, Verdicts, cbeta_deviations, ramachandran, rotamers
 
@@ -23,10 +23,10 @@ class Validation(Memo):
     """The analysis of one structure. Each part is computed when it is first asked for."""
 
     model: Polymers
-    protocol: Protocol
+    protocol: ClashProtocol
     with_others: bool
 
-    def __init__(self, model: Polymers, protocol: Protocol, *, with_others: bool) -> None:
+    def __init__(self, model: Polymers, protocol: ClashProtocol, *, with_others: bool) -> None:
         super().__init__(model=model, protocol=protocol, with_others=with_others)
 
     def verdicts(self, judge: Callable[[Structure], Verdicts]) -> Verdicts:
@@ -45,20 +45,26 @@ def _judged(validation: Validation, judge: Callable[[Structure], Verdicts]) -> V
 
 def _clashes(validation: Validation) -> Clashes:
     model = validation.model
-    if (amino_acids := len(model.slots)) and not validation.verdicts(rotamers).judged:
-        if (ATOM_NAMES[model.kind[:amino_acids], CB + 1] != "").any() or np.isnan(model.xyz[:, O]).all():
-            raise UndefinedError(_NO_SIDE_CHAINS)
+    if len(model.slots) and not validation.verdicts(rotamers).judged and not _needs_no_rotamers(model):
+        raise UndefinedError(_NO_SIDE_CHAINS)
     if model.has_nucleotides and not _has_whole_nucleotide(model):
         raise UndefinedError("the model has no whole nucleotide")
     return find_clashes(model, validation.protocol, with_others=validation.with_others)
 
 
+def _needs_no_rotamers(model: Polymers) -> bool:
+    """Whether the protein is a whole backbone of residues that end at CB or before."""
+    return bool(
+        (ATOM_NAMES[model.kind[: len(model.slots)], CB + 1] == "").all() and not np.isnan(model.xyz[:, O]).all()
+    )
+
+
 def _has_whole_nucleotide(model: Polymers) -> bool:
     lacking = np.bincount(model.atom_residues, np.isnan(model.coordinates[:, 0]))[: len(model)]
-    return bool((lacking[model.kind > UNKNOWN] <= _PHOSPHATE_ATOMS).any())
+    return bool((lacking[model.kind > UNKNOWN] <= _MOST_LACKING).any())
 
 
-_PHOSPHATE_ATOMS = 4  # that a nucleotide may lack, as one at a 5' end does
+_MOST_LACKING = 4  # atoms of a whole nucleotide, since a 5' end may be without its phosphate and O5'
 _NO_PROTEIN = "only proteins have this measure"
 _NO_SIDE_CHAINS = "the model has no whole side chain"
 _NO_BACKBONE = "no residue has a whole backbone joined to both neighbours"
@@ -108,10 +114,15 @@ def molprobity(validation: Validation) -> Score:
     return Score(0.426 * math.log1p(clashscore(validation).value) + rotamer_term + rama_term + 0.5)
 
 
+def clash_protocol(comparison: Comparison) -> ClashProtocol:
+    protocol = comparison.options.protocol
+    return "nuclear" if protocol == "casp" and comparison.target.unit.has_nucleotides else protocol
+
+
 def _cut_model(comparison: Comparison) -> Validation:
     residues = np.sort(comparison.residue_map[comparison.matched])
     model = comparison.model if len(residues) == len(comparison.model) else comparison.model.take(residues)
-    return Validation(model, comparison.options.protocol, with_others=False)
+    return Validation(model, clash_protocol(comparison), with_others=False)
 
 
 def _on_cut_model(comparison: Comparison, part: Callable[[Validation], Score]) -> Score:
