@@ -56,7 +56,7 @@ def interaction(a, b):
     distance, rise, angle = np.linalg.norm(apart), np.abs(heights).mean(), np.degrees(np.arccos(min(abs(cosine), 1)))
     if distance < 5 and rise > 2.5 and angle < 35:
         return "stack " + "".join("35"[int(height < 0)] for height in heights)
-    if not (distance < 9 and rise < 2 and angle < 50):
+    if not (distance < 9 and rise < 2 and angle < 65):
         return None
     bonds = {*a.bonds_to(b), *((x, y) for y, x in b.bonds_to(a))}
     has_polar = any("C" not in x + y and (x, y) != ("O2'", "O2'") for x, y in bonds)

@@ -139,7 +139,9 @@ def test_measures_of_nucleic_acids_have_the_same_properties(path, rng):
             assert one_row(target, model, measures=measure)[measure.name] == value, measure.name
             if measure.needs_target:
                 assert turned[measure.name] == pytest.approx(value, abs=1e-4), measure.name
-                best = (measure.bounds[1] or row["target_length"]) if measure.higher_is_better else 0
+            # LGA_S3 counts runs within one chain, so no complex reaches 100.
+            best = None if measure.name == "lga_s3" else measure.bounds[measure.higher_is_better]
+            if measure.needs_target and best is not None:
                 assert perfect[measure.name] == pytest.approx(best, abs=1e-5), measure.name
 
 

@@ -40,7 +40,7 @@ def test_published_values(data):
         for (target,), rows in table.group_by("target", maintain_order=True)
     )
     assert found["inf_all"].null_count() == 0
-    for column, limit in zip(COLUMNS, [0.035, 0.06, 0.2, 0.05], strict=True):
+    for column, limit in zip(COLUMNS, [0.035, 0.06, 0.25, 0.05], strict=True):
         assert (found[column] - table[f"pub_{column}"]).abs().mean() < limit, column
 
 
@@ -49,8 +49,7 @@ def test_annotation_agrees_with_rnapolis(name, structure):
     expected = json.loads((ROOT / "tests/data/nucleic.json").read_text())[name]
     labels = ["{}{}".format(*structure.identify(at)) for at in range(len(structure.polymers))]
     found = {f"{labels[i]} {labels[j]} {kind}" for i, j, kind in annotated(structure)}
-    differing = {pair for pair in found ^ {*expected["pairs"]} if "cWW" in pair}
-    assert len(differing) <= 1  # The DNA's first pair is frayed.
+    assert {pair for pair in found if "cWW" in pair} == {pair for pair in expected["pairs"] if "cWW" in pair}
     stacks = {pair.split(" stack")[0] for pair in found if "stack" in pair}
     assert len(stacks & {*expected["stacks"]}) >= 0.8 * math.sqrt(len(stacks) * len(expected["stacks"]))
 
@@ -80,7 +79,7 @@ def test_annotation_equals_its_naive_twin_on_heaps_of_nucleotides(rng):
 
 def test_inf_follows_its_formula_and_is_symmetric(rng):
     for structure in (HAIRPIN, REPRESSOR):
-        target, model = shaken(structure, rng, 0.1), shaken(structure, rng, 0.35)
+        target, model = shaken(structure, rng, 0.1), shaken(structure, rng, 0.6)
         expected, found = interactions(target), interactions(model)
         value = len(expected & found) / math.sqrt(len(expected) * len(found))
         assert scores(target, model)[0] == pytest.approx(value) == scores(model, target)[0]

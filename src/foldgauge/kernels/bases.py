@@ -21,7 +21,7 @@ NONE, CIS_WATSON_CRICK, STACK, CLASSES = -1, 0, 18, 22
 
 REACH = 9.0  # Å between the centroids of two bases that can pair
 STACK_REACH, STACK_RISE, PAIR_RISE = 5.0, 2.5, 2.0  # Å
-STACK_ANGLE, PAIR_ANGLE = 35.0, 50.0  # degrees between the planes
+STACK_ANGLE, PAIR_ANGLE = 35.0, 65.0  # degrees between the planes; a helix's last pair can be strongly buckled
 POLAR_BOND, CARBON_BOND = 3.5, 3.8  # Å from a donor N or O, or from a donor C, to the acceptor
 
 

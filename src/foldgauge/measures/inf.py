@@ -93,7 +93,7 @@ def inf(comparison: Comparison, classes: slice, what: str) -> Score:
 
     Published values rest on the annotations of ClaRNA or MC-Annotate, which differ from these and from each other.
     The mean absolute difference from them is 0.02 for all interactions, 0.05 for Watson-Crick pairs, 0.04 for stacks
-    and 0.14 for other pairs.
+    and 0.18 for other pairs.
     """
     in_target, in_model, in_both = (sum(counts[classes]) for counts in comparison.derived(_counts))
     if not in_target or not in_model:
