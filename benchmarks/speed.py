@@ -9,6 +9,7 @@ import complexes
 import confidence
 import ensembles
 import landscapes
+import nucleic
 import predictors
 import rounds
 import scaling
@@ -29,6 +30,7 @@ MODULES = (
     landscapes,
     ensembles,
     complexes,
+    nucleic,
     xray,
     web,
     sizes,

@@ -42,7 +42,7 @@ class Options:
     search: Search = "casp"
     """How hard GDT searches: `casp` agrees with the published values, `thorough` finds a little more."""
     protocol: Protocol = "current"
-    """MolProbity as it runs today, or as it ran for the CASP13 and 14 tables (flips, an older radius)."""
+    """MolProbity as it runs today, or as it ran for CASP's tables of proteins and of nucleic acids."""
     mapping: str | None = None
     """The model's chain for some or all of the target's, as in R:A,P:B. Others are found."""
     pair: Pair = "auto"

@@ -46,7 +46,8 @@ def score(
     models : path or Structure, or an iterable of them
         A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too.
     measures : str or Measure, or an iterable of them
-        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface` and `all`, in a list or with commas.
+        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic` and `all`, in a list or with
+        commas.
     threads : int, optional
         By default all available cores are used. Results do not depend on it.
     chain : str, optional
@@ -59,7 +60,7 @@ def score(
     search : {"casp", "thorough"}
         How hard GDT searches. The default agrees with CASP's published values, and the other finds a little more.
     protocol : {"current", "casp"}
-        MolProbity as it runs today (the default), or as it ran for the tables of CASP13 and CASP14.
+        MolProbity as it runs today (the default), or as it ran for CASP's tables of proteins and of nucleic acids.
     mapping : str, optional
         The model's chain for some or all of the target's, as in `"R:A,P:B"`. The others are found.
     pair : {"auto", "number", "order", "sequence"}

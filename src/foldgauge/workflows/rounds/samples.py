@@ -13,7 +13,8 @@ from .run import Progress, Scorer, Shard, round_units
 from .specs import UnitSpecs
 from .tasks import INTERFACE
 
-_DEFAULT, _BETWEEN_CHAINS = "lddt,tm_score,rmsd_ca", "dockq,dockq_wave,irmsd,lrmsd"
+_DEFAULT = "lddt,tm_score,rmsd_ca"
+_FURTHER = {"interface": "dockq,dockq_wave,irmsd,lrmsd", "nucleic": "inf_all"}  # where the set of that name applies
 _STRAY = "it lies beside predictions that fit its target better"
 _COPY = "it is a copy of another of the predictor's samples"
 _WHOSE = ("unit", "predictor")
@@ -32,7 +33,7 @@ def score_samples(
     """Score what the store lacks, by default with the measures that benchmarks of predictors report."""
     specs = UnitSpecs(round_, threads)
     if measures is None:
-        measures = [_DEFAULT, *([_BETWEEN_CHAINS] if specs.any_complex else [])]
+        measures = [_DEFAULT, *(names for name, names in _FURTHER.items() if name in specs.applicable_sets)]
     chosen = resolve(measures, applicable=specs.applicable_sets)
     chosen = resolve([*chosen, *(["pose_rmsd"] if round_.has_pose() else [])])
     scorer = Scorer(specs, Store(store, "samples"), chosen, with_details=True)

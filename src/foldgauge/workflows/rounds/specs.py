@@ -79,7 +79,6 @@ class UnitSpecs:
         self.applicable_sets = {name for choice in self._choices.values() for name in choice.applicable_sets}
         categories = {choice.category for choice in self._choices.values()}
         self.kinds = {Kind(name not in PROTEIN_CATEGORIES, name not in SINGLE_CHAINS) for name in categories}
-        self.any_complex = any(kind.is_complex for kind in self.kinds)
         round_.split(self._different_chains())
 
     def add_notice(self, unit: str, notice: str) -> None:
