@@ -47,7 +47,7 @@ def disturbed(structure, degrees, rng):
     def sound_atoms(xyz):
         coordinates, has_atom = structure.coordinates.copy(), structure.slots >= 0
         coordinates[structure.slots[has_atom]] = xyz[has_atom]
-        return np.isfinite(plausible_atoms(structure.with_coordinates(coordinates), np.arange(len(structure)))).sum()
+        return len(plausible_atoms(structure.with_coordinates(coordinates), np.arange(len(structure))))
 
     kept = structure.xyz
     for i, kind in enumerate(structure.kind):

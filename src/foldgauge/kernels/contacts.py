@@ -59,7 +59,7 @@ def find_contacts(rows: Float32s2, positions: Float32s, cutoff: float, fewest: f
     starts, entries, count = np.zeros(atoms + 1, np.int64), np.empty(int(2 * cutoff + 4) * atoms, np.int64), 0
     for block in range(atoms // WIDTH):
         box = boxes[0, :, block]
-        found = _near_blocks(boxes, (box[0], box[1], box[2]), (box[3], box[4], box[5]), block, limit, near)
+        found = near_blocks(boxes, (box[0], box[1], box[2]), (box[3], box[4], box[5]), block, limit, near)
         if count + WIDTH * found >= len(entries):
             if count > 4_000_000 + 256 * atoms:
                 return starts[:0], entries[:0]
@@ -96,7 +96,7 @@ def bounding_boxes(rows: Float32s2) -> Float32s3:
 
 
 @helper
-def _near_blocks(boxes: Float32s3, low: Any, high: Any, last: int, limit: Any, near: Ints) -> int:
+def near_blocks(boxes: Float32s3, low: Any, high: Any, last: int, limit: Any, near: Ints) -> int:
     """List the blocks up to `last` whose boxes are within the square root of `limit` of the box from low to high."""
     found = 0
     for coarse in range(0, last // WIDTH + 1, WIDTH):
@@ -123,7 +123,7 @@ def _near_boxes(boxes: Float32s2, first: int, low: Any, high: Any, limit: Any) -
 def atoms_near(rows: Float32s2, boxes: Float32s3, atom: int, radius: float, blocks: Ints, found: Ints) -> int:
     """List the atoms within about `radius` of one, itself included. A count past the end of `found` means too many."""
     centre, limit, count = (rows[0, atom], rows[1, atom], rows[2, atom]), np.float32((radius + 0.02) ** 2), 0
-    for block in blocks[: _near_blocks(boxes, centre, centre, len(blocks) - 1, limit, blocks)]:
+    for block in blocks[: near_blocks(boxes, centre, centre, len(blocks) - 1, limit, blocks)]:
         mask = squared_distances(rows, atom, block * WIDTH) <= limit
         if count + WIDTH > len(found):
             return len(found) + 1

@@ -5,103 +5,102 @@ import math
 import numpy as np
 
 from .contacts import MASK, first_atom
-from .jit import helper, kernel
+from .geometry import between, dot, point, squared_distance
+from .jit import brief_kernel, kernel
 from .lanes import lowest_bit
-from .residues import SLOTS
-from .types import Floats2, Floats3, Ints, Ints2, Ints3
+from .types import Floats2, Floats3, Ints, Ints2, Ints3, Mask
 
-_BACKBONE = 4  # N, CA, C and O have the first slots
-_N, _C = 0, 2
-# A residue's state is the number of its slots that survive.
-_NO_SIDE_CHAIN, _GONE = _BACKBONE, 0
-
-
-@helper
-def _fault(states: Ints, residue: int, slot: int) -> None:
-    states[residue] = min(states[residue], _GONE if slot < _BACKBONE else _NO_SIDE_CHAIN)
-
-
-@helper
-def _dot(xyz: Floats2, a: int, vertex: int, b: int) -> float:
-    product = 0.0
-    for axis in range(3):
-        product += (xyz[a, axis] - xyz[vertex, axis]) * (xyz[b, axis] - xyz[vertex, axis])
-    return product
+TYPES_PER_KIND = 32  # An atom's type is its residue's kind times this, plus its slot.
 
 
 @kernel
-def check_geometry(
-    xyz: Floats2, first_atoms: Ints, kinds: Ints, sizes: Ints, residues: Ints, atoms: Ints3, ranges: Floats3
-) -> tuple[Ints, Ints]:
-    """The state of each residue, and the surviving atoms of `residues` (-1 is passed over). `sizes` are by kind.
+def bad_geometry(xyz: Floats2, atoms: Ints2, kinds: Ints, tests: Ints3, ranges: Floats3, whole_angles: bool) -> Mask:
+    """Whether each atom is in a bad bond, or is the vertex of a bad angle, or with `whole_angles` any atom of one.
 
-    A row of `atoms[kind]` is (a, vertex, b) with a range for the angle's cosine, or (a, vertex, a) with a range for
-    the bond's squared length. A row of -1 ends the list.
+    A row of `atoms` has the atom in each slot of a residue or link. A row of `tests[kind]` is the slots (a, vertex, b)
+    with a range for the angle's cosine, or (a, vertex, a) with a range for the bond's squared length. A row of -1 ends
+    the list. An atom of -1 or with NaN is not tested.
     """
-    states, survivors, count = np.zeros(len(kinds), np.int64), np.empty(len(residues) * SLOTS, np.int64), 0
-    for residue in residues:
-        if residue < 0:
-            continue
-        states[residue], kind, own = sizes[kinds[residue]], kinds[residue], xyz[first_atoms[residue] :]
-        for k in range(atoms.shape[1]):
-            a, vertex, b = atoms[kind, k, 0], atoms[kind, k, 1], atoms[kind, k, 2]
-            if a < 0:
+    faults = np.zeros(len(xyz), np.bool_)
+    for row in range(len(kinds)):
+        kind = kinds[row]
+        for k in range(tests.shape[1]):
+            if tests[kind, k, 0] < 0:
                 break
-            value = _dot(own, a, vertex, b)
+            a, vertex, b = atoms[row, tests[kind, k, 0]], atoms[row, tests[kind, k, 1]], atoms[row, tests[kind, k, 2]]
+            if a | vertex | b < 0:
+                continue
+            to_a, to_b = between(point(xyz, vertex), point(xyz, a)), between(point(xyz, vertex), point(xyz, b))
+            value = dot(to_a, to_b)
             if a != b:
-                value /= math.sqrt(_dot(own, a, vertex, a) * _dot(own, b, vertex, b))
+                value /= math.sqrt(dot(to_a, to_a) * dot(to_b, to_b))
             if value < ranges[kind, k, 0] or value > ranges[kind, k, 1]:
-                _fault(states, residue, min(a, vertex) if a == b else vertex)
-        for slot in range(states[residue]):
-            survivors[count] = first_atoms[residue] + slot
-            count += not math.isnan(own[slot, 0])
-    return states, survivors[:count]
+                faults[vertex] = True
+                if whole_angles or a == b:
+                    faults[a] = faults[b] = True
+    return faults
 
 
 @kernel
-def check_clashes(
+def clashing(
     xyz: Floats2,
-    first_atoms: Ints,
-    owners: Ints,
-    kinds: Ints,
-    previous: Ints,
-    before: Ints,
-    survivors: Ints,
+    tested: Ints,
     starts: Ints,
     entries: Ints,
-    elements: Ints2,
-    bonded: Ints2,
+    residues: Ints,
+    types: Ints,
+    links: Ints,
+    elements: Ints,
+    bonded: Ints,
     limits: Floats2,
-    peptide_bond: float,
-) -> Floats2:
-    """The coordinates with NaN for every atom that the checks remove.
+    shortest_link: float,
+) -> Mask:
+    """Whether each atom is closer to another than the limit for their elements. The contact list is over `tested`.
 
-    `owners` has each atom's residue. `previous` has the residue that each continues, or -1, and bit b of
-    `bonded[kind, a]` that the slots a and b are bonded.
+    `links` has for each residue the atom of the one before that its first atom is bonded to, or -1. `elements` and
+    `bonded` are by type, and bit s of the latter says that an atom is bonded to slot s of its residue.
     """
-    states = np.empty(len(before), np.int64)
-    for residue in range(len(before)):
-        states[residue] = before[residue]
-    for i in range(len(survivors)):
-        residue = owners[survivors[i]]
-        slot = survivors[i] - first_atoms[residue]
+    faults = np.zeros(len(xyz), np.bool_)
+    for i in range(len(tested)):
+        a = tested[i]
         for entry in entries[starts[i] : starts[i + 1]]:
             mask = entry & MASK
             while mask:
-                atom, mask = survivors[first_atom(entry) + lowest_bit(mask)], mask & mask - 1
-                other, other_slot = owners[atom], atom - first_atoms[owners[atom]]
-                if other == residue and bonded[kinds[residue], slot] >> other_slot & 1:
+                b, mask = tested[first_atom(entry) + lowest_bit(mask)], mask & mask - 1
+                if residues[a] == residues[b] and bonded[types[a]] >> types[b] % TYPES_PER_KIND & 1:
                     continue
-                squared = _dot(xyz, atom, survivors[i], atom)
-                linked = slot == _N and other_slot == _C and previous[residue] == other
-                linked = linked or (slot == _C and other_slot == _N and previous[other] == residue)
-                limit = limits[elements[kinds[residue], slot], elements[kinds[other], other_slot]]
-                if squared < (peptide_bond * peptide_bond if linked else limit * limit):
-                    _fault(states, residue, slot)
-                    _fault(states, other, other_slot)
-    kept = np.empty(xyz.shape)
-    for atom in range(len(xyz)):
-        survives = owners[atom] < len(states) and atom - first_atoms[owners[atom]] < states[owners[atom]]
-        for axis in range(3):
-            kept[atom, axis] = xyz[atom, axis] if survives else math.nan
-    return kept
+                is_link = links[residues[a]] == b and residues[a - 1] != residues[a]
+                is_link = is_link or (links[residues[b]] == a and residues[b - 1] != residues[b])
+                limit = shortest_link if is_link else limits[elements[types[a]], elements[types[b]]]
+                if squared_distance(point(xyz, a), point(xyz, b)) < limit * limit:
+                    faults[a] = faults[b] = True
+    return faults
+
+
+@brief_kernel
+def survivors(atoms: Ints, faults: Mask, residues: Ints, is_backbone: Mask) -> Ints:
+    """What is left of `atoms` if a fault in the backbone removes its residue, and any other fault the side chain."""
+    damage = np.zeros(residues[-1] + 1, np.int64)
+    for atom in atoms:
+        if faults[atom]:
+            damage[residues[atom]] |= 1 + is_backbone[atom]
+    kept, count = np.empty(len(atoms), np.int64), 0
+    for atom in atoms:
+        kept[count] = atom
+        count += damage[residues[atom]] <= is_backbone[atom]
+    return kept[:count]
+
+
+@brief_kernel
+def typed_atoms(xyz: Floats2, atoms: Ints2, kinds: Ints, backbone_sizes: Ints) -> tuple[Ints, Ints, Mask]:
+    """Those of `atoms` that have coordinates, and for all atoms their types and whether they are in the backbone."""
+    present, count = np.empty(atoms.size, np.int64), 0
+    types, is_backbone = np.zeros(len(xyz), np.int64), np.zeros(len(xyz), np.bool_)
+    for row in range(len(kinds)):
+        for slot in range(atoms.shape[1]):
+            atom = atoms[row, slot]
+            if atom >= 0 and not math.isnan(xyz[atom, 0]):
+                types[atom], is_backbone[atom] = kinds[row] * TYPES_PER_KIND + slot, slot < backbone_sizes[kinds[row]]
+                present[count] = atom
+                count += 1
+    return present[:count], types, is_backbone

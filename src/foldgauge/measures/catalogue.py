@@ -11,7 +11,8 @@ from .gdc import GDC_ALL, GDC_SC
 from .gdt import GDT_HA, GDT_TS
 from .interfaces import ICS, IPS
 from .lcs import LCS, LGA_S3
-from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED, NEWER_LDDTS
+from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_OST, LDDT_UNCHECKED
+from .lddt_af3 import LDDT_AF3
 from .measure import Measure
 from .molprobity.score import MOLPROBITY
 from .pose import POSE_RMSD
@@ -40,7 +41,8 @@ CATALOGUE = (
     CAD_AA,
     ASE,
     *BETWEEN_CHAINS,
-    *NEWER_LDDTS,
+    LDDT_OST,
+    LDDT_AF3,
     POSE_RMSD,
 )
 SETS = {

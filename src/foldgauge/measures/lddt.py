@@ -5,25 +5,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..chemistry.components import EQUIVALENT_ATOMS, PHOSPHATE_OXYGENS, POLYMER_ATOM_NAMES, POLYMERS, partner_slots
+from ..chemistry.components import EQUIVALENT_ATOMS, PHOSPHATE_OXYGENS, POLYMERS, partner_slots
 from ..errors import InputError, UndefinedError
 from ..kernels.atoms import gather
 from ..kernels.contacts import gather_rows, keep_within
 from ..kernels.lanes import WIDTH
 from ..kernels.lddt import count_preserved, exchange_names
-from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints
+from ..kernels.residues import SLOTS
+from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import Contacts, contacts, padded_positions
 from ..pairing.members import ensemble_of
 from ..pairing.target import Target
+from ..structure.polymers import Polymers
 from .interfaces import APART, require_chains
 from .measure import Measure, Score
 from .stereochemistry import plausible_atoms
+from .stereochemistry_ost import plausible_atoms_ost
 
 RADIUS = 15.0  # Å
-_SLOTS = POLYMER_ATOM_NAMES.shape[1]
-_EXCHANGES = partner_slots(EQUIVALENT_ATOMS | PHOSPHATE_OXYGENS, _SLOTS)
+_EXCHANGES = partner_slots(EQUIVALENT_ATOMS | PHOSPHATE_OXYGENS)
 _NOTED_SHARE = 0.05  # of the atoms, whose loss costs about a tenth of the score
+_REASON = "for clashes or bad geometry (see lddt_unchecked)"
 _NO_GROUPS = np.zeros(1, np.int64)
 
 
@@ -78,51 +81,93 @@ def _ca_reference(target: Target) -> Reference:
     return prepare(target.unit.coordinates, target.unit.ca_atoms, residues, len(target))
 
 
-def _all_atom_reference(target: Target, between_chains: bool = False) -> Reference:
+def exchanges_of(unit: Polymers) -> Ints2:
+    """For each residue and slot, the slot that it may be exchanged with. A modified nucleotide has none."""
+    return np.where(unit.is_modified[:, None], np.arange(SLOTS), _EXCHANGES[unit.kind])
+
+
+def _atom_reference(target: Target, between_chains: bool, is_checked: bool) -> Reference:
     """Atoms with fixed names fill whole blocks; then come the exchangeable ones, pair by pair."""
     unit = target.unit
-    residues, slots = unit.atom_residues, unit.atom_slots
-    shifts = (_EXCHANGES[unit.kind[residues], np.minimum(slots, _SLOTS - 1)] - slots) * unit.is_standard
-    shifts[unit.is_modified[residues]] = 0
-    fixed = np.flatnonzero((shifts == 0) & unit.is_compared & ~np.isnan(unit.coordinates[:, 0]))
+    xyz = target.derived(_checked_target) if is_checked else unit.coordinates
+    residues, slots = unit.atom_residues, np.minimum(unit.atom_slots, SLOTS - 1)
+    shifts = exchanges_of(unit)[residues, slots] - slots
+    fixed = np.flatnonzero((shifts == 0) & unit.is_compared & ~np.isnan(xyz[:, 0]))
     fixed = np.concatenate([fixed, np.full(-len(fixed) % WIDTH, -1)])
     first = np.flatnonzero(shifts > 0)
     groups = len(fixed) + 2 * np.append(np.unique(residues[first], return_index=True)[1], len(first))
     atoms = np.concatenate([fixed, np.column_stack([first, first + shifts[first]]).ravel()])
     chains = target.sides() if between_chains else None
-    return prepare(unit.coordinates, atoms, unit.atom_residues[np.maximum(atoms, 0)], len(target), groups, chains)
+    return prepare(xyz, atoms, unit.atom_residues[np.maximum(atoms, 0)], len(target), groups, chains)
+
+
+def _reference(target: Target, *, between_chains: bool = False, newer_checks: bool = False) -> Reference:
+    """A target that the checks leave whole has one reference for the scores with and without them."""
+    is_checked = newer_checks and target.derived(_removed_from_target) > 0
+    return target.derived(_atom_reference, between_chains, is_checked)
 
 
 def _ensemble_reference(target: Target) -> Reference:
-    reference = target.derived(_all_atom_reference)
+    unit = target.unit
+    reference = _reference(target, newer_checks=unit.has_nucleotides)
     try:
         members = ensemble_of(target).coordinates
     except InputError as error:
         raise UndefinedError(str(error)) from None
     for xyz in members[1:]:
-        rows = reference.rows(xyz)
+        rows = reference.rows(
+            _only(xyz, plausible_atoms_ost(unit.with_coordinates(xyz))) if unit.has_nucleotides else xyz
+        )
         close = reference.contacts._replace(entries=keep_within(rows, *reference.contacts, RADIUS))
         reference = replace(reference, conformers=np.concatenate([reference.conformers, rows[None]]), contacts=close)
     return _with_tests(reference)
 
 
-def _checked(comparison: Comparison) -> Floats2:
-    if comparison.target.unit.has_nucleotides:
-        return comparison.coordinates
-    return gather(plausible_atoms(comparison.model, comparison.residue_map), comparison.atom_map)
+def _only(xyz: Floats2, kept: Ints, atoms: Ints | slice = slice(-1)) -> Floats2:
+    """The coordinates of `atoms`, by default of all, with NaN for -1 and for those that are not among `kept`."""
+    sources = np.full(len(xyz) + 1, -1)
+    sources[kept] = kept
+    return gather(xyz, sources[atoms])
 
 
-def _removed(comparison: Comparison) -> str:
-    paired, checked = comparison.coordinates, comparison.derived(_checked)
-    before, after = (np.count_nonzero(~np.isnan(xyz[:, 0])) for xyz in (paired, checked))
-    if (share := 1 - after / before) < _NOTED_SHARE:
-        return ""
-    return f"lDDT's checks remove {share:.0%} of the atoms for clashes or bad geometry (see lddt_unchecked)"
+def _removed_share(before: Floats2, after: Floats2) -> float:
+    return 1 - np.count_nonzero(~np.isnan(after[:, 0])) / np.count_nonzero(~np.isnan(before[:, 0]))
 
 
-def _checked_score(reference: Reference, comparison: Comparison) -> Score:
-    score = reference.score(comparison.derived_of_model(_checked))
-    return Score(score.value, score.per_residue, comparison.derived_of_model(_removed))
+def _checked_target(target: Target) -> Floats2:
+    """The unit's coordinates after the newer checks, which see its chains uncut."""
+    return _only(target.whole.coordinates, plausible_atoms_ost(target.whole), target.whole.atoms_of(target.kept))
+
+
+def _removed_from_target(target: Target) -> float:
+    share = _removed_share(target.unit.coordinates[target.unit.is_compared], target.derived(_checked_target))
+    if share == 1:
+        raise UndefinedError(f"the checks remove all of the target's atoms {_REASON}")
+    return share
+
+
+def _classic_model(comparison: Comparison) -> Floats2:
+    model = comparison.model
+    return _only(model.coordinates, plausible_atoms(model, comparison.residue_map), comparison.atom_map)
+
+
+def _newer_model(comparison: Comparison) -> Floats2:
+    """A model that is numbered like the target must have no break between consecutive numbers, as in CASP."""
+    model, matched = comparison.model, comparison.matched
+    by_number = np.array_equal(model.number[comparison.residue_map[matched]], comparison.target.unit.number[matched])
+    return _only(model.coordinates, plausible_atoms_ost(model, by_number=by_number), comparison.atom_map)
+
+
+def _checked_score(reference: Reference, comparison: Comparison, newer_checks: bool) -> Score:
+    checked = comparison.derived_of_model(_newer_model if newer_checks else _classic_model)
+    losses = {"the atoms": _removed_share(comparison.coordinates, checked)}
+    if newer_checks:
+        losses = {"the model's atoms": losses["the atoms"]}
+        losses["the target's atoms"] = comparison.target.derived(_removed_from_target)
+    noted = " and ".join(f"{share:.0%} of {atoms}" for atoms, share in losses.items() if share >= _NOTED_SHARE)
+    name = "lddt_ost" if newer_checks and not comparison.target.unit.has_nucleotides else "lDDT"
+    score = reference.score(checked)
+    return Score(score.value, score.per_residue, f"{name}'s checks remove {noted} {_REASON}" if noted else "")
 
 
 def lddt(comparison: Comparison) -> Score:
@@ -130,13 +175,25 @@ def lddt(comparison: Comparison) -> Score:
 
     Distances within a residue are left out, and those to missing atoms fail. As in CASP's tables, atoms with
     implausible bonds, angles or clashes count as missing. Equivalent atom names are exchanged where that helps.
+    The classic checks know only proteins, so for a target with nucleic acids this is `lddt_ost`.
     """
-    return _checked_score(comparison.target.derived(_all_atom_reference), comparison)
+    if comparison.target.unit.has_nucleotides:
+        return lddt_ost(comparison)
+    return _checked_score(_reference(comparison.target), comparison, False)
+
+
+def lddt_ost(comparison: Comparison) -> Score:
+    """lDDT with the checks of OpenStructure 2.4 and later, as in CASP15, CASP16, CAMEO and FoldBench.
+
+    They test the links between residues too, and see the whole model. They are also applied to the target, whose
+    faulty atoms are left out of the score.
+    """
+    return _checked_score(_reference(comparison.target, newer_checks=True), comparison, True)
 
 
 def lddt_unchecked(comparison: Comparison) -> Score:
     """lDDT without the stereochemistry checks, which is the default of the `lddt` program."""
-    return comparison.target.derived(_all_atom_reference).score(comparison.coordinates)
+    return _reference(comparison.target).score(comparison.coordinates)
 
 
 def lddt_ca(comparison: Comparison) -> Score:
@@ -149,16 +206,18 @@ def lddt_multi(comparison: Comparison) -> Score:
 
     A distance counts if it is under 15 Å in every conformer, and its tolerances start from the range that they span.
     """
-    return _checked_score(comparison.target.derived(_ensemble_reference), comparison)
+    target = comparison.target
+    return _checked_score(target.derived(_ensemble_reference), comparison, target.unit.has_nucleotides)
 
 
 def ilddt(comparison: Comparison) -> Score:
     """lDDT, with the checks, of the distances between chains alone."""
     require_chains(comparison.target)
-    reference = comparison.target.derived(_all_atom_reference, True)
+    newer_checks = comparison.target.unit.has_nucleotides
+    reference = _reference(comparison.target, between_chains=True, newer_checks=newer_checks)
     if not reference.tests.any():
         raise UndefinedError(APART)
-    return _checked_score(reference, comparison)
+    return _checked_score(reference, comparison, newer_checks)
 
 
 def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
@@ -179,4 +238,4 @@ LDDT_UNCHECKED = _declare(lddt_unchecked, "lDDT, unchecked")
 LDDT_CA = _declare(lddt_ca, "lDDT, CA only")
 ILDDT = _declare(ilddt, "Interface lDDT")
 LDDT_MULTI = _declare(lddt_multi, "lDDT, multi-reference")
-NEWER_LDDTS: tuple[Measure, ...] = ()
+LDDT_OST = _declare(lddt_ost, "lDDT, OpenStructure's newer checks")

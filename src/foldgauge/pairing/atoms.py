@@ -18,8 +18,8 @@ def pair_atoms(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
     if target.has_nucleotides:
         has_further = _with_further_atoms(target) | _with_further_atoms(model)[residue_map]
         for residue in np.flatnonzero(has_further & (residue_map >= 0)).tolist():
-            named = _compared_atoms(model, residue_map[residue])
-            for name, atom in _compared_atoms(target, residue).items():
+            named = compared_atoms(model, residue_map[residue])
+            for name, atom in compared_atoms(target, residue).items():
                 atom_map[atom] = named.get(name, -1)
     return atom_map
 
@@ -29,7 +29,7 @@ def _with_further_atoms(structure: Polymers) -> Mask:
     return np.asarray(np.bincount(further, minlength=len(structure)) > 0)
 
 
-def _compared_atoms(structure: Polymers, residue: int) -> dict[bytes, int]:
+def compared_atoms(structure: Polymers, residue: int) -> dict[bytes, int]:
     atoms = np.arange(structure.starts[residue], structure.starts[residue + 1])
     atoms = atoms[structure.is_compared[atoms]]
     names = (name.replace(b"*", b"'").replace(b"O3P", b"OP3") for name in structure.atoms["name"][atoms].tolist())
