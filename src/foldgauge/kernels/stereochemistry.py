@@ -104,3 +104,19 @@ def typed_atoms(xyz: Floats2, atoms: Ints2, kinds: Ints, backbone_sizes: Ints) -
                 present[count] = atom
                 count += 1
     return present[:count], types, is_backbone
+
+
+@brief_kernel
+def gather_kept(xyz: Floats2, kept: Ints, atoms: Ints) -> tuple[Floats2, float]:
+    """The coordinates of `atoms`, with NaN for -1 and for those not in `kept`, and the share that this removes."""
+    is_kept, gathered, before, after = np.zeros(len(xyz), np.bool_), np.empty((len(atoms), 3)), 0, 0
+    for atom in kept:
+        is_kept[atom] = True
+    for row in range(len(atoms)):
+        is_present = atoms[row] >= 0 and not math.isnan(xyz[atoms[row], 0])
+        survives = is_present and is_kept[atoms[row]]
+        before += is_present
+        after += survives
+        for axis in range(3):
+            gathered[row, axis] = xyz[atoms[row], axis] if survives else math.nan
+    return gathered, 1 - after / before

@@ -7,11 +7,11 @@ import numpy as np
 
 from ..chemistry.components import EQUIVALENT_ATOMS, PHOSPHATE_OXYGENS, POLYMERS, partner_slots
 from ..errors import InputError, UndefinedError
-from ..kernels.atoms import gather
 from ..kernels.contacts import gather_rows, keep_within
 from ..kernels.lanes import WIDTH
 from ..kernels.lddt import count_preserved, exchange_names
 from ..kernels.residues import SLOTS
+from ..kernels.stereochemistry import gather_kept
 from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import Contacts, contacts, padded_positions
@@ -28,6 +28,8 @@ _EXCHANGES = partner_slots(EQUIVALENT_ATOMS | PHOSPHATE_OXYGENS)
 _NOTED_SHARE = 0.05  # of the atoms, whose loss costs about a tenth of the score
 _REASON = "for clashes or bad geometry (see lddt_unchecked)"
 _NO_GROUPS = np.zeros(1, np.int64)
+
+Checked = tuple[Floats2, float]  # the coordinates that pass the checks, and the share of the atoms that do not
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def exchanges_of(unit: Polymers) -> Ints2:
 def _atom_reference(target: Target, between_chains: bool, is_checked: bool) -> Reference:
     """Atoms with fixed names fill whole blocks; then come the exchangeable ones, pair by pair."""
     unit = target.unit
-    xyz = target.derived(_checked_target) if is_checked else unit.coordinates
+    xyz = target.derived(_checked_target)[0] if is_checked else unit.coordinates
     residues, slots = unit.atom_residues, np.minimum(unit.atom_slots, SLOTS - 1)
     shifts = exchanges_of(unit)[residues, slots] - slots
     fixed = np.flatnonzero((shifts == 0) & unit.is_compared & ~np.isnan(xyz[:, 0]))
@@ -103,7 +105,7 @@ def _atom_reference(target: Target, between_chains: bool, is_checked: bool) -> R
 
 def _reference(target: Target, *, between_chains: bool = False, newer_checks: bool = False) -> Reference:
     """A target that the checks leave whole has one reference for the scores with and without them."""
-    is_checked = newer_checks and target.derived(_removed_from_target) > 0
+    is_checked = newer_checks and target.derived(_checked_target)[1] > 0
     return target.derived(_atom_reference, between_chains, is_checked)
 
 
@@ -115,59 +117,46 @@ def _ensemble_reference(target: Target) -> Reference:
     except InputError as error:
         raise UndefinedError(str(error)) from None
     for xyz in members[1:]:
-        rows = reference.rows(
-            _only(xyz, plausible_atoms_ost(unit.with_coordinates(xyz))) if unit.has_nucleotides else xyz
-        )
+        if unit.has_nucleotides:
+            xyz, _ = gather_kept(xyz, plausible_atoms_ost(unit.with_coordinates(xyz)), np.arange(len(xyz)))
+        rows = reference.rows(xyz)
         close = reference.contacts._replace(entries=keep_within(rows, *reference.contacts, RADIUS))
         reference = replace(reference, conformers=np.concatenate([reference.conformers, rows[None]]), contacts=close)
     return _with_tests(reference)
 
 
-def _only(xyz: Floats2, kept: Ints, atoms: Ints | slice = slice(-1)) -> Floats2:
-    """The coordinates of `atoms`, by default of all, with NaN for -1 and for those that are not among `kept`."""
-    sources = np.full(len(xyz) + 1, -1)
-    sources[kept] = kept
-    return gather(xyz, sources[atoms])
-
-
-def _removed_share(before: Floats2, after: Floats2) -> float:
-    return 1 - np.count_nonzero(~np.isnan(after[:, 0])) / np.count_nonzero(~np.isnan(before[:, 0]))
-
-
-def _checked_target(target: Target) -> Floats2:
-    """The unit's coordinates after the newer checks, which see its chains uncut."""
-    return _only(target.whole.coordinates, plausible_atoms_ost(target.whole), target.whole.atoms_of(target.kept))
-
-
-def _removed_from_target(target: Target) -> float:
-    share = _removed_share(target.unit.coordinates[target.unit.is_compared], target.derived(_checked_target))
+def _checked_target(target: Target) -> Checked:
+    """The unit after the newer checks, which see its chains uncut."""
+    whole, atoms = target.whole, target.whole.atoms_of(target.kept)
+    xyz, share = gather_kept(
+        whole.coordinates, plausible_atoms_ost(whole), np.where(whole.is_compared[atoms], atoms, -1)
+    )
     if share == 1:
         raise UndefinedError(f"the checks remove all of the target's atoms {_REASON}")
-    return share
+    return xyz, share
 
 
-def _classic_model(comparison: Comparison) -> Floats2:
+def _classic_model(comparison: Comparison) -> Checked:
     model = comparison.model
-    return _only(model.coordinates, plausible_atoms(model, comparison.residue_map), comparison.atom_map)
+    return gather_kept(model.coordinates, plausible_atoms(model, comparison.residue_map), comparison.atom_map)
 
 
-def _newer_model(comparison: Comparison) -> Floats2:
+def _newer_model(comparison: Comparison) -> Checked:
     """A model that is numbered like the target must have no break between consecutive numbers, as in CASP."""
     model, matched = comparison.model, comparison.matched
     by_number = np.array_equal(model.number[comparison.residue_map[matched]], comparison.target.unit.number[matched])
-    return _only(model.coordinates, plausible_atoms_ost(model, by_number=by_number), comparison.atom_map)
+    return gather_kept(model.coordinates, plausible_atoms_ost(model, by_number=by_number), comparison.atom_map)
 
 
 def _checked_score(reference: Reference, comparison: Comparison, newer_checks: bool) -> Score:
-    checked = comparison.derived_of_model(_newer_model if newer_checks else _classic_model)
-    losses = {"the atoms": _removed_share(comparison.coordinates, checked)}
+    xyz, share = comparison.derived_of_model(_newer_model if newer_checks else _classic_model)
+    name, losses = "lDDT", {"the atoms": share}
     if newer_checks:
-        losses = {"the model's atoms": losses["the atoms"]}
-        losses["the target's atoms"] = comparison.target.derived(_removed_from_target)
-    noted = " and ".join(f"{share:.0%} of {atoms}" for atoms, share in losses.items() if share >= _NOTED_SHARE)
-    name = "lddt_ost" if newer_checks and not comparison.target.unit.has_nucleotides else "lDDT"
-    score = reference.score(checked)
-    return Score(score.value, score.per_residue, f"{name}'s checks remove {noted} {_REASON}" if noted else "")
+        name = "lDDT" if comparison.target.unit.has_nucleotides else "lddt_ost"
+        losses = {"the model's atoms": share, "the target's atoms": comparison.target.derived(_checked_target)[1]}
+    noted = [f"{lost:.0%} of {atoms}" for atoms, lost in losses.items() if lost >= _NOTED_SHARE]
+    score, remark = reference.score(xyz), f"{name}'s checks remove {' and '.join(noted)} {_REASON}" if noted else ""
+    return Score(score.value, score.per_residue, remark)
 
 
 def lddt(comparison: Comparison) -> Score:

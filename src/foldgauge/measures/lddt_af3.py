@@ -14,7 +14,6 @@ from ..kernels.superpose import fit
 from ..kernels.types import Floats, Floats2, Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import padded_positions
-from ..structure.others import describe_others
 from .lddt import LDDT, RADIUS, exchanges_of
 from .measure import Score
 
@@ -50,7 +49,7 @@ def _counts(paired: PairedAtoms, length: int) -> tuple[Floats, Floats]:
     target, model = gather_rows(paired.target, atoms), gather_rows(paired.model, atoms)
     counts = count_within_radii(model, target, padded_positions(paired.radii[atoms], target), float(paired.radii.max()))
     preserved, tests = (np.bincount(paired.residues[atoms], row[: len(atoms)], length) for row in counts)
-    return preserved, tests
+    return preserved.astype(float), tests.astype(float)
 
 
 def lddt_af3(comparison: Comparison) -> Score:
@@ -62,8 +61,8 @@ def lddt_af3(comparison: Comparison) -> Score:
     preserved, tests = _counts(_polymer_atoms(comparison), length)
     if not tests.any():
         raise UndefinedError(f"the model has no two atoms that are within {RADIUS:.0f} Å in the target")
-    others = describe_others(comparison.target.conformers[0])
-    remark = f"lddt_af3 leaves out the target's ligands ({others})" if others else ""
+    has_ligands = any(chain.type in ("ligand", "ion") for chain in comparison.target.conformers[0].chains)
+    remark = "lddt_af3 leaves out the target's ligands" if has_ligands else ""
     return Score(float(preserved.sum() / tests.sum()), (preserved / np.where(tests, tests, np.nan))[:length], remark)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..chemistry.components import ATOMS, BACKBONE_SIZES, NAMES, O3_PRIME, UNKNOWN, C, data_rows
+from ..chemistry.components import ATOMS, BACKBONE_SIZES, NAMES, O3_PRIME, POLYMER_KINDS, UNKNOWN, C, data_rows
 from ..kernels.contacts import gather_rows
 from ..kernels.stereochemistry import TYPES_PER_KIND, bad_geometry, clashing, survivors, typed_atoms
 from ..kernels.types import Floats2, Floats3, Ints, Ints3, Mask
@@ -18,6 +18,8 @@ from ..structure.structure import Structure
 TOLERANCE = 12  # standard deviations from the mean of a bond length or angle
 SHORTEST_LINK = 0.8125  # Å; OpenStructure takes a closer C and N for a clash
 CLASH_ELEMENTS = "CNOSP"
+_LONGEST_CLASH = 2.11  # Å; just above the limits of either set of checks
+_TAIL_SLOTS = np.where(np.arange(POLYMER_KINDS) > UNKNOWN, O3_PRIME, C)
 
 
 class Restraints(NamedTuple):
@@ -57,14 +59,14 @@ def link_atoms(structure: Structure) -> Ints:
 
     The pieces of a chain that pairing has split keep its name and bonds.
     """
-    is_nucleotide, names = structure.kind > UNKNOWN, structure.chain_names
-    tails = structure.starts[: len(structure)] + np.where(is_nucleotide, O3_PRIME, C)
-    links = np.concatenate([[-1], tails[:-1]])
+    kinds, names = structure.kind, structure.chain_names
+    tails, links = structure.starts[: len(kinds)] + _TAIL_SLOTS[kinds], np.empty(len(kinds), np.int64)
+    links[0], links[1:] = -1, tails[:-1]
     if len(names) > 1:
         firsts, lasts = np.array([residues[[0, -1]] for residues in structure.chain_residues[: len(names)]]).T
         links[firsts] = -1
         for i, j in itertools.permutations(range(len(names)) if len(set(names)) < len(names) else (), 2):
-            longest = LINKED_C3 if is_nucleotide[lasts[i]] else LINKED_CA
+            longest = LINKED_C3 if kinds[lasts[i]] > UNKNOWN else LINKED_CA
             if names[i] == names[j] and math.dist(structure.ca[lasts[i]], structure.ca[firsts[j]]) <= longest:
                 links[firsts[j]] = tails[lasts[i]]
     return links
@@ -73,7 +75,7 @@ def link_atoms(structure: Structure) -> Ints:
 def clashes(structure: Structure, atoms: Ints, types: Ints, links: Ints, tables: Restraints, limits: Floats2) -> Mask:
     """Whether each of the structure's atoms is in a clash among `atoms`."""
     xyz, residues = structure.coordinates, structure.atom_residues
-    close = contacts(gather_rows(xyz, atoms), float(limits.max()) + 0.01)
+    close = contacts(gather_rows(xyz, atoms), _LONGEST_CLASH)
     return clashing(xyz, atoms, *close, residues, types, links, tables.elements, tables.bonded, limits, SHORTEST_LINK)
 
 
@@ -100,7 +102,7 @@ def plausible_atoms(model: Structure, residues: Ints) -> Ints:
     A fault at a side-chain atom removes the side chain, and one at a backbone atom the residue. Clashes are sought
     among the atoms whose bonds and angles have passed.
     """
-    xyz, residues = model.coordinates, np.sort(residues[residues >= 0])
+    xyz, residues = model.coordinates, residues[residues >= 0]
     slots, kinds = model.slots.take(residues, axis=0), model.kind[residues]
     atoms, types, is_backbone = typed_atoms(xyz, slots, kinds, BACKBONE_SIZES)
     faults = bad_geometry(xyz, slots, kinds, _TABLES.tests, _TABLES.ranges, False)

@@ -28,15 +28,16 @@ OVERLAP = 1.5  # Å that two atoms may overlap
 SHORTEST_DISULPHIDE = 1.03  # Å
 LONGEST_PEPTIDE_BOND, LONGEST_PHOSPHATE_BOND = 1.99, 2.03  # Å; atoms further apart are at a chain break
 
-# Each kind's atoms by slot: our components, the modified nucleotides that have restraints, and all other ones.
+# The kinds are the components, three modified nucleotides that have restraints, and one for all other modified
+# nucleotides. An atom of that last kind has its element for a slot.
 _ATOM_NAMES = {name: (*atoms, "OP3") for name, _, atoms in COMPONENTS[:POLYMER_KINDS]}
 _ATOM_NAMES |= {"I": _ATOM_NAMES["G"], "DI": _ATOM_NAMES["DG"], "DU": _ATOM_NAMES["DT"], "": tuple(CLASH_ELEMENTS)}
 _KINDS = {name.encode(): kind for kind, name in enumerate(_ATOM_NAMES)}
 _OTHER = _KINDS[b""]
-_SLOT_NAMES = [[name.encode() for name in names] for names in _ATOM_NAMES.values()]
-_WIDTH = max(map(len, _SLOT_NAMES))
+_WIDTH = max(map(len, _ATOM_NAMES.values()))
+_SLOT_NAMES = [[name.encode() for name in names] + [b""] * (_WIDTH - len(names)) for names in _ATOM_NAMES.values()]
+_HAS_SLOT = np.arange(_WIDTH) < STANDARD_SIZES[:, None]
 _BACKBONE_SIZES = np.append(BACKBONE_SIZES, [0] * (len(_KINDS) - POLYMER_KINDS))
-_MODIFIED_AMINO_ACIDS = np.array([name.encode() for name, kind in KINDS.items() if kind >= MODIFIED])
 
 # A link's slots are three atoms of the first residue and four of the second, whose CA is called CA+.
 _PEPTIDE, _PHOSPHATE = ("CA", "O", "C", "N", "CA+", "CD", "CD"), ("C3'", "C3'", "O3'", "P", "O5'", "OP1", "OP2")
@@ -59,23 +60,18 @@ def _tables() -> tuple[Restraints, Restraints, Floats2]:
 
 def _slots(structure: Polymers) -> tuple[Ints2, Ints]:
     """The atom in each slot of each residue, or -1, and the kind whose restraints apply to the residue."""
-    kinds, names = structure.kind.copy(), structure.residues["name"][: len(structure)]
-    sizes = STANDARD_SIZES[kinds]
+    kinds, names = structure.kind.copy(), structure.residues["name"]
+    slots = np.where(_HAS_SLOT[kinds], structure.starts[: len(kinds), None] + np.arange(_WIDTH), -1)
     # A modified amino acid that lacks some of its parent's atoms may have other bonds, so it ends at CB.
-    is_absent = np.isnan(structure.coordinates[:, 0]) & structure.is_standard
-    incomplete = np.unique(structure.atom_residues[is_absent])
-    cut = incomplete[np.isin(names[incomplete], _MODIFIED_AMINO_ACIDS) & (kinds[incomplete] <= UNKNOWN)]
-    sizes[cut] = np.minimum(sizes[cut], CB + 1)
-    slots = np.where(np.arange(_WIDTH) < sizes[:, None], structure.starts[: len(kinds), None] + np.arange(_WIDTH), -1)
-    further = structure.atom_residues[structure.is_compared & ~structure.is_standard]
-    for residue in {*further.tolist(), *np.flatnonzero(structure.is_modified).tolist()}:
+    incomplete = np.flatnonzero(np.bincount(structure.atom_residues[np.isnan(structure.coordinates[:, 0])]))
+    for residue, name in zip(incomplete.tolist(), names[incomplete].tolist(), strict=True):
+        if residue < len(kinds) and kinds[residue] < UNKNOWN and KINDS.get(name.decode("latin-1"), 0) >= MODIFIED:
+            slots[residue, CB + 1 :] = -1
+    for residue in np.flatnonzero(structure.has_further_atoms | structure.is_modified).tolist():
         if structure.is_modified[residue]:
             kinds[residue] = _KINDS.get(names[residue], _OTHER)
-        named, wanted = (
-            compared_atoms(structure, residue),
-            [] if kinds[residue] == _OTHER else _SLOT_NAMES[kinds[residue]],
-        )
-        slots[residue] = [named.get(name, -1) for name in wanted] + [-1] * (_WIDTH - len(wanted))
+        named = {} if kinds[residue] == _OTHER else compared_atoms(structure, residue)
+        slots[residue] = [named.get(name, -1) for name in _SLOT_NAMES[kinds[residue]]]
     return slots, kinds
 
 
@@ -109,16 +105,14 @@ def plausible_atoms_ost(structure: Polymers, *, by_number: bool = False) -> Ints
     (tables, link_tables, limits), xyz, links = _tables(), structure.coordinates, link_atoms(structure)
     slots, kinds = _slots(structure)
     atoms, types, is_backbone = typed_atoms(xyz, slots, kinds, _BACKBONE_SIZES)
-    tested = atoms
-    if structure.has_nucleotides:
-        is_backbone = structure.is_backbone | np.isin(structure.atoms["name"], (b"OP3", b"O3P"))
-        others = structure.atoms_of(np.flatnonzero(kinds == _OTHER))
-        others = others[~np.isnan(xyz[others, 0])]
-        elements = np.array(
-            [CLASH_ELEMENTS.find(element.decode()) for element in structure.atoms["element"][others]], int
-        )
-        types[others] = _OTHER * TYPES_PER_KIND + elements
-        atoms, tested = np.append(atoms, others), np.append(atoms, others[elements >= 0])
+    tested, extended = atoms, np.flatnonzero(structure.has_further_atoms | structure.is_modified)
+    if len(extended):
+        is_backbone, further = structure.is_backbone.copy(), structure.atoms_of(extended)
+        is_backbone[further] |= np.isin(structure.atoms["name"][further], (b"OP3", b"O3P"))
+        others = further[(kinds[structure.atom_residues[further]] == _OTHER) & ~np.isnan(xyz[further, 0])]
+        matches = structure.atoms["element"][others, None] == _SLOT_NAMES[_OTHER][: len(CLASH_ELEMENTS)]
+        types[others] = _OTHER * TYPES_PER_KIND + matches.argmax(axis=1)
+        atoms, tested = np.append(atoms, others), np.append(atoms, others[matches.any(axis=1)])
     faults = bad_geometry(xyz, slots, kinds, tables.tests, tables.ranges, True)
     faults |= _bad_links(structure, links, link_tables, by_number) | clashes(
         structure, tested, types, links, tables, limits
