@@ -9,10 +9,11 @@ import numpy as np
 
 from ..chemistry.components import ATOMS, BACKBONE_SIZES, NAMES, O3_PRIME, POLYMER_KINDS, UNKNOWN, C, data_rows
 from ..kernels.contacts import gather_rows
+from ..kernels.residues import LINKED_C3
 from ..kernels.stereochemistry import TYPES_PER_KIND, bad_geometry, clashing, survivors, typed_atoms
 from ..kernels.types import Floats2, Floats3, Ints, Ints3, Mask
 from ..pairing.contacts import contacts
-from ..structure.chains import LINKED_C3, LINKED_CA
+from ..structure.chains import LINKED_CA
 from ..structure.structure import Structure
 
 TOLERANCE = 12  # standard deviations from the mean of a bond length or angle
