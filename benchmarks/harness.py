@@ -11,11 +11,11 @@ import numpy as np
 import foldgauge
 from foldgauge.io.writing import pdb_text
 from foldgauge.pairing.comparison import pair
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-from samples import changed  # noqa: E402
+from samples import changed, flat  # noqa: E402
 
 DATA = Path(os.environ.get("FOLDGAUGE_DATA", ROOT.parent / "shared/data"))
 FOLDGAUGE = Path(sys.executable).with_name("foldgauge")
@@ -59,7 +59,7 @@ def mean_cpu(commands, **options):
 def save(path, structure, xyz=None):
     named = changed(structure, chain_names=tuple(name or "A" for name in structure.chain_names))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(pdb_text(protein_records(named, [structure.xyz if xyz is None else xyz])))
+    path.write_text(pdb_text(polymer_records(named, [flat(named, structure.xyz if xyz is None else xyz)])))
     return path
 
 

@@ -3,11 +3,11 @@
 import json
 
 import numpy as np
-from harness import FOLDGAUGE, bent, changed, process, tiled
+from harness import FOLDGAUGE, bent, changed, flat, process, tiled
 from oligomers import joined, monomer, symmetric
 
 from foldgauge.io.writing import mmcif_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 SEEDS = SAMPLES = 5
 
@@ -32,8 +32,8 @@ def generate(folder, targets):
         from_one = joined(
             [changed(c, number=np.arange(len(c)) + 1, insertion=np.zeros_like(c.insertion)) for c in chains]
         )
-        native = mmcif_text(protein_records(whole, [whole.xyz]))
-        kinds.append([native, *(mmcif_text(protein_records(from_one, [xyz], plddt)) for xyz in shapes)])
+        native = mmcif_text(polymer_records(whole))
+        kinds.append([native, *(mmcif_text(polymer_records(from_one, [flat(from_one, xyz)], plddt)) for xyz in shapes)])
     (folder / "natives").mkdir(parents=True)
     for at in range(targets):
         name, (native, *models) = f"t{at}", kinds[at % len(kinds)]

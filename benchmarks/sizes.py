@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import FOLDGAUGE, ROOT, bent, process, save, seconds, tiled
+from harness import FOLDGAUGE, ROOT, bent, flat, process, save, seconds, tiled
 
 import foldgauge
 from foldgauge.io.writing import pdb_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 sys.path.append(str(ROOT / "tests"))
 
@@ -37,7 +37,9 @@ def ensemble_of(structure, count, path):
     rng = np.random.default_rng(count)
     path.parent.mkdir(parents=True, exist_ok=True)
     members = [bent(structure, 0.6, rng) for _ in range(count)]
-    path.write_text("EXPDTA    SOLUTION NMR\n" + pdb_text(protein_records(structure, members)))
+    path.write_text(
+        "EXPDTA    SOLUTION NMR\n" + pdb_text(polymer_records(structure, [flat(structure, xyz) for xyz in members]))
+    )
     return path
 
 

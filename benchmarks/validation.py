@@ -6,7 +6,7 @@ from harness import MODELS, mean_cpu, report, seconds, tiled
 import foldgauge
 from foldgauge.io.writing import mmcif_text
 from foldgauge.measures.molprobity.clashes import find_clashes
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 PROBE = ["king-probe", "-u", "-q", "-mc", "-het", "-once", "-NOVDWOUT", "ALL", "ALL"]
 
@@ -35,7 +35,7 @@ def molprobity_large(folder):
     atoms = int((~np.isnan(model.xyz[..., 0])).sum())
     for copies in (1, 20_000 // atoms + 1, 200_000 // atoms + 1):
         many = tiled(model, copies)
-        (folder / "many.cif").write_text(mmcif_text(protein_records(many, [many.xyz])))
+        (folder / "many.cif").write_text(mmcif_text(polymer_records(many)))
         report(f"validate, {copies * atoms:,} heavy atoms", seconds(lambda: foldgauge.validate(folder / "many.cif")))
 
 

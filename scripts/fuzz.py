@@ -29,7 +29,7 @@ with atheris.instrument_imports(include=["foldgauge"]):
     from foldgauge.io import sources, writing
     from foldgauge.ranking import formula, lists, tables
     from foldgauge.structure import assembly
-    from foldgauge.structure.records import protein_records
+    from foldgauge.structure.records import polymer_records
 
 
 def structure(data):
@@ -50,7 +50,7 @@ def seeds():
     text = gzip.decompress((Path(__file__).parents[1] / "examples/round/targets/kunitz.pdb.gz").read_bytes())
     pdb = b"".join([line for line in text.splitlines(True) if line.startswith(b"ATOM")][:25])
     small = reading.parse(sources.Source("x", pdb))[0].structure()
-    cif = writing.mmcif_text(protein_records(small, [small.xyz] * 2, small.ca[:, 0])).encode()
+    cif = writing.mmcif_text(polymer_records(small, [small.coordinates] * 2, small.ca[:, 0])).encode()
     rows = b"unit,group,number,gdt_ts,class,kind,name\nT1-D1,043,1,55.5,TBM,server,A\nT2,7,2,N/A,FM,human,B\n"
     return {
         "structure": [pdb, cif, b"PFRMAT TS\nMODEL 1\nPARENT N/A\n" + pdb + b"TER\nEND\nMODEL 2\n" + pdb],

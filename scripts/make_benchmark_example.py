@@ -19,7 +19,7 @@ from scipy.spatial.transform import Rotation
 from foldgauge import read_structure
 from foldgauge.chemistry.components import CA, C, N
 from foldgauge.io.writing import mmcif_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -101,7 +101,7 @@ def sample(chains, error, rng):
     found = confidence(target, xyz, rng)
     numbers = np.concatenate([np.arange(1, len(chain) + 1) for chain in chains])
     model = changed(target, xyz=xyz, number=numbers, insertion=np.full(len(target), ""))
-    records = protein_records(model, [xyz], found["plddt"])
+    records = polymer_records(model, (), found["plddt"])
     return found | {"model": mmcif_text(records, GENERATED), "records": records}
 
 
@@ -167,7 +167,7 @@ def main():
     rng, files = np.random.default_rng(17), {predictor: [] for predictor in PREDICTORS}
     for job, chains, remark in targets():
         target, difficulty = joined(chains), rng.lognormal(0.2, 0.5)
-        write(EXAMPLES / f"benchmark/natives/{job}.pdb.gz", target, [target.xyz], remark)
+        write(EXAMPLES / f"benchmark/natives/{job}.pdb.gz", [target], remark)
         for predictor, (layout, error) in PREDICTORS.items():
             if (predictor, job) != MISSING:
                 errors = difficulty * error * rng.lognormal(0, 0.4, (len(SEEDS), SAMPLES))

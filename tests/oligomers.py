@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from foldgauge import read_structure
 from foldgauge.io.writing import mmcif_text, pdb_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 NAMES = string.ascii_uppercase + string.ascii_lowercase + string.digits
 
@@ -36,7 +36,7 @@ def joined(chains, names=NAMES):
 def write(path, chains, names=NAMES):
     whole, render = joined(chains, names), mmcif_text if path.suffix == ".cif" else pdb_text
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(render(protein_records(whole, [whole.xyz])))
+    path.write_text(render(polymer_records(whole)))
     return path
 
 

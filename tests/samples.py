@@ -17,6 +17,8 @@ TARGET = ROUND / "targets/cytochrome.pdb.gz"
 MODELS = ROUND / "models/cytochrome"
 MODEL = MODELS / "cedar.pdb.gz"
 ENSEMBLE = EXAMPLES / "chemokine_nmr.pdb.gz"
+HAIRPIN = EXAMPLES / "hairpin_nmr.pdb.gz"
+REPRESSOR = EXAMPLES / "repressor_nmr.pdb.gz"
 
 
 def atom_lines(path=MODEL):
@@ -76,6 +78,13 @@ def changed(structure, *, chain_names=None, **views):
     atoms["name"], atoms["element"], atoms["occupancy"] = ATOM_NAMES[kind][has_slot], ELEMENTS[kind][has_slot], 1
     chains = tuple(map(Chain, chain_names or structure.chain_names))
     return foldgauge.Structure(structure.name, chains, residues, atoms, xyz[has_slot])
+
+
+def flat(structure, xyz):
+    """Arrange coordinates that are shaped like `structure.xyz` like `structure.coordinates`."""
+    coordinates, has_atom = structure.coordinates.copy(), structure.slots >= 0
+    coordinates[structure.slots[has_atom]] = xyz[has_atom]
+    return coordinates
 
 
 def without_atoms(structure, rng, share):

@@ -14,7 +14,7 @@ from foldgauge import InputError, Target, read_structure
 from foldgauge.io.writing import pdb_text
 from foldgauge.pairing import chains, geometry
 from foldgauge.pairing.comparison import pair
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 SMALL = monomer(length=40)
 DIMER, TRIMER = symmetric(SMALL, "C2"), symmetric(SMALL, "C3")
@@ -223,7 +223,7 @@ def test_predictors_by_products_are_passed_over(tmp_path):
         x_confidences.json.zst lightning_logs/version_0/events.out.tfevents.1.host.2.0 msas/a.aligned.pqt x.done.txt"""
     for name in ("seed-1_sample-0/model.pdb", *others.split()):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(pdb_text(protein_records(SMALL, [SMALL.xyz])))
+        (tmp_path / name).write_text(pdb_text(polymer_records(SMALL)))
     assert one_row(SMALL, tmp_path)["model"].endswith("model.pdb")
 
 

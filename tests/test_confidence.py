@@ -10,7 +10,7 @@ from samples import MODEL, TARGET, one_row
 import foldgauge
 from foldgauge.io.writing import pdb_text
 from foldgauge.measures import cad
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 STRUCTURE = foldgauge.read_structure(MODEL)
 BURIAL = (np.linalg.norm(STRUCTURE.ca - STRUCTURE.ca[:, None], axis=2) < 10).sum(axis=1)
@@ -18,7 +18,7 @@ PLDDT = np.round(50 + 45 * BURIAL / BURIAL.max())
 
 
 def with_column(path, values):
-    path.write_text(pdb_text(protein_records(STRUCTURE, [STRUCTURE.xyz], values)))
+    path.write_text(pdb_text(polymer_records(STRUCTURE, (), values)))
     return path
 
 

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 import pytest
 from browser import opened, show_view
-from samples import ENSEMBLE, MODEL, ROUND, TARGET, atom_lines, changed, in_chain, moved, save
+from samples import ENSEMBLE, MODEL, ROUND, TARGET, atom_lines, changed, flat, in_chain, moved, save
 from scipy import stats
 
 import foldgauge
 from foldgauge import InputError, read_structure, read_structures
 from foldgauge.io.writing import pdb_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 MEMBERS = read_structures(ENSEMBLE)
 CHEMOKINES = ROUND / "models/chemokine"
@@ -34,7 +34,9 @@ def jittered(structure, rng, size, count=8):
 
 def save_ensemble(path, structure, members, method="SOLUTION NMR"):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"EXPDTA    {method}\n" + pdb_text(protein_records(structure, members)))
+    path.write_text(
+        f"EXPDTA    {method}\n" + pdb_text(polymer_records(structure, [flat(structure, xyz) for xyz in members]))
+    )
     return path
 
 
@@ -155,7 +157,7 @@ def test_residues_of_one_member_have_no_fluctuation(tmp_path):
 
 
 def complex_of(path, **chains):
-    lines = [pdb_text(protein_records(own, [own.xyz])).splitlines() for own in chains.values()]
+    lines = [pdb_text(polymer_records(own)).splitlines() for own in chains.values()]
     atoms = [in_chain([x for x in own if x.startswith("ATOM")], name) for name, own in zip(chains, lines, strict=True)]
     return read_structure(save(path, [line for own in atoms for line in (*own, "TER")]))
 

@@ -15,7 +15,7 @@ import foldgauge
 from foldgauge.io.confidence_arrays import read_pae
 from foldgauge.io.sources import Source, find_sources
 from foldgauge.io.writing import pdb_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 SCORES = ("ipsae", "pdockq", "pdockq2", "lis", "mean_pae")
 ATOMS = {
@@ -134,7 +134,7 @@ def test_npy_is_read_in_either_order_and_never_beyond_its_data():
 
 def with_b_factors(values):
     structure = foldgauge.read_structure(MODEL)
-    return pdb_text(protein_records(structure, [structure.xyz], np.resize(values, len(structure))))
+    return pdb_text(polymer_records(structure, (), np.resize(values, len(structure))))
 
 
 def test_a_side_file_serves_score_and_assess_and_is_in_the_key(tmp_path, rng):

@@ -12,7 +12,7 @@ import foldgauge
 from foldgauge import InputError, read_structure, read_structures
 from foldgauge.chemistry.components import NAMES
 from foldgauge.io.writing import mmcif_text, pdb_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 LINES = atom_lines()
 CLEAN = read_structure(MODEL)
@@ -166,7 +166,9 @@ def test_real_entries_read_as_gemmi_reads_them(data):
 @pytest.mark.parametrize(("name", "render"), [("out.pdb", pdb_text), ("out.cif", mmcif_text)])
 def test_written_files_open_in_gemmi(name, render, tmp_path):
     two = read_structure(save(tmp_path / "two", in_chain(LINES, "A") + in_chain(shifted(LINES, 40), "B")))
-    (tmp_path / name).write_text(render(protein_records(two, [two.xyz, two.xyz + 1], np.arange(len(two)) / 10)))
+    (tmp_path / name).write_text(
+        render(polymer_records(two, [two.coordinates, two.coordinates + 1], np.arange(len(two)) / 10))
+    )
     assert_as_gemmi_reads(two, tmp_path / name)
     again = gemmi.read_structure(str(tmp_path / name))
     assert (len(again), again[1]["B"][0][0].b_iso) == (2, pytest.approx(len(CLEAN) / 10))
@@ -220,7 +222,7 @@ def test_a_lone_modified_residue_between_gaps_belongs_to_the_chain(tmp_path):
 
 def test_mmcif_models_listed_chain_by_chain(tmp_path):
     two = read_structure(save(tmp_path / "two", in_chain(LINES, "A") + in_chain(SECOND, "B")))
-    lines = mmcif_text(protein_records(two, [two.xyz, two.xyz])).splitlines()
+    lines = mmcif_text(polymer_records(two, [two.coordinates, two.coordinates])).splitlines()
     models = read_structures(save(tmp_path / "m.cif", sorted(lines, key=lambda line: line[-3:-1] == "B ")))
     assert [(len(model), model.chain_names) for model in models] == [(206, ("A", "B"))] * 2
 

@@ -36,7 +36,7 @@ def gdt_ts(
     search: Search = "casp",
     threads: int | None = None,
 ) -> Scores:
-    """Compute the GDT_TS of CA atoms in chain order.
+    """Compute the GDT_TS of CA or C3' atoms in chain order.
 
     Parameters
     ----------
@@ -71,7 +71,7 @@ def gdt_ha(
     search: Search = "casp",
     threads: int | None = None,
 ) -> Scores:
-    """Compute the GDT_HA of CA atoms in chain order.
+    """Compute the GDT_HA of CA or C3' atoms in chain order.
 
     Parameters
     ----------
@@ -94,14 +94,21 @@ def gdt_ha(
 
 
 def tm_score(
-    target: ArrayLike, model: ArrayLike, *, mask: ArrayLike | None = None, threads: int | None = None
+    target: ArrayLike,
+    model: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    nucleic: bool = False,
+    threads: int | None = None,
 ) -> Scores:
-    """Compute the TM-score of CA atoms in chain order.
+    """Compute the TM-score of CA or C3' atoms in chain order.
 
     Parameters
     ----------
     target, model, mask, threads
         As in `gdt_ts`.
+    nucleic : bool
+        Whether the atoms are the C3' of RNA or DNA, which have another d0.
 
     Returns
     -------
@@ -115,7 +122,7 @@ def tm_score(
     >>> foldgauge.arrays.tm_score(ca, [ca, ca + 10]).round(4).tolist()
     [1.0, 1.0]
     """
-    return _ca_scores(search_tm, target, model, mask, threads)
+    return _ca_scores(functools.partial(search_tm, nucleic=nucleic), target, model, mask, threads)
 
 
 def gdt_fits(target: ArrayLike, model: ArrayLike, *, mask: ArrayLike | None = None, search: Search = "casp") -> GdtFits:

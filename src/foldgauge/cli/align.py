@@ -18,7 +18,7 @@ def align(
     output: OutputOption = None,
     threads: ThreadsOption = None,
 ) -> int:
-    """Align other proteins with a target by structure alone, and print a row for each.
+    """Align other proteins or nucleic acids with a target by structure alone, and print a row for each.
 
     Parameters
     ----------
@@ -31,16 +31,15 @@ def align(
     baseline
         Also write each template's superposed backbone, as a model of the target, into this folder.
     """
-    from ..scoring.alignment import COLUMNS, PAIR_COLUMNS, align_each, pair_rows
+    from ..scoring.alignment import COLUMNS, PAIR_COLUMNS, align_each, pair_rows, read_chain
     from ..scoring.alignment import baseline as baseline_of
-    from ..scoring.batch import read_target
     from .results import structure_folder, write_results
 
     if not templates:
         raise InputError("give one or more templates after the target")
     check_outputs(output, format, alignment, inputs=(target, *templates))
     folder = structure_folder(baseline, "baseline", (target, *templates))
-    results = align_each(read_target(target, selection), templates, threads)
+    results = align_each(read_chain(target, selection), templates, threads)
     return write_results(
         results,
         "Aligning",

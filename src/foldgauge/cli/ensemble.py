@@ -57,7 +57,7 @@ def nmr(
     source
         A file with several models, or a folder of files.
     threshold
-        Remove a residue if two members' CA atoms are further apart than this, in Å.
+        Remove a residue if two members' CA or C3' atoms are further apart than this, in Å.
     """
     from ..workflows.ensembles import nmr_ensemble
 
@@ -93,7 +93,7 @@ def forms(
     output: OutputOption = None,
     threads: ThreadsOption = None,
 ) -> int:
-    """Compare the crystal forms of each protein, as a control for ensembles.
+    """Compare the crystal forms of each protein or nucleic acid, as a control for ensembles.
 
     Parameters
     ----------

@@ -1,11 +1,10 @@
-"""Superpose several structures of one protein."""
+"""Superpose several structures of one chain."""
 
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..chemistry.components import CA
 from ..errors import InputError
 from ..io.reading import parse
 from ..io.sources import find_sources
@@ -13,6 +12,7 @@ from ..kernels.records import MAX_COORDINATE
 from ..measures.likelihood import LikelihoodFit, fit_likelihood
 from ..options import Selection, SelectionKeywords
 from ..pairing.comparison import pair
+from ..pairing.structural import single_chain
 from ..pairing.target import Target
 from ..scoring.models import Models, as_iterable
 from ..structure.structure import Structure
@@ -30,15 +30,16 @@ def read_all(models: Models) -> list[Structure]:
 
 
 def superpose_ml(structures: Models | NDArray[np.float64], **selection: Unpack[SelectionKeywords]) -> LikelihoodFit:
-    """Superpose two or more structures of one protein by maximum likelihood, under which floppy parts weigh little.
+    """Superpose two or more structures of one chain by maximum likelihood, under which floppy parts weigh little.
 
     Parameters
     ----------
     structures : paths or Structures, or an array of shape (structures, atoms, 3)
-        Each is paired with the first, as a model is with its target, and fitted on the CA atoms of the first one's
-        residues. An array has NaN for missing atoms.
+        Each is paired with the first, as a model is with its target, and fitted on the CA or C3' atoms of the first
+        one's residues. An array has NaN for missing atoms.
     **selection
-        `chain`, `residues` and `assembly`, as in `score`. They must leave one chain. An array takes none.
+        `chain`, `residues` and `assembly`, as in `score`. They must leave one chain, or one protein chain beside
+        nucleic acids, which are then left out. An array takes none.
 
     Returns
     -------
@@ -62,7 +63,8 @@ def superpose_ml(structures: Models | NDArray[np.float64], **selection: Unpack[S
     members = read_all(structures)
     if len(members) < 2:
         raise InputError(f"a superposition needs two or more structures, not {len(members)}")
-    target = Target(members[0], **selection)
-    if len(target.unit.chain_names) > 1:
+    target = single_chain(Target(members[0], **selection))
+    if target.is_complex:
         raise InputError(f"{members[0].name} has several chains; name one")
-    return fit_likelihood(np.stack([target.unit.ca, *(pair(target, member).xyz[:, CA] for member in members[1:])]))
+    paired = [pair(target, member).coordinates[target.unit.ca_atoms] for member in members[1:]]
+    return fit_likelihood(np.stack([target.unit.ca, *paired]))

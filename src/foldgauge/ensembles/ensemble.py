@@ -19,11 +19,13 @@ from ..scoring.batch import as_prepared
 from ..scoring.models import Models, as_iterable
 from ..structure.ensemble import Ensemble
 from ..structure.header import METHODS, Experiment
-from ..structure.records import protein_records
+from ..structure.records import ligands_of, polymer_records, with_ligands
 from ..structure.structure import Structure
+from ..structure.superposition import least_squares
 from .conformers import read_all
 
-FLEXIBLE = 3.5  # Å between two members' CA atoms, above which CASP removes a residue from an NMR target
+# Å between two members' CA atoms, above which CASP removes a residue from an NMR target. We apply it to C3' too.
+FLEXIBLE = 3.5
 ENSEMBLE_FILE = "ensemble.cif"
 
 
@@ -46,10 +48,17 @@ def is_flexible(ensemble: Ensemble) -> bool:
     return bool((ensemble.max_distance > FLEXIBLE).any() and (superposed(ensemble).max_distance > FLEXIBLE).any())
 
 
-def write_members(ensemble: Ensemble, folder: Path, experiment: Experiment) -> None:
-    """With each residue's CA RMSF in the B-factor column."""
-    structure, method = ensemble.structure, METHODS[experiment]
-    records = protein_records(structure, list(map(structure.in_slots, ensemble.coordinates)), ensemble.rmsf)
+def member_ligands(target: Target, placed: Ensemble) -> list[Structure]:
+    """Each member's ligands and ions, moved as the member was to make `placed` of the target's ensemble."""
+    ligands = [ligands_of(member, target.unit.chain_names) for member in target.conformers]
+    fits = map(least_squares, ensemble_of(target).ca, placed.ca)
+    return [found.with_coordinates(fit.apply(found.coordinates)) for found, fit in zip(ligands, fits, strict=True)]
+
+
+def write_members(ensemble: Ensemble, ligands: list[Structure], folder: Path, experiment: Experiment) -> None:
+    """With the RMSF of each residue's CA or C3' atom in the B-factor column."""
+    records = with_ligands(polymer_records(ensemble.structure, list(ensemble.coordinates), ensemble.rmsf), ligands)
+    method = METHODS[experiment]
     texts = {ENSEMBLE_FILE: f"{mmcif_text(records)}_exptl.method '{method}'\n"}
     if fits_pdb(records):
         texts["ensemble.pdb"] = f"EXPDTA    {method}\n{pdb_text(records)}"
@@ -84,7 +93,7 @@ def read_ensemble(source: Target | Models, selection: Selection) -> Target:
     if not target.is_ensemble:
         raise InputError(
             f"{target.unit.name} has one member, and an ensemble needs two or more; `foldgauge compare` can use the "
-            "published SDs for a single structure"
+            "published SDs for a single structure of a protein"
         )
     ensemble_of(target)
     return target

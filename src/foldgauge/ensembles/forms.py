@@ -1,4 +1,4 @@
-"""Measure how much one protein differs between its crystal forms, as a control for ensembles."""
+"""Measure how much one protein or nucleic acid differs between its crystal forms, as a control for ensembles."""
 
 import itertools
 import logging
@@ -23,7 +23,7 @@ from ..structure.header import Header
 from ..structure.polymers import Polymers
 from ..structure.structure import chain_label
 
-SAME_PROTEIN = 0.9  # of the longer chain, paired and identical
+SAME_MOLECULE = 0.9  # of the longer chain, paired and identical
 COLUMNS = [
     Column("protein", int),
     *(Column(name, str) for name in ("a", "b", "space_group_a", "space_group_b")),
@@ -48,13 +48,13 @@ def _read(source: Source) -> _Form | Row:
             raise InputError(f"{source.name}: it is no crystal structure with a space group")
     except InputError as error:
         return {"a": as_text(source.name), "status": "error", "note": as_text(str(error))}
-    chain = max(structure.polymers.split(), key=len)
+    chain = max(structure.polymers.split(), key=lambda chain: (not chain.has_nucleotides, len(chain)))
     note = f"chain {chain_label(chain.chain_names[0])} of {as_text(source.name)}"
-    return _Form(chain, structure.header, note if len(structure.chain_names) > 1 else "")
+    return _Form(chain, structure.header, note if len(structure.polymers.chain_names) > 1 else "")
 
 
-def _are_one_protein(a: Polymers, b: Polymers) -> bool:
-    least = SAME_PROTEIN * max(len(a), len(b))
+def _are_one_molecule(a: Polymers, b: Polymers) -> bool:
+    least = SAME_MOLECULE * max(len(a), len(b))
     return min(len(a), len(b)) >= least and bool((pairing := pair_residues(a, b)) and pairing.identical >= least)
 
 
@@ -70,20 +70,21 @@ def _compare(forms: tuple[_Form, _Form]) -> Row:
 def crystal_forms(
     structures: str | os.PathLike[str] | Iterable[str | os.PathLike[str]], *, threads: int | None = None
 ) -> pl.DataFrame:
-    """Compare the crystal forms of each protein, each form being its space group's best-resolved structure.
+    """Compare the crystal forms of each molecule, each form being its space group's best-resolved structure.
 
     Parameters
     ----------
     structures : path, or an iterable of paths
-        Files, folders or archives of crystal structures. A structure stands for its longest chain.
+        Files, folders or archives of crystal structures. A structure stands for its longest protein chain, or without
+        one for its longest strand.
     threads
         As in `score`.
 
     Returns
     -------
     polars.DataFrame
-        A row for each pair of forms of one protein. `gdt_ts` is over the residues that a structural alignment pairs,
-        and `min_gdt` is the protein's lowest.
+        A row for each pair of forms of one molecule, which `protein` numbers. `gdt_ts` is over the residues that a
+        structural alignment pairs, and `min_gdt` is the molecule's lowest.
 
     Examples
     --------
@@ -98,24 +99,24 @@ def crystal_forms(
     """
     paths = [structures] if isinstance(structures, str | os.PathLike) else structures
     read = list(ordered_map(_read, (source for path in paths for source in find_sources(path)), threads))
-    proteins: list[list[_Form]] = []
+    molecules: list[list[_Form]] = []
     readable = [form for form in read if isinstance(form, _Form)]
     for form in sorted(readable, key=lambda form: form.header.resolution or math.inf):
-        same = next((forms for forms in proteins if _are_one_protein(forms[0].chain, form.chain)), None)
+        same = next((forms for forms in molecules if _are_one_molecule(forms[0].chain, form.chain)), None)
         if same is None:
-            proteins.append([form])
+            molecules.append([form])
         elif better := [other for other in same if other.header.space_group == form.header.space_group]:
             notice = "%s is left out: %s is as well resolved or better in its space group."
             _log.warning(notice, form.chain.name, better[0].chain.name)
         else:
             same.append(form)
     rows: list[Row] = []
-    for number, forms in enumerate((forms for forms in proteins if len(forms) > 1), 1):
+    for number, forms in enumerate((forms for forms in molecules if len(forms) > 1), 1):
         pairs = list(ordered_map(_compare, itertools.combinations(forms, 2), threads))
         lowest = min(pair["gdt_ts"] for pair in pairs)
         rows += [{"protein": number, "forms": len(forms), "min_gdt": lowest, **pair} for pair in pairs]
     if not rows:
-        raise InputError("no protein among the structures has two crystal forms")
-    for forms in (forms for forms in proteins if len(forms) == 1):
-        _log.warning("%s is its protein's only crystal form.", forms[0].chain.name)
+        raise InputError("no molecule among the structures has two crystal forms")
+    for forms in (forms for forms in molecules if len(forms) == 1):
+        _log.warning("%s is its molecule's only crystal form.", forms[0].chain.name)
     return frame(COLUMNS, [*rows, *(row for row in read if not isinstance(row, _Form))])

@@ -33,7 +33,7 @@ class Trimmed:
 
 
 def trim(target: Target, threshold: float) -> Trimmed:
-    """Superpose all residues, and keep those that most members have, with CA atoms within `threshold` in any two."""
+    """Superpose all residues, and keep those that most members have, within `threshold` in any two."""
     if not threshold > 0:
         raise InputError(f"the threshold must be above 0 Å, not {threshold}")
     placed = superposed(ensemble_of(target))

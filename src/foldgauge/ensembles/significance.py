@@ -29,13 +29,14 @@ from .uncertainty import DEFAULT_MEASURES, ensemble_notices, member_values, samp
 Z_95 = 1.96
 _TIE = 1e-9
 SHORT_TARGET = 100  # residues
-# Li et al. 2016: the largest mean SD of any bin of scores.
+# Li et al. 2016: the largest mean SD of any bin of scores, on proteins.
 PUBLISHED_SDS = {
     "xray": {"gdt_ts": 0.3, "gdt_ha": 0.45, "lddt": 0.0051},
     "nmr": {"gdt_ts": 1.23, "gdt_ha": 2.36, "lddt": 0.0131},
 }
 _EXPERIMENTS = {"xray": "xray", "x-ray": "xray", "nmr": "nmr"}
 EXPERIMENT_NAMES = {"xray": "X-ray", "nmr": "NMR"}
+_FOR_PROTEINS = "The published SDs were measured on proteins, and do not hold for RNA or DNA."
 COLUMNS = [
     Column("measure", str),
     *map(Column, ("a", "b", "difference", "low", "high")),
@@ -99,7 +100,7 @@ def _undecided(measure: Measure, a: float, b: float, basis: str, note: str) -> R
 
 def _by_members(measure: Measure, x: Floats, y: Floats, distinct: list[int]) -> Row:
     a, b, threshold = float(x.mean()), float(y.mean()), paired_threshold(x[distinct], y[distinct])
-    source = f"{len(distinct)} {'distinct ' * (len(distinct) < len(x))}members"
+    source = f"{len(distinct)} distinct members" if len(distinct) < len(x) else f"{len(x)} members"
     if threshold is None:
         note = f"No verdict by {measure.label}: the difference is the same for all {source}, so its spread is unknown."
         return _undecided(measure, a, b, "ensemble", note)
@@ -127,8 +128,11 @@ def _row(measure: Measure, a: float, b: float, threshold: float, basis: str, sou
     }
 
 
-def _by_typical_sd(measure: Measure, a: float, b: float, experiment: Experiment, study: pl.DataFrame | None) -> Row:
-    published, kind = PUBLISHED_SDS[experiment].get(measure.name), EXPERIMENT_NAMES[experiment]
+def _by_typical_sd(
+    measure: Measure, a: float, b: float, experiment: str, study: pl.DataFrame | None, *, is_protein: bool = True
+) -> Row:
+    published = PUBLISHED_SDS[experiment].get(measure.name) if is_protein else None
+    kind = EXPERIMENT_NAMES.get(experiment)
     if study is not None and len(bins := study.filter(measure=measure.name, experiment=experiment)):
         sd = bins.sort((pl.col("middle") - (a + b) / 2).abs(), -pl.col("sd"))["sd"][0]
         if not sd:
@@ -138,7 +142,8 @@ def _by_typical_sd(measure: Measure, a: float, b: float, experiment: Experiment,
         sd, basis = published, "published"
         source = f"the published {kind} SD of {sd:.3g}; the paper's threshold for a single score is {2 * sd:.3g}"
     else:
-        note = f"No SD is known for {measure.label}, so only an ensemble can tell."
+        subject = measure.label if is_protein else f"{measure.label} of nucleic acids"
+        note = f"No SD is known for {subject}, so only an ensemble can tell."
         return _undecided(measure, a, b, "published", note)
     return _row(measure, a, b, Z_95 * math.sqrt(2) * sd, basis, source) | {
         "paper_threshold": published and 2 * published
@@ -154,7 +159,7 @@ def _read_sds(source: SheetSource | None, experiment: Experiment | None) -> pl.D
     sds, middle = sheet.numbers("sd"), (sheet.numbers("bin_low") + sheet.numbers("bin_high")) / 2
     sheet.refuse(sds < 0, "sd", "is negative")
     spellings = {"measure": {name: name for name in BY_NAME}, "experiment": _EXPERIMENTS}
-    names = {column: sheet.choice(column, own).fill_null(sheet.required(column)) for column, own in spellings.items()}
+    names = {name: sheet.choice(name, valid).fill_null(sheet.required(name)) for name, valid in spellings.items()}
     table = pl.DataFrame(names | {"middle": middle, "sd": sds}).drop_nulls()
     if experiment not in table["experiment"]:
         raise InputError(f"the table of SDs has no row for the experiment {experiment}")
@@ -184,7 +189,7 @@ def compare_scores(
     a, b : float
         The scores of the models A and B.
     measure : str
-        Their measure. There are published SDs for `gdt_ts`, `gdt_ha` and `lddt`.
+        Their measure. There are published SDs for `gdt_ts`, `gdt_ha` and `lddt` of proteins.
     experiment : {"xray", "nmr"}
         How the target was determined. It must be given.
     sd_table
@@ -208,7 +213,8 @@ def compare_scores(
         if not math.isfinite(value) or (low is not None and value < low) or (high is not None and value > high):
             raise InputError(f"{value} is no value of {chosen.name}, which runs from {low} to {high}")
     assert experiment
-    return Verdict(frame(COLUMNS, [_by_typical_sd(chosen, a, b, experiment, study)]), (_caution(None),))
+    cautions = (_caution(None),) if study is not None else (_caution(None), _FOR_PROTEINS)
+    return Verdict(frame(COLUMNS, [_by_typical_sd(chosen, a, b, experiment, study)]), cautions)
 
 
 def compare(
@@ -228,7 +234,8 @@ def compare(
     Parameters
     ----------
     target : path, Structure, Ensemble or Target
-        The members of an ensemble give the threshold. For a single structure, typical SDs give it.
+        The members of an ensemble give the threshold. For a single structure, typical SDs give it. The published ones
+        are for proteins, so there is then no verdict on nucleic acids without `sd_table`.
     a, b : path or Structure
         One model each. Both are scored on the most chains that either has.
     experiment : {"xray", "nmr"}, optional
@@ -259,27 +266,31 @@ def compare(
         if sd_table is not None:
             raise InputError("the target is an ensemble, whose members give the threshold; leave out --sd-table")
         cautions = ensemble_notices(unit)
-    else:
-        if unit.is_ensemble:
-            logging.getLogger("foldgauge").warning("The target's members are identical, and count as one structure.")
-        experiment = experiment or unit.unit.header.experiment
-        study = _read_sds(sd_table, experiment)
+    elif unit.is_ensemble:
+        logging.getLogger("foldgauge").warning("The target's members are identical, and count as one structure.")
     _, results = start_scoring(unit, [a, b], chosen, settings, threads, over_members=has_spread, among=among or ())
     first, second = _two(list(results))
-    comparisons = tuple(own.comparison for own in (first, second) if own.comparison)
-    cautions = cautions if has_spread else [_caution(len(comparisons[0].target))]
+    comparisons = tuple(result.comparison for result in (first, second) if result.comparison)
+    scored, experiment = comparisons[0].target.unit, experiment or unit.unit.header.experiment
+    is_protein, study = not scored.has_nucleotides, None
+    if not has_spread and (is_protein or sd_table is not None):
+        study, cautions = _read_sds(sd_table, experiment), [_caution(len(scored))]
+    elif not has_spread:
+        cautions = [_FOR_PROTEINS, "--chain compares the proteins alone." if "protein" in scored.types else ""]
     values = member_values(first), member_values(second)
     rows: list[Row] = []
     for measure in chosen:
-        x, y = (own.get(measure.name) for own in values)
+        x, y = (scores.get(measure.name) for scores in values)
         if x is None or y is None:
             rows.append({"measure": measure.name, "note": (first if x is None else second).note})
         elif len(x) > 1:
             rows.append(_by_members(measure, x, y, distinct))
-        elif experiment:
-            rows.append(_by_typical_sd(measure, float(x[0]), float(y[0]), experiment, study))
-    notes = [f"{letter}: {own.note}." for letter, own in zip("AB", (first, second), strict=True) if own.note]
-    return Verdict(frame(COLUMNS, rows), (*notes, *_coverage(*comparisons), *cautions), comparisons, values)
+        else:
+            rows.append(_by_typical_sd(measure, x.item(), y.item(), experiment or "", study, is_protein=is_protein))
+    notes = [f"{letter}: {note}." for letter, note in (("A", first.note), ("B", second.note)) if note]
+    return Verdict(
+        frame(COLUMNS, rows), (*notes, *_coverage(*comparisons), *filter(None, cautions)), comparisons, values
+    )
 
 
 def _coverage(a: Comparison, b: Comparison) -> list[str]:

@@ -30,7 +30,7 @@ _log = logging.getLogger("foldgauge")
 
 def member_values(result: Result) -> dict[str, Floats]:
     """For each defined measure, its value against each member, or its one value if the target is no ensemble."""
-    return {name: np.array([own.value]) if own.members is None else own.members for name, own in result.scores.items()}
+    return {name: np.array([s.value]) if s.members is None else s.members for name, s in result.scores.items()}
 
 
 def spread_row(result: Result) -> Row:
@@ -45,7 +45,7 @@ def spread_row(result: Result) -> Row:
 
 def member_rows(result: Result) -> list[Row]:
     members = enumerate(zip(*(values.tolist() for values in member_values(result).values()), strict=True), 1)
-    return [{"model": result.model, "member": at, **dict(zip(result.scores, own, strict=True))} for at, own in members]
+    return [{"model": result.model, "member": at, **dict(zip(result.scores, row, strict=True))} for at, row in members]
 
 
 def sample_sd(values: Floats) -> float:

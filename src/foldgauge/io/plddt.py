@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels.types import Floats
+from ..kernels.types import Floats, Mask
 from ..structure.header import Header
 from ..structure.structure import Table
 from ..structure.tokens import begins_residue, record_tokens
@@ -24,7 +24,7 @@ def is_constant(values: NDArray[np.floating]) -> bool:
 
 
 def column_fault(values: NDArray[np.floating], header: Header) -> str:
-    """Why the CA atoms' B-factors cannot be pLDDT, whatever else speaks for it. Empty if they can."""
+    """Why the CA and C3' atoms' B-factors cannot be pLDDT, whatever else speaks for it. Empty if they can."""
     if is_constant(values) or np.isnan(values).any():
         return "is blank or constant"
     if values.min() < 0 or values.max() > 100:
@@ -34,12 +34,18 @@ def column_fault(values: NDArray[np.floating], header: Header) -> str:
     return ""
 
 
+def _is_trace(records: Table) -> Mask:
+    """The CA atoms of amino acids, or without any the C3' atoms. Ligands such as ATP have a C3' too."""
+    is_ca = (records["name"] == b"CA") & (records["residue"] != b"CA")
+    return np.asarray(is_ca if is_ca.any() else (records["name"] == b"C3'") & ~records["hetero"].astype(bool))
+
+
 def with_plddt(records: Table, header: Header) -> Table:
     """The atom records with pLDDT from ModelCIF's table or the side file, unless their B-factors can be pLDDT.
 
     A side file is read only if the column is constant and there is no table. `may_need_plddt_file` relies on that.
     """
-    if not header.states_plddt or not column_fault(records["b_factor"][records["name"] == b"CA"], header):
+    if not header.states_plddt or not column_fault(records["b_factor"][_is_trace(records)], header):
         return records
     if header.has_local_metrics:
         values = _from_table(records, header)
@@ -63,6 +69,6 @@ def _from_table(records: Table, header: Header) -> Floats:
         if residues["residue"][is_in_chain].tolist() == [name.upper().encode() for name in names]:
             values[is_in_chain] = chain_values
     by_record: Floats = values[begins.cumsum() - 1]
-    if np.isnan(by_record[records["name"] == b"CA"]).any():
+    if np.isnan(by_record[_is_trace(records)]).any():
         raise InputError("the table ma_qa_metric_local does not give a pLDDT for each of the model's residues")
     return by_record

@@ -161,14 +161,19 @@ def printable(text: str) -> str:
 
 
 def readable(columns: Sequence[Column], rows: Sequence[Row], width: int) -> str:
-    """Align the columns in as many blocks as the width needs. A shared folder is named first, and notes come last."""
+    """Align the columns in as many blocks as the width needs. A shared folder is named first, and notes come last.
+
+    A measure's column, such as `rpf` or `rpf_mean`, is left out if it is empty in every row and a note names `rpf`.
+    """
     names = [printable(str(row[columns[0].name])) for row in rows]
     folder = _shared_folder(names)
     names = [name.removeprefix(folder) for name in names]
     first = _aligned(columns[0], names)
     blocks = [[first]]
+    named = set(re.findall(r"\w+", " ".join({row.get("note") or "" for row in rows})))
     for column in columns[1:]:
-        if column.name != "note":
+        is_explained = column.kind is float and not named.isdisjoint([column.name, column.name.rpartition("_")[0]])
+        if column.name != "note" and not (is_explained and all(row.get(column.name) is None for row in rows)):
             cells = _aligned(column, [_shown(column, row.get(column.name)) for row in rows])
             if len(blocks[-1]) > 1 and sum(len(shown[0]) + 2 for shown in blocks[-1]) + len(cells[0]) > width:
                 blocks.append([first])

@@ -8,15 +8,14 @@ import os
 import string
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..chemistry.components import CB
-from ..kernels.types import Floats, Floats2, Floats3, Ints
-from ..structure.records import Records, protein_records
+from ..kernels.types import Floats, Floats2, Ints
+from ..structure.records import Records, polymer_records, with_ligands
 from ..structure.structure import Structure
 from .files import write_file
 
@@ -38,19 +37,10 @@ class StructureText:
         return path
 
 
-def structure_text(structure: Structure, xyz: Floats3, b_factors: Floats) -> StructureText:
-    """The protein as PDB, or as mmCIF if PDB's columns cannot hold it."""
-    records = protein_records(structure, [xyz], b_factors)
+def structure_text(structure: Structure, b_factors: Floats, ligands: Structure) -> StructureText:
+    """The polymers, with a B-factor for each residue, and then the ligands. It is mmCIF if PDB cannot hold them."""
+    records = with_ligands(polymer_records(structure, b_factors=b_factors), [ligands])
     return StructureText(".pdb", pdb_text(records)) if fits_pdb(records) else StructureText(".cif", mmcif_text(records))
-
-
-def backbone_text(structure: Structure, *conformers: NDArray[np.floating], values: Floats | None = None) -> str:
-    """N, CA, C and O as PDB text for a viewer: centred on the structure, and renamed where PDB's columns need it."""
-    centred = [np.clip(xyz[:, :CB] - structure.ca.mean(axis=0), -999, 999) for xyz in conformers]
-    chains = tuple(chain._replace(name=string.ascii_letters[at % 52]) for at, chain in enumerate(structure.chains))
-    residues = structure.residues.copy()
-    residues["number"] = (residues["number"] + 999) % 10_999 - 999
-    return pdb_text(protein_records(replace(structure, chains=chains, residues=residues), centred, values))
 
 
 def fits_pdb(records: Records) -> bool:

@@ -32,8 +32,8 @@ def _placed(target: Target) -> tuple[Ensemble, Ints2]:
     for member in others:
         chains = {chain.chain_names[0]: chain for chain in member.split()}
         paired = [pair(part, _counterpart(part.whole, all_chains, member, chains)) for part in parts]
-        coordinates.append(np.concatenate([own.coordinates for own in paired]))
-        spare.append([0 if target.selection.residues else _count_spare(own) for own in paired])
+        coordinates.append(np.concatenate([comparison.coordinates for comparison in paired]))
+        spare.append([0 if target.selection.residues else _count_spare(comparison) for comparison in paired])
     return Ensemble(unit, np.stack(coordinates)), np.array(spare)
 
 
@@ -43,31 +43,31 @@ def _count_spare(paired: Comparison) -> int:
 
 
 def _counterpart(
-    chain: Polymers, all_chains: list[Polymers], member: Polymers, theirs: dict[str, Polymers]
+    chain: Polymers, all_chains: list[Polymers], member: Polymers, member_chains: dict[str, Polymers]
 ) -> Polymers:
     """The member's namesake of a chain of the first member, or else what can stand for no other of `all_chains`."""
     name = chain.chain_names[0]
 
-    def has_namesake(own: Polymers) -> bool:
-        return own.chain_names[0] in theirs and _can_pair(own, theirs[own.chain_names[0]])
+    def has_namesake(other: Polymers) -> bool:
+        return other.chain_names[0] in member_chains and _can_pair(other, member_chains[other.chain_names[0]])
 
     if has_namesake(chain):
-        return theirs[name]
-    taken = [own.chain_names[0] for own in all_chains if has_namesake(own)]
-    rivals = [own for own in all_chains if own.chain_names[0] not in (name, *taken)]
-    free = [key for key, own in theirs.items() if key not in taken and _can_pair(chain, own)]
+        return member_chains[name]
+    taken = [other.chain_names[0] for other in all_chains if has_namesake(other)]
+    rivals = [other for other in all_chains if other.chain_names[0] not in (name, *taken)]
+    free = [key for key, other in member_chains.items() if key not in taken and _can_pair(chain, other)]
     if not free and len(all_chains) == 1:
         raise InputError(f"{member.name} is not the molecule of the ensemble's first member, {chain.name}")
     if not free:
         raise InputError(f"{member.name} lacks the first member's chain {chain_label(name)}; choose one with --chain")
     if len(all_chains) == 1:
         return member
-    if len(free) > 1 or any(_can_pair(rival, theirs[free[0]]) for rival in rivals):
+    if len(free) > 1 or any(_can_pair(rival, member_chains[free[0]]) for rival in rivals):
         raise InputError(
             f"{member.name}: it is unclear if chain {' or '.join(map(chain_label, free))} is the first member's "
             f"chain {chain_label(name)} or another copy; name the chains alike in all members"
         )
-    return theirs[free[0]]
+    return member_chains[free[0]]
 
 
 def _can_pair(chain: Polymers, other: Polymers) -> bool:
@@ -112,9 +112,9 @@ def distinct_members(target: Target) -> list[int]:
     ensemble = ensemble_of(target)
     radii = np.linalg.norm(ensemble.coordinates - np.nanmean(ensemble.ca, axis=1, keepdims=True), axis=2)
     sizes, distinct = np.nanmean(radii, axis=1), list[int]()
-    for at, own in enumerate(radii):
+    for at, member in enumerate(radii):
         alike = (radii[other] for other in distinct if abs(sizes[other] - sizes[at]) <= _SAME_PLACE)
-        if not any(np.allclose(own, other, rtol=0, atol=_SAME_PLACE, equal_nan=True) for other in alike):
+        if not any(np.allclose(member, other, rtol=0, atol=_SAME_PLACE, equal_nan=True) for other in alike):
             distinct.append(at)
     return distinct
 

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from ..chemistry.components import UNKNOWN
 from ..errors import UndefinedError
 from ..io.plddt import column_fault, percent_factor
 from ..kernels.types import Floats, Ints
@@ -46,10 +47,16 @@ def mean_plddt(model: Structure) -> float:
 
 
 def _statistical_fault(model: Polymers, values: Floats) -> str:
-    pairs = close_residues(model.ca, np.arange(len(model)), BURIAL_RADIUS)
-    neighbours = np.bincount(np.concatenate(np.divmod(pairs, len(model))), minlength=len(model))
-    if _correlation(neighbours, values) < (CLEAR_RISE if np.median(values) < DOUBTFUL_MEDIAN else CLEAR_FALL):
-        return "does not rise towards the core, as pLDDT does"
+    """Burial says little about nucleotides, so a complex is judged by its amino acids, and RNA or DNA by its level."""
+    if count := int((model.kind <= UNKNOWN).sum()):
+        values, pairs = values[:count], close_residues(model.ca[:count], np.arange(count), BURIAL_RADIUS)
+        neighbours = np.bincount(np.concatenate(np.divmod(pairs, count)), minlength=count)
+        if _correlation(neighbours, values) < (CLEAR_RISE if np.median(values) < DOUBTFUL_MEDIAN else CLEAR_FALL):
+            return "does not rise towards the core, as pLDDT does"
+    elif model.header.experiment:
+        return "belongs to an experimental structure"
+    elif np.median(values) < DOUBTFUL_MEDIAN:
+        return "is mostly below 50, as B-factors often are, and the file does not say that it is pLDDT"
     if _correlation(values[:-1], values[1:]) < max(LEAST_SMOOTHNESS, CHANCE_DEVIATIONS / math.sqrt(len(values))):
         return "does not vary smoothly along the chain, as pLDDT does"
     return ""

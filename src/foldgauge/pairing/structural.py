@@ -1,18 +1,19 @@
-"""Pair residues by structure alone, in the manner of TM-align (Zhang and Skolnick 2005).
+"""Pair residues by structure alone, in the manner of TM-align (Zhang and Skolnick 2005) and US-align.
 
 Many superpositions are tried on thinned chains, and ever fewer of them are refined on the whole ones.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import InputError
-from ..kernels.alignment import fit_runs, refine, secondary_structure
+from ..kernels.alignment import COIL, fit_runs, refine, secondary_structure
 from ..kernels.lanes import WIDTH
 from ..kernels.types import Float32s2, Floats, Floats2, Ints, Ints2
 from ..options import Options
+from ..structure.polymers import Polymers
 from ..structure.structure import Structure, chain_label
 from ..structure.superposition import Superposition, tm_scale
 from .comparison import Comparison
@@ -38,11 +39,12 @@ _CLASS_BONUS = 0.2  # for a pair with the same secondary structure
 
 @dataclass(frozen=True)
 class _Trace:
-    """A chain's centred CA atoms and their secondary structure."""
+    """A chain's centred CA or C3' atoms and their secondary structure, which only a protein has."""
 
     ca: Float32s2
     classes: Ints
     centre: Floats
+    is_nucleic: bool
 
     def __len__(self) -> int:
         return len(self.ca)
@@ -52,20 +54,23 @@ class _Trace:
         firsts = np.arange(0, len(self), stride)
         sizes = np.diff(firsts, append=len(self))
         means = np.add.reduceat(self.ca, firsts) / sizes[:, None]
-        return _Trace(means.astype(np.float32), self.classes[firsts + sizes // 2], self.centre)
+        return replace(self, ca=means.astype(np.float32), classes=self.classes[firsts + sizes // 2])
 
 
 def pair_by_structure(target: Target, template: Structure) -> Comparison:
     """Pair the unit's residues with those of the template's best chain, in order, for the highest TM-score.
 
-    The comparison's model is the template under that superposition, rounded to 0.001 Å as a file would hold it, so
-    that a written baseline scores exactly the same.
+    A protein is aligned with proteins, and RNA or DNA with either. The comparison's model is the template under that
+    superposition, rounded to 0.001 Å as a file would hold it, so that a written baseline scores exactly the same.
     """
     require_alignable(target)
-    template = template.polymers
-    own, chains = target.derived(_unit_trace), template.polymers.split()
-    found = [_align(own, other) for other in [_trace(chain) for chain in chains]]
-    index = max(range(len(chains)), key=lambda k: found[k][0])
+    template, is_nucleic = template.polymers, target.unit.has_nucleotides
+    trace, chains = target.derived(_unit_trace), template.split()
+    found = {at: _align(trace, _trace(chain)) for at, chain in enumerate(chains) if chain.has_nucleotides == is_nucleic}
+    if not found:
+        kind = "RNA or DNA" if is_nucleic else "protein"
+        raise InputError(f"{template.name}: it has no {kind} chain to align with the target's")
+    index = max(found, key=lambda at: found[at][0])
     _, residue_map, superposition = found[index]
     notes = []
     if len(chains) > 1:
@@ -74,6 +79,12 @@ def pair_by_structure(target: Target, template: Structure) -> Comparison:
         residue_map = np.where(residue_map >= 0, template.chain_residues[index][residue_map], -1)
     moved = template.with_coordinates(superposition.apply(template.coordinates).round(3))
     return Comparison(target, moved, residue_map, Options(), notes + left_out(template))
+
+
+def single_chain(target: Target) -> Target:
+    """The target on its protein chain, if it has just one beside nucleic acids. Any other is returned as it is."""
+    types = [chain.type for chain in target.unit.chains]
+    return target.on_chains((0,)) if target.is_complex and types.count("protein") == 1 else target
 
 
 def require_alignable(target: Target) -> None:
@@ -88,7 +99,7 @@ def _unit_trace(target: Target) -> _Trace:
     return _trace(target.unit)
 
 
-def _trace(chain: Structure) -> _Trace:
+def _trace(chain: Polymers) -> _Trace:
     if not 0 < len(chain) <= MAX_LENGTH:
         raise InputError(
             f"{chain.name}: a chain of {len(chain)} residues cannot be aligned; it must have 1 to {MAX_LENGTH}"
@@ -96,14 +107,15 @@ def _trace(chain: Structure) -> _Trace:
     ca = chain.ca
     centre = ca.mean(axis=0)
     if not np.abs(ca - centre).max() < _MAX_EXTENT:
-        raise InputError(f"{chain.name}: a CA atom lies over {_MAX_EXTENT:.0f} Å from the chain's centre")
+        raise InputError(f"{chain.name}: a residue lies over {_MAX_EXTENT:.0f} Å from the chain's centre")
     centred = (ca - centre).astype(np.float32)
-    return _Trace(centred, secondary_structure(centred), centre)
+    classes = np.full(len(chain), COIL) if chain.has_nucleotides else secondary_structure(centred)
+    return _Trace(centred, classes, centre, chain.has_nucleotides)
 
 
 def _align(target: _Trace, template: _Trace) -> tuple[float, Ints, Superposition]:
     """The TM sum, the residue map, and the transform of the template onto the target."""
-    shorter, d0 = min(len(target), len(template)), tm_scale(len(target))
+    shorter, d0 = min(len(target), len(template)), tm_scale(len(target), nucleic=target.is_nucleic)
     # A rough superposition earns next to nothing under the true d0, so the search narrows down to it.
     wide = max(d0, 1.0)
     breadth = max(1, min(_MAX_BREADTH, _SMALL_TABLE // (len(target) * len(template))))
@@ -146,8 +158,8 @@ def _candidates(target: _Trace, template: _Trace, d0: float, count: int) -> Floa
     if stride == _MAX_STRIDE and scores.max() > _SAME_FOLD * len(thinned[0]):
         count = 2 * WIDTH
     else:
-        more, their_scores, _ = _refine(*thinned, _fragment_starts(target, template, d0 + 1), schedule, steps=2)
-        transforms, scores = np.concatenate([transforms, more]), np.concatenate([scores, their_scores])
+        more, more_scores, _ = _refine(*thinned, _fragment_starts(target, template, d0 + 1), schedule, steps=2)
+        transforms, scores = np.concatenate([transforms, more]), np.concatenate([scores, more_scores])
     return np.concatenate([starts[:_SEEDED], _best(transforms, scores, count - _SEEDED)])
 
 

@@ -4,15 +4,14 @@ import contextlib
 import math
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..chemistry.components import CA, CB
 from ..errors import InputError, UndefinedError
-from ..io.writing import backbone_text
+from ..io.cartoons import cartoon, cartoon_text
 from ..kernels.types import Floats, Floats2
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
 from ..measures.lddt import lddt
@@ -22,7 +21,7 @@ from ..pairing.target import Target
 from ..scoring.pairs import rmsd_matrix
 from ..stats.density import density
 from ..stats.mds import classical_mds
-from ..structure.structure import Structure
+from ..structure.polymers import Polymers
 
 MAX_MAPPED = 3000  # models; the map's time grows with their square and cube
 _STRIPS = 20
@@ -33,14 +32,14 @@ TARGET, BEST = "target", "best model"
 class Sketch:
     """What a landscape needs of one model."""
 
-    unit: Structure
+    unit: Polymers
     gdt_ts: float
     rmsd_ml: float
     """NaN for under three residues."""
     curve: Floats
     lddt: Floats
     backbone: NDArray[np.float32]
-    """In the target's order and frame."""
+    """The atoms of its cartoon, in the target's order and frame."""
     ca: Floats2
 
 
@@ -54,10 +53,9 @@ def _sketch(comparison: Comparison) -> Sketch:
     rmsd = rmsd_ml(comparison).value if len(comparison.matched) >= 3 else math.nan
     with contextlib.suppress(UndefinedError):
         profile = np.asarray(lddt(comparison).per_residue)
-    moved = comparison.derived(final_superposition).apply(comparison.xyz[:, :CB])
-    return Sketch(
-        comparison.target.unit, fits.gdt_ts, rmsd, fits.percent, profile, moved.astype(np.float32), moved[:, CA].copy()
-    )
+    unit, moved = comparison.target.unit, comparison.derived(final_superposition).apply(comparison.coordinates)
+    backbone = cartoon(unit, moved).astype(np.float32)
+    return Sketch(unit, fits.gdt_ts, rmsd, fits.percent, profile, backbone, moved[unit.ca_atoms])
 
 
 class Sample:
@@ -99,6 +97,8 @@ class Landscape:
     numbers: list[int]
     backbones: dict[str, str]
     """PDB text by role."""
+    chains: list[str] = field(default_factory=list)
+    """Each residue's chain, if there are several."""
 
 
 def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> Landscape:
@@ -121,7 +121,7 @@ def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> L
     points, marks = coordinates[:, :2].round(4).tolist(), _marks(scores)
     spaced = np.argsort(-scores, kind="stable")[np.linspace(0, len(scores) - 1, _STRIPS).round().astype(int)]
     strips = sorted({*spaced.tolist(), *marks.values()}, key=lambda at: (-scores[at], at))
-    backbones = {role: models[at].backbone for role, at in marks.items()}
+    backbones = {TARGET: cartoon(unit, unit.coordinates)} | {role: models[at].backbone for role, at in marks.items()}
     return Landscape(
         positions=list(usable),
         gdt_ts=scores.tolist(),
@@ -134,7 +134,8 @@ def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> L
         strip_models=strips,
         strips=[models[at].lddt.round(2).tolist() for at in strips],
         numbers=unit.number.tolist(),
-        backbones={role: backbone_text(unit, xyz) for role, xyz in ({TARGET: unit.xyz} | backbones).items()},
+        backbones={role: cartoon_text(unit, xyz) for role, xyz in backbones.items()},
+        chains=[unit.chain_names[chain] for chain in unit.chain] if len(unit.chain_names) > 1 else [],
     )
 
 
@@ -143,9 +144,12 @@ def _carried(model: Sketch, copies: Comparison | None) -> Sketch:
     if copies is None:
         return model
     places, present = copies.residue_map, copies.residue_map >= 0
-    moved = np.where(present[:, None, None], copies.derived(final_superposition).apply(model.backbone[places]), np.nan)
+    move = copies.derived(final_superposition).apply
+    backbone = np.where(present[:, None, None], move(model.backbone[places]), np.nan).astype(np.float32)
     profile = np.where(present, model.lddt[places], np.nan)
-    return replace(model, lddt=profile, backbone=moved.astype(np.float32), ca=moved[:, CA].copy())
+    return replace(
+        model, lddt=profile, backbone=backbone, ca=np.where(present[:, None], move(model.ca[places]), np.nan)
+    )
 
 
 def mode_names(modes: Sequence[float]) -> list[str]:

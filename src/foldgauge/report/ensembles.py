@@ -10,9 +10,9 @@ import polars as pl
 from ..ensembles.ensemble import checked_ensemble, superposed
 from ..ensembles.significance import Verdict
 from ..ensembles.uncertainty import columns, member_values, spread_row
+from ..io.cartoons import cartoon, cartoon_text
 from ..io.sources import without_compression
 from ..io.tables import Row, frame
-from ..io.writing import backbone_text
 from ..kernels.types import Mask
 from ..measures.catalogue import resolve
 from ..measures.gdt import final_superposition
@@ -30,10 +30,11 @@ SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
 
 def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: Mask | None = None) -> Layer:
     shown = np.unique(np.linspace(0, len(ensemble) - 1, SHOWN_MEMBERS).round().astype(int))
-    members = np.stack([ensemble.structure.in_slots(xyz) for xyz in ensemble.coordinates[shown]])
-    residues = np.ones(len(ensemble.structure), bool) if residues is None else residues
+    structure = ensemble.structure.polymers
+    members = np.stack([cartoon(structure, xyz) for xyz in ensemble.coordinates[shown]])
+    residues = np.ones(len(structure), bool) if residues is None else residues
     members[:, ~residues] = np.nan
-    text = backbone_text(ensemble.structure, *members, values=np.nan_to_num(ensemble.rmsf))
+    text = cartoon_text(structure, *members, values=np.nan_to_num(ensemble.rmsf))
     top = max(round(float(np.quantile(ensemble.rmsf[residues], 0.95)), 1), 0.1) if coloured else None
     label += f", from blue (still) to red ({top} Å of fluctuation)" if top else ""
     return Layer(label, BLUE if coloured else GREY, text, thin=True, top=top)
@@ -51,13 +52,13 @@ def residue_track(ensemble: Ensemble, residues: pl.DataFrame) -> Track:
 
 
 def _on_target(comparisons: Sequence[Comparison], labels: Sequence[str]) -> list[Layer]:
-    target = comparisons[0].target
-    layers = [Layer("Target", "#555555", backbone_text(target.unit, target.unit.xyz))]
+    target, unit = comparisons[0].target, comparisons[0].target.unit
+    layers = [Layer("Target", "#555555", cartoon_text(unit, cartoon(unit, unit.coordinates)))]
     if target.is_ensemble:
         layers = [members_layer("Ensemble", superposed(checked_ensemble(target)), coloured=False)]
     for comparison, label, colour in zip(comparisons, labels, (SKY, ORANGE), strict=False):
-        moved = comparison.derived(final_superposition).apply(comparison.xyz)
-        layers.append(Layer(label, colour, backbone_text(target.unit, moved)))
+        moved = comparison.derived(final_superposition).apply(comparison.coordinates)
+        layers.append(Layer(label, colour, cartoon_text(unit, cartoon(unit, moved))))
     return layers
 
 

@@ -22,7 +22,7 @@ from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
 from ..scoring.result import Result
 from .figures.confidence import binned, calibration_figure
 from .page import table, write_page
-from .views import Mapped, landscape_view
+from .views import Mapped, landscape_view, trace_name
 
 MAX_INTERFACES = 200  # rows, after which no further model's are listed
 
@@ -59,9 +59,9 @@ class TargetReport:
         return frame(self.columns, self._rows)
 
     def landscapes(self) -> dict[Composition, Landscape]:
-        """Models of different compositions do not compare, so each composition has a landscape of its own."""
+        """Models of different compositions do not compare, so each composition has a separate landscape."""
         found = {}
-        for composition in sorted(self._samples, key=lambda own: (-len(self._positions[own]), own)):
+        for composition in sorted(self._samples, key=lambda key: (-len(self._positions[key]), key)):
             with contextlib.suppress(InputError):
                 found[composition] = make_landscape(self._samples[composition].sketches(), self.threads)
         return found
@@ -71,9 +71,11 @@ class TargetReport:
     ) -> None:
         scores, known = self.scores(), quantities()
         shown = scores.filter(status="ok").drop("status", "target_length")
+        atoms = trace_name(self.target.unit)
         headings = {"model": "Model", "matched": "Residues"}
         headings |= {} if self.target.is_fixed else {"chains": "Chains"}
-        headings |= {n: known[n].label for n in shown.columns if n in known}
+        headings |= {n: known[n].label.replace("CA ", f"{atoms} ") for n in shown.columns if n in known}
+        is_note_shared = len(shown) > 0 and shown["note"].n_unique() == 1
         name, is_mixed = Path(self.target.unit.name).name, len(self._samples) > 1
         views = [
             landscape_view(
@@ -92,7 +94,8 @@ class TargetReport:
             name=name,
             is_mixed=is_mixed,
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
-            scores=table(shown, headings | {"note": "Note"}, decimals),
+            scores=table(shown, headings if is_note_shared else headings | {"note": "Note"}, decimals),
+            note=shown["note"][0] if is_note_shared else "",
             interfaces=table(interfaces, titles, decimals),
             more_interfaces=len(interfaces) >= MAX_INTERFACES,
             calibration=None if self._bins is None else calibration_figure(self._bins, self._confidence),

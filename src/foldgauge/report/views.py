@@ -9,6 +9,7 @@ import polars as pl
 from ..io.sources import without_compression
 from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape
+from ..structure.polymers import Polymers
 from .figures.landscape import ROLES, landscape_figure
 from .page import Layer, View
 
@@ -23,6 +24,13 @@ class Mapped:
     landscape: Landscape
     names: Sequence[str]
     scores: pl.DataFrame
+
+
+def trace_name(structure: Polymers) -> str:
+    """The name of the atoms that stand for the structure's residues."""
+    if not structure.has_nucleotides:
+        return "CA"
+    return "CA/C3'" if "protein" in structure.types else "C3'"
 
 
 def landscape_view(title: str, mapped: Mapped) -> View:

@@ -1,11 +1,12 @@
 """Align many templates with one target by structure alone."""
 
+import logging
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from ..chemistry.components import CB, UNKNOWN
+from ..chemistry.components import LETTERS, POLYMERS
 from ..io.sources import Source
 from ..io.tables import Column, Row, frame
 from ..io.writing import StructureText, structure_text
@@ -16,10 +17,11 @@ from ..measures.rmsd import RMSD_CA
 from ..measures.tm import TM_SCORE
 from ..options import Selection, SelectionKeywords
 from ..pairing.comparison import Comparison
-from ..pairing.structural import pair_by_structure, require_alignable
+from ..pairing.structural import pair_by_structure, require_alignable, single_chain
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
-from ..structure.structure import Structure
+from ..structure.records import ligands_of
+from ..structure.structure import Structure, chain_label
 from .batch import read_target
 from .models import Batch, Model, Models, as_iterable
 from .result import DISTANCE, STATUS_COLUMNS, Result, evaluate, measure_columns
@@ -27,16 +29,23 @@ from .result import DISTANCE, STATUS_COLUMNS, Result, evaluate, measure_columns
 if TYPE_CHECKING:
     import polars as pl
 
+_LETTERS = np.array(list(LETTERS))  # A base has one letter in RNA and DNA.
+
+
+def _aligned(comparison: Comparison) -> Score:
+    return Score(len(comparison.matched))
+
 
 def _identity(comparison: Comparison) -> Score:
     matched = comparison.matched
-    kinds, template_kinds = comparison.target.unit.kind[matched], comparison.model.kind[comparison.residue_map[matched]]
-    return Score(100 * int(((kinds == template_kinds) & (kinds != UNKNOWN)).sum()) / len(matched))
+    letters = _LETTERS[comparison.target.unit.kind[matched]]
+    is_same = letters == _LETTERS[comparison.model.kind[comparison.residue_map[matched]]]
+    return Score(100 * int((is_same & (letters != "X") & (letters != "n")).sum()) / len(matched))
 
 
 MEASURES = (
-    Measure(name="aligned", label="Aligned", compute=lambda pair: Score(len(pair.matched)), needs_target=False),
-    Measure(name="identity", label="Identity (%)", compute=_identity, needs_target=False, decimals=1),
+    Measure(name="aligned", label="Aligned", compute=_aligned, needs_target=False, types=POLYMERS),
+    Measure(name="identity", label="Identity (%)", compute=_identity, needs_target=False, decimals=1, types=POLYMERS),
     *(RMSD_CA, TM_SCORE, GDT_TS),
 )
 COLUMNS = (*STATUS_COLUMNS, Column("aligned", int), *measure_columns(MEASURES[1:]))
@@ -49,7 +58,7 @@ PAIR_COLUMNS = (
 
 
 def pair_rows(result: Result) -> list[Row]:
-    """A row for each aligned pair, with its CA distance under the alignment's superposition."""
+    """A row for each aligned pair, with its CA or C3' distance under the alignment's superposition."""
     if (comparison := result.comparison) is None:
         return []
     unit, template, matched = comparison.target.unit, comparison.model, comparison.matched
@@ -64,10 +73,14 @@ def pair_rows(result: Result) -> list[Row]:
 
 
 def baseline(comparison: Comparison) -> StructureText:
-    """The template's superposed backbone under the target's residue names and numbers, with CA distances as B."""
-    xyz = comparison.xyz[comparison.matched]
-    xyz[:, CB:] = np.nan
-    return structure_text(comparison.target.unit.take(comparison.matched), xyz, _distances(comparison))
+    """The template's superposed backbone under the target's residue names and numbers, with the distances as B.
+
+    The ligands and ions of the template's chain follow.
+    """
+    unit, template = comparison.target.unit, comparison.model
+    backbone = unit.with_coordinates(np.where(unit.is_backbone[:, None], comparison.coordinates, np.nan))
+    ligands = ligands_of(template, list(comparison.chain_mapping().values()))
+    return structure_text(backbone.take(comparison.matched), _distances(comparison), ligands)
 
 
 def _distances(comparison: Comparison) -> Floats:
@@ -79,6 +92,8 @@ def align(
     target: Target | Model, templates: Models, *, threads: int | None = None, **selection: Unpack[SelectionKeywords]
 ) -> "pl.DataFrame":
     """Align templates with a target by structure alone, whatever their sequences.
+
+    A protein is aligned with a template's proteins, and RNA or DNA with its nucleic acids.
 
     Parameters
     ----------
@@ -99,7 +114,16 @@ def align(
     >>> foldgauge.align("examples/round/targets/ldh.pdb.gz", "examples/round/templates/ldh").columns
     ['model', 'status', 'note', 'aligned', 'identity', 'rmsd_ca', 'tm_score', 'gdt_ts']
     """
-    return frame(COLUMNS, align_each(read_target(target, Selection(**selection)), templates, threads).map(Result.row))
+    return frame(COLUMNS, align_each(read_chain(target, Selection(**selection)), templates, threads).map(Result.row))
+
+
+def read_chain(source: Target | Model, selection: Selection) -> Target:
+    """Read the target of an alignment. One protein chain beside nucleic acids need not be named."""
+    target = read_target(source, selection)
+    if (chain := single_chain(target)) is not target:
+        notice = "The target's protein, chain %s, is aligned. Name a strand with --chain to align that."
+        logging.getLogger("foldgauge").warning(notice, chain_label(chain.unit.chain_names[0]))
+    return chain
 
 
 def align_each(

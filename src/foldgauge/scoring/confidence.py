@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import InputError
 from ..io.tables import Column, Row, frame
 from ..measures.interface_confidence import NAMES, PAE_CUTOFF, interface_confidence
@@ -33,7 +34,7 @@ COLUMNS = (
     Column("iptm"),
 )
 PAIR_COLUMNS = (*(Column(name, str) for name in ("model", "chain_1", "chain_2")), *map(Column, NAMES))
-_PLDDT = Measure(name="plddt", label="pLDDT", compute=lambda comparison: Score(mean_plddt(comparison.model)))
+_PLDDT = Measure(name="plddt", label="pLDDT", compute=lambda pair: Score(mean_plddt(pair.model)), types=POLYMERS)
 _BY_NAME = "ranked by name, since nothing says which sample is the most confident"
 
 
@@ -101,7 +102,7 @@ def confidence_each(
 def _evaluate(pae_cutoff: float | None, name: str, model: Structure) -> Result:
     prediction = model.header.prediction
     notes = [_BY_NAME if prediction.is_ranked_by_name else None, prediction.note] if prediction else []
-    result = evaluate(name, Comparison(Target(model), model, np.arange(len(model)), Options()), [_PLDDT])
+    result = evaluate(name, Comparison(Target(model), model, np.arange(len(model.polymers)), Options()), [_PLDDT])
     pairs = None if pae_cutoff is None else interface_confidence(model, pae_cutoff)
     reasons = {**result.reasons, **(pairs.reasons if pairs else {})}
     return replace(result, note=as_text(note_of(notes, [], reasons)), reasons=reasons, _pairs=pairs)

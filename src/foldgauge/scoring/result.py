@@ -26,10 +26,10 @@ from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
 from ..pairing.members import member_comparisons
 from ..pairing.plddt import plddt
+from ..structure.records import NO_B_FACTOR, ligands_of
 from .models import Batch, source_files
 
 DISTANCE = "ca_distance"
-NO_B_FACTOR = -1.0
 CHAINS = Column("chains", str)
 STATUS_COLUMNS = (Column("model", str), Column("status", str), Column("note", str))
 _TRANSFORM = [f"r{row}{column}" if column < 4 else f"t{row}" for row in (1, 2, 3) for column in (1, 2, 3, 4)]
@@ -145,9 +145,10 @@ class Result:
         return [dict(zip(names, [self.model, *point, *transform], strict=True)) for *point, transform in points]
 
     def write_superposed(self, stem: str | os.PathLike[str], b_factor: str = DISTANCE) -> Path:
-        """Write the model's protein in the target's frame to `stem` plus `.pdb`, or `.cif` if PDB cannot hold it.
+        """Write the model in the target's frame to `stem` plus `.pdb`, or `.cif` if PDB cannot hold it.
 
-        The B-factor column has `ca_distance` or a per-residue measure, and -1 where there is no value.
+        Polymers, ligands and ions are kept. The B-factor column has `ca_distance` or a per-residue measure, and
+        -1 where there is no value.
         """
         file, comparison = self.superposed(b_factor), self.compared()
         require_replaceable([f"{os.fspath(stem)}{file.ending}"], source_files([comparison.target, comparison.model]))
@@ -158,7 +159,8 @@ class Result:
         model, values = comparison.model, np.full(len(comparison.model), NO_B_FACTOR)
         profile = np.nan_to_num(self._profile(b_factor), nan=NO_B_FACTOR)
         values[comparison.residue_map[comparison.matched]] = profile[comparison.matched]
-        return structure_text(model, comparison.derived(final_superposition).apply(model.xyz), values)
+        moved = model.with_coordinates(comparison.derived(final_superposition).apply(model.coordinates))
+        return structure_text(moved, values, ligands_of(moved, moved.chain_names))
 
     def compared(self) -> Comparison:
         """The comparison. For a model that could not be scored, this raises its error."""

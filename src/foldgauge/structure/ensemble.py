@@ -19,7 +19,8 @@ class Ensemble:
     Parameters
     ----------
     structure : Structure
-        The first member.
+        The first member. `ca`, `rmsf` and the other columns cover the residues that its length counts. For a complex
+        of proteins and nucleic acids, give `structure.polymers` to have them go on with the nucleotides' C3' atoms.
     coordinates : array of shape (members, atoms, 3)
         In Å and in the order of `structure.atoms`, with NaN where a member lacks an atom.
 
@@ -42,6 +43,8 @@ class Ensemble:
                 f"(members, {len(self.structure.atoms)}, 3), not {self.coordinates.shape}"
             )
         self.coordinates.flags.writeable = False
+        if not len(self.structure):
+            object.__setattr__(self, "structure", self.structure.polymers)
 
     def __len__(self) -> int:
         return len(self.coordinates)
@@ -50,12 +53,13 @@ class Ensemble:
         return map(self.member, range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Ensemble {self.structure.name!r}: {len(self)} members of {len(self.structure)} residues>"
+        return f"<Ensemble {self.structure.name!r}: {len(self)} members of {len(self.structure.polymers)} residues>"
 
     def member(self, index: int) -> Structure:
         """One member, without the residues whose CA or C3' atom it lacks."""
         whole = self.structure.with_coordinates(self.coordinates[index])
-        whole, present = replace(whole, name=f"{whole.name.removesuffix('#1')}#{index + 1}"), ~np.isnan(whole.ca[:, 0])
+        whole = replace(whole, name=f"{whole.name.removesuffix('#1')}#{index + 1}")
+        present = ~np.isnan(self.coordinates[index, self.structure.polymers.ca_atoms, 0])
         return whole if present.all() else whole.take(present)
 
     def take(self, residues: Mask) -> "Ensemble":
@@ -75,13 +79,13 @@ class Ensemble:
 
     @property
     def rmsf(self) -> Floats:
-        """The fluctuation of each CA atom about its mean place, as the members lie."""
+        """The fluctuation of each CA or C3' atom about its mean place, as the members lie."""
         squares = np.nanmean(np.square(self.ca - np.nanmean(self.ca, axis=0)).sum(axis=2), axis=0)
         return np.where(self.coverage > 1, np.sqrt(squares), np.nan)
 
     @property
     def max_distance(self) -> Floats:
-        """The largest distance between any two members' CA atoms, as they lie."""
+        """The largest distance between any two members' CA or C3' atoms, as they lie."""
         ca = self.ca
         squares = np.fmax.reduce([np.fmax.reduce(np.square(ca[at:] - ca[at]).sum(axis=2)) for at in range(len(ca))])
         return np.where(self.coverage > 1, np.sqrt(squares), np.nan)

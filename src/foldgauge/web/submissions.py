@@ -35,7 +35,9 @@ class EnsembleForm(_Form):
     job: Text = Field(
         default=None, description="A finished ensemble, to redo with another threshold or further pTLS values."
     )
-    threshold: float | None = Field(default=None, gt=0, description="NMR: the largest CA distance that is kept, in Å.")
+    threshold: float | None = Field(
+        default=None, gt=0, description="NMR: the largest CA or C3' distance that is kept, in Å."
+    )
     mode: Literal["fast", "exhaustive"] | None = None
     ptls: Text = Field(default=None, description="X-ray: values from 0 to 1, with commas.")
     column: Text = None

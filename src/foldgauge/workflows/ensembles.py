@@ -11,7 +11,7 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from ..ensembles.ensemble import FLEXIBLE, read_ensemble, write_members
+from ..ensembles.ensemble import FLEXIBLE, member_ligands, read_ensemble, write_members
 from ..ensembles.nmr import Trimmed, trim
 from ..ensembles.spread import spread
 from ..errors import InputError
@@ -27,6 +27,7 @@ from ..parallel.workers import thread_count
 from ..report.ensembles import SHOWN_MEMBERS, members_layer, residue_track
 from ..report.figures.ensembles import against_ptls, fluctuation
 from ..report.page import View, table, write_page
+from ..report.views import trace_name
 from ..scoring.models import Models, as_iterable, as_text, source_files
 from ..structure.ensemble import Ensemble
 from ..structure.header import Experiment
@@ -50,7 +51,7 @@ class EnsembleResult:
     fluctuation : polars.DataFrame
         Each residue's `rmsf` and `max_distance` in Å, and whether it is `kept`.
     ensemble : Ensemble
-        The members' amino acids. It serves as the target of `uncertainty` and `compare`.
+        The members' proteins and nucleic acids. It serves as the target of `uncertainty` and `compare`.
     """
 
     summary: dict[str, Any]
@@ -78,12 +79,14 @@ def write_ensemble(
         layers.append(
             replace(members_layer("Removed residues", whole, coloured=False, residues=~trimmed.kept), shown=False)
         )
+    atoms = trace_name(whole.structure.polymers)
     caption = (
-        f"CA fluctuation. Point at a residue to find it in the 3D view, which shows up to {SHOWN_MEMBERS} members."
+        f"{atoms} fluctuation. Point at a residue to find it in the 3D view, which shows up to {SHOWN_MEMBERS} members."
     )
-    view = View("fluctuation", fluctuation(residues, threshold), caption, layers, residue_track(whole, residues))
+    view = View("fluctuation", fluctuation(residues, threshold, atoms), caption, layers, residue_track(whole, residues))
     given: dict[str, Any] = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [view]}
-    given["name"] = Path(summary["ensemble"]).name
+    given |= {"name": Path(summary["ensemble"]).name, "has_nucleotides": whole.structure.polymers.has_nucleotides}
+    given["atoms"] = atoms
     write_page(template or f"ensemble_{experiment}.html", folder / REPORT, figures=folder / "figures", **given, **more)
     text = json.dumps({**summary, "experiment": experiment, "format": SUMMARY_FORMAT}, indent=1)
     write_file(folder / "summary.json", f"{text}\n".encode())
@@ -109,7 +112,7 @@ def nmr_ensemble(
     output : path, optional
         The folder for the ensemble, its tables and its report. Without it nothing is written.
     threshold : float
-        A residue is removed if any two members' CA atoms are further apart than this, in Å.
+        A residue is removed if any two members' CA or C3' atoms are further apart than this, in Å.
     seed, threads, **selection
         As in `ensemble_stats`.
 
@@ -134,7 +137,7 @@ def nmr_ensemble(
         return EnsembleResult(summary, trimmed.fluctuation(), trimmed.ensemble)
     experiment = target.unit.header.experiment or "nmr"
     with folder.writing() as new:
-        write_members(trimmed.ensemble, new, experiment)
+        write_members(trimmed.ensemble, member_ligands(target, trimmed.whole), new, experiment)
         return write_ensemble(trimmed, new, summary, experiment, threshold, template="ensemble_nmr.html")
 
 

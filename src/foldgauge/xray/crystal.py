@@ -16,6 +16,7 @@ from .reflections import Reflections
 MAX_ATOMS = 25_000  # without hydrogens and waters
 MAX_CELLS = 200  # that the box around a model may cover
 CELL_TOLERANCE = 0.01, 1.0  # share of an edge; degrees
+_NUCLEIC_ACIDS = gemmi.PolymerType.Rna, gemmi.PolymerType.Dna, gemmi.PolymerType.DnaRnaHybrid
 
 
 def read_model(source: Source, reflections: Reflections) -> Atoms:
@@ -26,13 +27,17 @@ def read_model(source: Source, reflections: Reflections) -> Atoms:
         raise InputError(f"{source.name}: with its NCS copies it passes the limit of {MAX_ATOMS:,} atoms")
     structure.expand_ncs(gemmi.HowToNameCopiedChain.Short, merge_dist=0)
     structure.setup_entities()
+    if strands := [chain.name for chain in structure[0] if chain.get_polymer().check_polymer_type() in _NUCLEIC_ACIDS]:
+        raise InputError(
+            f"{source.name}: chain {strands[0]} is RNA or DNA, and ensemble refinement has restraints for proteins only"
+        )
     atoms = _columns(source.name, structure[0])
     solute = atoms.heavy & ~atoms.water
     if solute.sum() > MAX_ATOMS:
         raise InputError(
             f"{source.name}: it has {solute.sum():,} atoms besides hydrogens and waters, and the limit is {MAX_ATOMS:,}"
         )
-    traced = np.isin(atoms.name[solute & atoms.polymer], ["CA", "P"])
+    traced = atoms.name[solute & atoms.polymer] == "CA"
     if not len(traced):
         raise InputError(f"{source.name}: it has no polymer to refine")
     if traced.mean() > 0.5:

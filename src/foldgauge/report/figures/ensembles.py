@@ -16,7 +16,7 @@ SEQUENCE_SPAN = (0.06, 0.98)  # of the figure's width
 
 
 @drawing
-def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
+def fluctuation(table: pl.DataFrame, threshold: float | None, atoms: str) -> Figure:
     figure = Figure((10, 3))
     axes = figure.add_axes((SEQUENCE_SPAN[0], 0.16, SEQUENCE_SPAN[1] - SEQUENCE_SPAN[0], 0.72))
     places = np.arange(len(table))
@@ -35,7 +35,7 @@ def fluctuation(table: pl.DataFrame, threshold: float | None) -> Figure:
     axes.set_xticks(ticks, [label.format(**residue) for residue in table[ticks].to_dicts()])
     # A floppy tail would flatten all the rest.
     top = min(axes.get_ylim()[1], 4 * threshold) if threshold else None
-    axes.set(xlabel="Residue", ylabel="CA deviation (Å)", xlim=(-0.5, len(table) - 0.5), ylim=(0, top))
+    axes.set(xlabel="Residue", ylabel=f"{atoms} deviation (Å)", xlim=(-0.5, len(table) - 0.5), ylim=(0, top))
     return figure
 
 
@@ -62,7 +62,7 @@ def forms_beside_ensembles(forms: pl.DataFrame, ensembles: pl.DataFrame | None) 
     figure, (left, right) = panels(2, 2, 4.6, 3.4)
     left.plot(forms["forms"], forms["gdt_ts"], "o", color=GREY, markersize=3, label="Pairs")
     left.plot(proteins["forms"], proteins["min_gdt"], "v", color=VERMILION, label="minGDT")
-    left.set(xlabel="Crystal forms of the protein", ylabel="GDT_TS")
+    left.set(xlabel="Crystal forms of the molecule", ylabel="GDT_TS")
     left.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     left.legend()
     others = [] if ensembles is None else ensembles.drop_nulls("min_gdt")["ensemble", "min_gdt"].rows()

@@ -117,8 +117,10 @@ def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapp
     figure.colorbar(image, bar, label="lDDT", ticks=[0, 0.5, 1])
     row_labels(strips, [short(names[at]) for at in landscape.strip_models], 7)
     places = np.unique(np.linspace(0, len(landscape.numbers) - 1, 9).round().astype(int))
-    strips.set_xticks(places, [str(landscape.numbers[at]) for at in places])
-    strips.set_xlabel("Residue")
+    chains = np.array(landscape.chains or [""] * len(landscape.numbers))
+    strips.set_xticks(places, [f"{chains[at]} {landscape.numbers[at]}".strip() for at in places])
+    strips.vlines(np.flatnonzero(chains[1:] != chains[:-1]) + 0.5, -0.5, len(landscape.strips) - 0.5, color="white")
+    strips.set_xlabel("Chain and residue" if landscape.chains else "Residue")
     for axes, title in (
         (plane, "Map of the models, coloured by RMSD"),
         (against, "GDT_TS against RMSD"),

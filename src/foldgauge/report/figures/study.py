@@ -36,7 +36,13 @@ def sd_against_mean(study: Study, measure: Measure) -> Figure:
         axes.bar(table["bin_low"] + 0.75 * width, table["sd"], width, color=BLUE, label="All")
         typical = table["sd_normalised"].to_numpy()
         axes.bar(table["bin_low"] + 1.75 * width, typical, width, color=ORANGE, label="Typical ensembles")
-        axes.axhline(PUBLISHED_SDS[kind][measure.name], color="black", linewidth=0.8, linestyle=":", label="Published")
+        axes.axhline(
+            PUBLISHED_SDS[kind][measure.name],
+            color="black",
+            linewidth=0.8,
+            linestyle=":",
+            label="Published, for proteins",
+        )
         axes.set(xlabel=f"Mean {measure.label}", ylabel="Mean SD", xlim=measure.bounds, title=EXPERIMENT_NAMES[kind])
         axes.legend(fontsize=7)
     return figure

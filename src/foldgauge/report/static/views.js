@@ -1,5 +1,7 @@
 "use strict";
 
+const NUCLEOTIDES = ["A", "C", "G", "U", "DA", "DC", "DG", "DT"];
+
 async function unpack(script) {
   const bytes = Uint8Array.from(atob(script.textContent), (letter) => letter.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
@@ -15,11 +17,16 @@ function openViewer(box) {
   return null;
 }
 
-function layerStyle(layer, model) {
-  const style = model.selectedAtoms({ atom: "O" }).length && !layer.thin ? "oval" : "trace";
+// A ribbon needs the oxygens that orient it. A trace shows no bases, so even thin strands get a ribbon.
+function styleLayer(layer, model) {
+  const has = (...names) => model.selectedAtoms({ atom: names }).length > 0;
   const gradient = { prop: "b", gradient: "linear", min: 0, max: layer.top, colors: ["#0072b2", "#f0e442", "#d55e00"] };
   const colour = layer.top ? { colorscheme: gradient } : { color: layer.colour };
-  return { cartoon: { style, thickness: layer.thin ? 0.15 : 0.4, ...colour } };
+  const cartoon = (isRibbon) => ({
+    cartoon: { style: isRibbon ? "oval" : "trace", thickness: layer.thin ? 0.15 : 0.4, ...colour },
+  });
+  model.setStyle({}, cartoon(has("O") && !layer.thin));
+  model.setStyle({ resn: NUCLEOTIDES }, cartoon(has("OP2", "C5'")));
 }
 
 function showLayers(viewer, layers, controls) {
@@ -28,7 +35,7 @@ function showLayers(viewer, layers, controls) {
   for (const layer of layers) {
     const models = layer.pdb.split("ENDMDL").filter((text) => text.includes("ATOM")).map((text) => viewer.addModel(text, "pdb"));
     const tick = element("input", { type: "checkbox", checked: layer.shown });
-    const apply = () => models.forEach((model) => model.setStyle({}, tick.checked ? layerStyle(layer, model) : {}));
+    const apply = () => models.forEach((model) => (tick.checked ? styleLayer(layer, model) : model.setStyle({}, {})));
     tick.onchange = () => {
       apply();
       viewer.render();

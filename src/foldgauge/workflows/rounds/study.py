@@ -73,6 +73,7 @@ def study(
     page = "study.html" if holds(out, "assess") else REPORT  # An assessment may share the folder, and so the store.
     folder = OutputFolder(out, [*tables.values(), page], [round, *round_.paths()], stored=SCORE_STORE)
     scorer, rows, single = Scorer(UnitSpecs(round_, threads), Store(out / "store", "scores"), MEASURES), [], []
+    nucleic: list[str] = []
     for unit in round_.units:
         spec = scorer.spec(unit)
         if not isinstance(spec, TargetSpec):
@@ -83,10 +84,13 @@ def study(
                 raise InputError(f"{unit.target} does not say if it is from X-ray or NMR; say so with --experiment")
             stats = spread(checked_ensemble(spec.prepared()), seed, threads)
             rows.append({"unit": as_text(unit.name), "experiment": kind, **stats})
+            nucleic += [unit.name] if spec.prepared().unit.has_nucleotides else []
         else:
             single.append(unit)
     if not rows:
         raise InputError("no target of the round is a usable ensemble")
+    if 0 < len(nucleic) < len(rows):
+        log.warning("The SDs pool proteins with targets that have nucleic acids: %s.", listing(nucleic))
     if single:
         log.warning("Left out, since their targets are no ensembles: %s.", listing([unit.name for unit in single]))
         round_.leave_out(set(single))

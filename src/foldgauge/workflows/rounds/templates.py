@@ -10,6 +10,7 @@ import polars as pl
 from ...errors import InputError
 from ...io.sources import Source, find_sources
 from ...io.tables import Column, frame
+from ...pairing.structural import single_chain
 from ...parallel.store import JSON_RECORD, Store
 from ...parallel.workers import Workers
 from ...scoring.alignment import COLUMNS, MEASURES, align_each
@@ -26,7 +27,10 @@ def _run(task: _Task) -> list[Record]:
     """Against an ensemble the scores are means over its members, as those of the models are."""
     key, spec, source = task
     try:
-        rows = list(align_each(spec.prepared(), [source], 1, over_members=True).map(Result.row))
+        target = spec.prepared()
+        # Scores of the protein alone compare with the models' only if those too are scored on nothing else.
+        target = single_chain(target) if target.composition == (0,) else target
+        rows = list(align_each(target, [source], 1, over_members=True).map(Result.row))
     except InputError as error:  # Nothing can be aligned with this target.
         rows = [Result(source.name, as_text(str(error))).row()]
     # The name is left to the reader of the store, since another file may have this content.
