@@ -18,11 +18,12 @@ from .views import Mapped
 
 # These are the measures of Figures 2 and 7, 3, 4, 8 and 1 of Modi et al. 2016, in that order.
 _SINGLE = ["gdt_ha", "gdc_all", "gdc_sc", "lddt", "sphere_grinder", "rpf", "gdt_ts", "tm_score", "molprobity"]
+_SINGLE += ["inf_all"]
 _GLOBAL = ["gdt_ha", "gdc_all", "lddt"]
 _COMBINED = [["gdt_ha", "sphere_grinder"], ["gdt_ha", "lddt"], ["gdt_ha", "rpf"]]
 _COMBINED += [[*_GLOBAL, "sphere_grinder"], [*_GLOBAL, "rpf"], [*_GLOBAL, "rpf", "sphere_grinder"]]
 _PAIRS = [("gdt_ha", other) for other in ("gdt_ts", "gdc_all", "molprobity", "lddt", "rpf", "sphere_grinder")]
-_PAIRS += [("lddt", "rpf"), ("lddt", "sphere_grinder"), ("rpf", "sphere_grinder")]
+_PAIRS += [("lddt", "rpf"), ("lddt", "sphere_grinder"), ("rpf", "sphere_grinder"), ("lddt", "inf_all")]
 _PARTS = ["molprobity", "cbeta_outliers", "rama_outliers", "rotamer_outliers", "clashscore"]
 _AGAINST_IDENTITY = ["gdt_ha", "gdc_all", "lddt", "sphere_grinder"]
 _INTERFACE = [measure.name for measure in INTERFACE]
