@@ -57,7 +57,8 @@ def _counterpart(
     rivals = [other for other in all_chains if other.chain_names[0] not in (name, *taken)]
     free = [key for key, other in member_chains.items() if key not in taken and _can_pair(chain, other)]
     if not free and len(all_chains) == 1:
-        raise InputError(f"{member.name} is not the molecule of the ensemble's first member, {chain.name}")
+        kind = "nucleic acid" if chain.has_nucleotides else "protein"
+        raise InputError(f"{member.name} is not the {kind} of the ensemble's first member, {chain.name}")
     if not free:
         raise InputError(f"{member.name} lacks the first member's chain {chain_label(name)}; choose one with --chain")
     if len(all_chains) == 1:
