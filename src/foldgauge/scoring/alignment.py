@@ -79,7 +79,7 @@ def baseline(comparison: Comparison) -> StructureText:
     """
     unit, template = comparison.target.unit, comparison.model
     backbone = unit.with_coordinates(np.where(unit.is_backbone[:, None], comparison.coordinates, np.nan))
-    ligands = ligands_of(template, list(comparison.chain_mapping().values()))
+    ligands = ligands_of(template, [template.chain_names[template.chain[comparison.residue_map.max()]]])
     return structure_text(backbone.take(comparison.matched), _distances(comparison), ligands)
 
 
