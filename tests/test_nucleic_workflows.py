@@ -50,6 +50,14 @@ def test_a_superposed_model_keeps_strands_ligands_and_ions(tmp_path, rng):
     assert np.allclose([written[key] for key in expected], list(expected.values()), atol=0.002)
 
 
+def test_a_ligands_long_name_does_not_change_the_format(tmp_path):
+    entry = gemmi.read_structure(str(save(tmp_path / "given.pdb", [*members_of(HAIRPIN)[0], *HETERO])))
+    entry[0]["L"][0].name = "LIG_B"
+    (result,) = foldgauge.score_each(HAIRPIN, foldgauge.Structure.from_gemmi(entry), measures="gdt_ts")
+    assert result.write_superposed(tmp_path / "model").name == "model.pdb"
+    assert ("L", 1, "UNL", "C2") in atoms_in(tmp_path / "model.pdb")
+
+
 def test_old_names_become_standard_and_a_modified_nucleotide_keeps_its_names(tmp_path):
     lines = members_of(HAIRPIN)[0][:-1]
     lines = [put(line, 18, "4SU") if int(line[22:26]) == 6 else line for line in lines]

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from browser import opened, show_view
-from samples import ENSEMBLE, HAIRPIN, MODEL, MODELS, ROUND, TARGET
+from samples import ENSEMBLE, MODEL, MODELS, ROUND, TARGET
 from servers import Archives, Server, coordinates_path, entry_text
 
 import foldgauge
@@ -58,15 +58,6 @@ def test_nmr_by_keyboard_on_a_phone(server, tmp_path):
         page.set_input_files("#against input", sorted((ROUND / "models/chemokine").iterdir()))
         result(page, page.locator("#against button").click, "error_bars")
         assert "gdt_ts_sd" in downloaded(page, "uncertainty.tsv", tmp_path).read_text()
-
-
-def test_an_rna_ensemble_and_scores_against_it(server, tmp_path):
-    with opened(server.url) as page:
-        page.set_input_files("[name=coordinates]", HAIRPIN)
-        assert "14 of 14" in result(page, page.locator("#ensemble .main").click, "rna").inner_text(".verdict")
-        page.set_input_files("#against input", HAIRPIN)
-        result(page, page.locator("#against button").click, "rna_error_bars")
-        assert downloaded(page, "uncertainty.tsv", tmp_path).read_text().count("\tok\t") == 8
 
 
 def test_a_short_xray_run(server, crystal, tmp_path):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..io.files import write_file
-from ..io.writing import fits_pdb, mmcif_text, pdb_text
+from ..io.writing import fits_pdb, mmcif_text, pdb_text, with_short_names
 from ..measures.likelihood import fit_likelihood
 from ..options import Selection
 from ..pairing.members import check_members, ensemble_of
@@ -19,7 +19,7 @@ from ..scoring.batch import as_prepared
 from ..scoring.models import Models, as_iterable
 from ..structure.ensemble import Ensemble
 from ..structure.header import METHODS, Experiment
-from ..structure.records import ligands_of, polymer_records, with_ligands
+from ..structure.records import append_ligands, ligands_beside, polymer_records
 from ..structure.structure import Structure
 from ..structure.superposition import least_squares
 from .conformers import read_all
@@ -50,18 +50,18 @@ def is_flexible(ensemble: Ensemble) -> bool:
 
 def member_ligands(target: Target, placed: Ensemble) -> list[Structure]:
     """Each member's ligands and ions, moved as the member was to make `placed` of the target's ensemble."""
-    ligands = [ligands_of(member, target.unit.chain_names) for member in target.conformers]
+    ligands = [ligands_beside(member, target.unit.chain_names) for member in target.conformers]
     fits = map(least_squares, ensemble_of(target).ca, placed.ca)
     return [found.with_coordinates(fit.apply(found.coordinates)) for found, fit in zip(ligands, fits, strict=True)]
 
 
 def write_members(ensemble: Ensemble, ligands: list[Structure], folder: Path, experiment: Experiment) -> None:
     """With the RMSF of each residue's CA or C3' atom in the B-factor column."""
-    records = with_ligands(polymer_records(ensemble.structure, list(ensemble.coordinates), ensemble.rmsf), ligands)
+    records = append_ligands(polymer_records(ensemble.structure, list(ensemble.coordinates), ensemble.rmsf), ligands)
     method = METHODS[experiment]
     texts = {ENSEMBLE_FILE: f"{mmcif_text(records)}_exptl.method '{method}'\n"}
-    if fits_pdb(records):
-        texts["ensemble.pdb"] = f"EXPDTA    {method}\n{pdb_text(records)}"
+    if fits_pdb(short := with_short_names(records)):
+        texts["ensemble.pdb"] = f"EXPDTA    {method}\n{pdb_text(short)}"
     else:
         logging.getLogger("foldgauge").warning("PDB's columns cannot hold this ensemble, so only mmCIF is written.")
     for name, text in texts.items():

@@ -8,14 +8,14 @@ import os
 import string
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.types import Floats, Floats2, Ints
-from ..structure.records import Records, polymer_records, with_ligands
+from ..structure.records import Records, append_ligands, polymer_records
 from ..structure.structure import Structure
 from .files import write_file
 
@@ -39,8 +39,15 @@ class StructureText:
 
 def structure_text(structure: Structure, b_factors: Floats, ligands: Structure) -> StructureText:
     """The polymers, with a B-factor for each residue, and then the ligands. It is mmCIF if PDB cannot hold them."""
-    records = with_ligands(polymer_records(structure, b_factors=b_factors), [ligands])
-    return StructureText(".pdb", pdb_text(records)) if fits_pdb(records) else StructureText(".cif", mmcif_text(records))
+    records = append_ligands(polymer_records(structure, b_factors=b_factors), [ligands])
+    short = with_short_names(records)
+    return StructureText(".pdb", pdb_text(short)) if fits_pdb(short) else StructureText(".cif", mmcif_text(records))
+
+
+def with_short_names(records: Records) -> Records:
+    """A ligand whose name is too long for PDB's columns becomes UNL, so that its name does not decide the format."""
+    residues = [one if one.polymer or len(one.name) <= 3 else one._replace(name="UNL") for one in records.residues]
+    return replace(records, residues=residues)
 
 
 def fits_pdb(records: Records) -> bool:

@@ -20,7 +20,7 @@ from ..pairing.comparison import Comparison
 from ..pairing.structural import pair_by_structure, require_alignable, single_chain
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
-from ..structure.records import ligands_of
+from ..structure.records import ligands_beside
 from ..structure.structure import Structure, chain_label
 from .batch import read_target
 from .models import Batch, Model, Models, as_iterable
@@ -79,7 +79,7 @@ def baseline(comparison: Comparison) -> StructureText:
     """
     unit, template = comparison.target.unit, comparison.model
     backbone = unit.with_coordinates(np.where(unit.is_backbone[:, None], comparison.coordinates, np.nan))
-    ligands = ligands_of(template, [template.chain_names[template.chain[comparison.residue_map.max()]]])
+    ligands = ligands_beside(template, [template.chain_names[template.chain[comparison.residue_map.max()]]])
     return structure_text(backbone.take(comparison.matched), _distances(comparison), ligands)
 
 

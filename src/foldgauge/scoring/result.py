@@ -26,7 +26,7 @@ from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
 from ..pairing.members import member_comparisons
 from ..pairing.plddt import plddt
-from ..structure.records import NO_B_FACTOR, ligands_of
+from ..structure.records import NO_B_FACTOR, ligands_beside
 from .models import Batch, source_files
 
 DISTANCE = "ca_distance"
@@ -160,7 +160,7 @@ class Result:
         profile = np.nan_to_num(self._profile(b_factor), nan=NO_B_FACTOR)
         values[comparison.residue_map[comparison.matched]] = profile[comparison.matched]
         moved = model.with_coordinates(comparison.derived(final_superposition).apply(model.coordinates))
-        return structure_text(moved, values, ligands_of(moved, moved.chain_names))
+        return structure_text(moved, values, ligands_beside(moved, moved.chain_names))
 
     def compared(self) -> Comparison:
         """The comparison. For a model that could not be scored, this raises its error."""

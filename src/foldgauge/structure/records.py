@@ -101,7 +101,7 @@ def polymer_records(
     return Records(residues, residue, names.tolist(), elements.tolist(), [""] * len(atoms), np.ones(len(atoms)), models)
 
 
-def ligands_of(structure: Structure, chains: Container[str]) -> Structure:
+def ligands_beside(structure: Structure, chains: Container[str]) -> Structure:
     """The ligands and ions, but for those that have the id of a polymer chain which is not among `chains`."""
     polymers = [chain for chain in structure.chains if chain.type in POLYMERS]
     others = {chain.author_id for chain in polymers} - {chain.author_id for chain in polymers if chain.name in chains}
@@ -109,7 +109,7 @@ def ligands_of(structure: Structure, chains: Container[str]) -> Structure:
     return structure.take(is_kept[structure.residues["chain"]])
 
 
-def with_ligands(records: Records, ligands: Sequence[Structure]) -> Records:
+def append_ligands(records: Records, ligands: Sequence[Structure]) -> Records:
     """The records, followed by each model's ligands and ions. A model gets none if it has others than the first."""
     first, models = ligands[0], list(records.models)
     if not len(first.atoms):
