@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 from ..errors import InputError
 from ..io.sources import Source
 from ..io.tables import frame
-from ..measures.catalogue import Measures, are_built_in, resolve
+from ..measures.catalogue import Measures, applicable_sets, are_built_in, resolve
 from ..measures.measure import Measure
 from ..measures.pose import POSE_RMSD, frame_of
 from ..options import Options, ScoringKeywords, Selection, split_keywords
@@ -46,7 +46,8 @@ def score(
     models : path or Structure, or an iterable of them
         A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too.
     measures : str or Measure, or an iterable of them
-        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface` and `all`, in a list or with commas.
+        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic` and `all`, in a list or with
+        commas.
     threads : int, optional
         By default all available cores are used. Results do not depend on it.
     chain : str, optional
@@ -59,7 +60,7 @@ def score(
     search : {"casp", "thorough"}
         How hard GDT searches. The default agrees with CASP's published values, and the other finds a little more.
     protocol : {"current", "casp"}
-        MolProbity as it runs today (the default), or as it ran for the tables of CASP13 and CASP14.
+        MolProbity as it runs today (the default), or as it ran for CASP's tables of proteins and of nucleic acids.
     mapping : str, optional
         The model's chain for some or all of the target's, as in `"R:A,P:B"`. The others are found.
     pair : {"auto", "number", "order", "sequence"}
@@ -183,7 +184,7 @@ def start_scoring(
         target = with_most_chains(target, [*given, *as_iterable(among)], options, threads)
     elif not target.is_fixed:
         _log.warning("The target has chains %s. Each model is scored on those that it has.", target.chain_list())
-    chosen = resolve(measures, for_complex=target.may_be_complex)
+    chosen = resolve(measures, applicable=applicable_sets(target))
     if options.superpose_on is not None:
         frame_of(target, options.superpose_on)  # A selection that fits nothing is refused at once.
         chosen = resolve([*chosen, POSE_RMSD])
