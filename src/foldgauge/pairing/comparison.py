@@ -9,6 +9,7 @@ from ..errors import InputError, UndefinedError
 from ..kernels.atoms import gather
 from ..kernels.types import Floats2, Floats3, Ints
 from ..options import Options
+from ..structure.ligands import Ligand, ligands_of
 from ..structure.polymers import Polymers
 from ..structure.structure import Structure, chain_label
 from .atoms import pair_atoms
@@ -79,6 +80,9 @@ class Comparison(Memo):
         """As `derived`, for what does not depend on the target's coordinates, and so serves all its conformers."""
         return (self._origin or self).derived(function)
 
+    def model_ligands(self) -> tuple[Ligand, ...]:
+        return self.derived_of_model(_model_ligands)
+
     def ca_pairs(self) -> tuple[Floats2, Floats2]:
         """The matched CA and C3' atoms of the model and of the target."""
         return self.derived(_ca_pairs)
@@ -90,6 +94,10 @@ class Comparison(Memo):
             zip(unit.chain[self.matched].tolist(), self.model.chain[self.residue_map[self.matched]], strict=True)
         )
         return {unit.chain_names[i]: names[found[i]] if i in found else None for i in self.target.chain_order()}
+
+
+def _model_ligands(comparison: Comparison) -> tuple[Ligand, ...]:
+    return ligands_of(comparison.model)
 
 
 def _in_slots(comparison: Comparison) -> Floats3:

@@ -13,6 +13,7 @@ from ..options import Selection, SelectionKeywords
 from ..structure.assembly import build_assembly, read_operators
 from ..structure.conversion import converted
 from ..structure.ensemble import Ensemble
+from ..structure.ligands import Ligand, ligands_of
 from ..structure.others import describe_others
 from ..structure.polymers import Polymers
 from ..structure.selection import chain_groups, empty_ranges, listed_chains, residue_mask, with_chains
@@ -108,6 +109,10 @@ class Target(Memo):
         """For each residue of `whole`, whether it is in the unit."""
         return self.derived(_is_scored)
 
+    def ligands(self) -> tuple[Ligand, ...]:
+        """The ligands of the whole target, whichever chains are scored."""
+        return self.derived(_ligands)
+
     def in_standard_order(self) -> "Target":
         """The searches of GDT and TM-score start from runs of residues, so the chains' order would show in scores."""
         return self if self.is_fixed or self.composition is not None else self.derived(_in_standard_order)
@@ -167,6 +172,10 @@ def _cut(whole: Polymers, selection: Selection) -> dict[str, Any]:
     whole = whole if len(whole) == len(whole.residues) else whole.take(slice(None))
     kept = np.flatnonzero(residue_mask(whole, selection.residues, selection.assembly is not None))
     return {"whole": whole, "kept": kept, "unit": whole if len(kept) == len(whole) else whole.take(kept)}
+
+
+def _ligands(target: Target) -> tuple[Ligand, ...]:
+    return ligands_of(target.conformers[0])
 
 
 def _is_scored(target: Target) -> Mask:
