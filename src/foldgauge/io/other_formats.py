@@ -25,7 +25,6 @@ _FORMATS = [
     ("a PSF topology", "psf", rb"PSF\b"),
     ("an MMTF file", "mmtf", rb"[\x80-\x8f\xde\xdf].*mmtfVersion"),
     ("a MOL2 file", "mol2", rb".*@<TRIPOS>"),
-    ("an SDF or MOL file", "sdf mol", rb"(?:[^\n]*\n){3}[^\n]*V[23]000"),
     ("an XYZ file", "xyz", rb" *\d+ *\r?\n[^\n]*\n *\w+(?:[ \t]+-?\d+\.\d+){3}"),
     ("a PDBML file", "", rb".*<PDBx:datablock"),
     ("an mmJSON file", "", rb'\s*\{\s*"data_'),

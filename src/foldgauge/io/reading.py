@@ -1,9 +1,11 @@
-"""Read PDB, CASP TS, mmCIF and BinaryCIF files into structures."""
+"""Read PDB, CASP TS, mmCIF and BinaryCIF files into structures, and ligands from the files beside them."""
 
 import codecs
 import contextlib
+import itertools
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,23 +15,28 @@ from ..errors import InputError
 from ..kernels import mmcif, records
 from ..kernels.pdb import parse_pdb
 from ..kernels.types import Ints2
-from ..structure.assemble import assemble
+from ..structure.assemble import assemble, assemble_molecules
 from ..structure.copies import group_copies, join_copies, may_hold_copies
 from ..structure.header import LOCAL_METRICS, Header
+from ..structure.ligands import Ligand, ligands_of, with_ligands
+from ..structure.stated_bonds import conect_records
 from ..structure.structure import Structure
 from .binary_cif import binary_cif_text, is_binary_cif
 from .column_21 import assign_column_21
+from .molfiles import Record, is_sdf, records_of, submitted_ligands
 from .other_formats import other_format
 from .plddt import is_constant, with_plddt
 from .prediction import Prediction
-from .sources import ARCHIVES, Source, is_compressed
+from .sources import ARCHIVES, Source, is_compressed, without_compression
 
 MAX_MODELS = 100_000  # in one file
+MAX_ADDED_LIGANDS = 1_000  # in the files beside one structure, or in one model of CASP's LG format
 
 _MMCIF = re.compile(rb"(?:\s|#[^\r\n]*+)*+(?:data_|loop_)", re.IGNORECASE)
 _ARCHIVE = re.compile(rb"PK\x03\x04|.{257}ustar[ \0]", re.DOTALL)
 _CHARGE_AND_RADIUS = re.compile(rb"-0\.\d+ +[0-2]\.\d+ *\r?\n")  # a quick first test for PQR
-_SUBMISSION = re.compile(rb"PFRMAT[ \t]+TS")
+_SUBMISSION = re.compile(rb"PFRMAT[ \t]+(?:TS|LG)")
+_LIGAND_SUBMISSION = re.compile(rb"PFRMAT[ \t]+LG")
 _TAG = re.compile(rb"(?:\s|#[^\r\n]*+)*+_atom_site\.(\S+)", re.IGNORECASE)
 _ANISOTROPY = re.compile(
     rb"(?:[\s#]*+loop_(?:\s++_atom_site_anisotrop\.\S+)++[^_#]*(?=\n|\Z))?"
@@ -69,11 +76,18 @@ class ParsedModel:
     sites: NDArray[np.void]
     header: Header
     fault: str = ""
+    ligands: tuple[Ligand, ...] = ()
+    """From molfiles, or from other files. They take the place of those among the atom records."""
 
     def structure(self) -> Structure:
         if self.fault:
             raise InputError(self.fault)
-        return assemble(self.name, self.sites, self.header)
+        structure = assemble(self.name, self.sites, self.header)
+        return with_ligands(structure, self.ligands) if self.ligands else structure
+
+    def content(self) -> Structure:
+        """What is paired with a target, which for the record of an SDF is a ligand."""
+        return self.structure()
 
 
 def read_structures(path: str | os.PathLike[str]) -> list[Structure]:
@@ -127,8 +141,48 @@ def read_text(source: Source) -> bytes:
 
 
 def parse(source: Source) -> list[ParsedModel]:
-    """The models of a file, of which there is at least one. The copies in an assembly are one model."""
+    """The models of a structure file, of which there is at least one. The copies in an assembly are one model."""
+    return _parse(source, read_text(source))
+
+
+def parse_with_poses(source: Source) -> list[ParsedModel] | list[Record]:
+    """As `parse`, but an SDF gives its records, each of which is a docking pose."""
     data = read_text(source)
+    if not is_sdf(source.name, data):
+        return _parse(source, data)
+    if source.ligand_files:
+        raise InputError(f"{source.name}: it holds docking poses, so --model-ligands does not apply to it")
+    return records_of(source.name, data)
+
+
+def read_ligands(files: Iterable[Source]) -> tuple[Ligand, ...]:
+    """The ligands in SDF, MOL, PDB or mmCIF files. Each has its file's name as its id, with `#2` for the second."""
+    ligands: list[Ligand] = []
+    for file in files:
+        data = read_text(file)
+        if is_sdf(file.name, data):
+            ligands += [record.content() for record in records_of(file.name, data)[: MAX_ADDED_LIGANDS + 1]]
+        else:
+            ligands += _ligands_among_records(file, data)
+        if len(ligands) > MAX_ADDED_LIGANDS:
+            raise InputError(f"{file.name}: more than the limit of {MAX_ADDED_LIGANDS:,} ligands beside one structure")
+    return tuple(ligands)
+
+
+def _ligands_among_records(file: Source, data: bytes) -> list[Ligand]:
+    model, *others = _parse(file, data)
+    if model.fault or others:
+        raise InputError(model.fault or f"{file.name}: it has several models, and a file of ligands must have one")
+    if len(model.sites) > MAX_ADDED_LIGANDS * 100:
+        raise InputError(f"{file.name}: it has too many atoms for a file of ligands")
+    molecules = assemble_molecules(file.name, model.sites, model.header)
+    if not (found := model.ligands or (ligands_of(molecules) if molecules.chains else ())):
+        raise InputError(f"{file.name}: it has no ligand")
+    label = without_compression(file.name.rpartition("/")[2])
+    return [replace(ligand, id=f"{label}#{at}" if len(found) > 1 else label) for at, ligand in enumerate(found, 1)]
+
+
+def _parse(source: Source, data: bytes) -> list[ParsedModel]:
     if _ARCHIVE.match(data) or is_compressed(data):
         raise InputError(
             f"{source.name}: an archive, or compressed twice, where one structure file is expected; "
@@ -155,11 +209,34 @@ def parse(source: Source) -> list[ParsedModel]:
             parts = [sites[start:stop].view(records.SITE) for start, stop, *_ in pieces]
             whole = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=records.SITE)
             parsed.append(ParsedModel(source.name, whole, header, next(faults, "")))
+    if _LIGAND_SUBMISSION.search(data, 0, 4096):
+        parsed = _with_submitted_ligands(parsed, data)
     if count > 1 and (source.is_named_assembly or may_hold_copies(header)):
         parsed = _with_joined_copies(parsed, source.is_named_assembly)
+    if source.ligand_files:
+        if len(parsed) > 1:
+            raise InputError(f"{source.name}: it has {len(parsed)} models, and ligands in other files can fit only one")
+        parsed = [replace(parsed[0], ligands=read_ligands(source.ligand_files))]
     if len(parsed) == 1:
         return [_with_confidence(parsed[0], source.prediction)]
     return [replace(model, name=f"{source.name}#{number}") for number, model in enumerate(parsed, 1)]
+
+
+def _with_submitted_ligands(models: list[ParsedModel], data: bytes) -> list[ParsedModel]:
+    """In CASP's LG format, molfiles follow each model's receptor. A broken one costs only that ligand."""
+    blocks = re.split(rb"\n(?=MODEL[ \t]+[0-9]+\s)", data)
+    ends, completed = np.cumsum([block.count(b"\n") + 1 for block in blocks]), []
+    places = [int(ends.searchsorted(model.sites["line"][0])) if len(model.sites) else -1 for model in models]
+    for model, place, after in zip(models, places, [*places[1:], None], strict=True):
+        # Without MODEL records, nothing says which receptor a ligand belongs to, unless it is the last.
+        text = blocks[place] if place >= 0 and place != after else b""
+        found = list(itertools.islice(submitted_ligands(text), MAX_ADDED_LIGANDS + 1))
+        if len(found) > MAX_ADDED_LIGANDS:
+            found = [f"left out: the ligands, which are more than the limit of {MAX_ADDED_LIGANDS:,}"]
+        header = replace(model.header, ligand_notes=tuple(item for item in found if isinstance(item, str)))
+        ligands = tuple(item for item in found if isinstance(item, Ligand))
+        completed.append(replace(model, header=header, ligands=ligands))
+    return completed
 
 
 def _with_confidence(model: ParsedModel, prediction: Prediction | None) -> ParsedModel:
@@ -202,6 +279,11 @@ def _with_joined_copies(models: list[ParsedModel], is_named_assembly: bool) -> l
 
 
 def _refuse_other_format(name: str, data: bytes, *, has_atoms: bool) -> None:
+    if not has_atoms and is_sdf(name, data):
+        raise InputError(
+            f"{name}: it is an SDF or MOL file, which has no polymer. Give it to `foldgauge score` as a model of "
+            "docking poses, or with --target-ligands or --model-ligands"
+        )
     if label := other_format(name, data, has_atoms=has_atoms):
         raise InputError(f"{name}: it is {label}, which foldgauge does not read; give a PDB or mmCIF file")
 
@@ -213,7 +295,7 @@ def _pdb_tables(name: str, data: bytes) -> tuple[list[tuple[records.Sites, Ints2
         _refuse_other_format(name, data[first_record:], has_atoms=True)
     if fills_column_21:
         assign_column_21(sites)
-    return [(sites, models)], Header(data[:first_record])
+    return [(sites, models)], Header(data[:first_record], conect=conect_records(data))
 
 
 def read_header(source: Source) -> Header:

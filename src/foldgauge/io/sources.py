@@ -65,6 +65,8 @@ class Source:
     """Set for a model that was found in a predictor's folder or archive."""
     load: Callable[[], bytes] | None = field(default=None, compare=False, repr=False)
     """Reads an archive member whose content is not held, such as a prediction's side file."""
+    ligand_files: tuple["Source", ...] = ()
+    """The files beside it whose ligands take the place of those in it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name.replace(os.sep, "/"))
@@ -91,7 +93,9 @@ class Source:
         """This file with its content, to be read where the disk is out of reach. Another name changes no result."""
         from .reading import may_need_plddt_file  # That module imports this one.
 
-        loaded = replace(self, name=name or self.name, content=self.stored())
+        # A ligand's id is its file's name without the folder.
+        ligands = tuple(file.in_memory(file.name.rpartition("/")[2]) for file in self.ligand_files)
+        loaded = replace(self, name=name or self.name, content=self.stored(), ligand_files=ligands)
         if not self.prediction:
             return loaded
         side = self.prediction.plddt_file
@@ -109,6 +113,8 @@ class Source:
         if self.prediction and self.prediction.predictor:  # The folder is evidence that the B-factors are pLDDT.
             side = self.prediction.plddt_file
             parts += ["predicted", side.fault, side.content or b""] if side else ["predicted"]
+        for file in self.ligand_files:
+            parts += ["ligands", file.name, file.content or b""]
         return tuple(parts)
 
     def beginning(self, size: int) -> bytes:

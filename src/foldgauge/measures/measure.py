@@ -11,6 +11,8 @@ from ..errors import UndefinedError
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
 
+NO_POLYMER = "a docking pose has no polymer of its own"
+
 
 @dataclass(frozen=True)
 class Score:
@@ -75,6 +77,8 @@ class Measure:
 
     def score(self, comparison: Comparison) -> Score:
         """Compute the measure on the molecules that it covers."""
+        if comparison.pose and "ligand" not in self.types:
+            raise UndefinedError(NO_POLYMER)
         if self.types != PROTEINS or self.compute is not_computed:
             return self.compute(comparison)
         score = self.compute(comparison.of_proteins())

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from ..errors import InputError, UndefinedError
 from ..kernels.atoms import gather
 from ..kernels.types import Floats2, Floats3, Ints
 from ..options import Options
-from ..structure.ligands import Ligand, ligands_of
+from ..structure.ligands import Ligand, ligands_of, with_ligands
+from ..structure.others import MAX_LIGANDS, ligand_residues
 from ..structure.polymers import Polymers
 from ..structure.structure import Structure, chain_label
 from .atoms import pair_atoms
@@ -42,6 +44,10 @@ class Comparison(Memo):
         For each atom of the unit, the index of the model's atom, or -1. OXT and the like are not paired.
     coordinates : array of shape (atoms, 3)
         The model's, in the order of `target.unit.coordinates`, with NaN where the model has no such atom.
+    pose : Ligand or None
+        A docking pose. `model` is then the target's own receptor, without any ligand.
+    receptor : Comparison or None
+        For a docking pose, the comparison of the receptor alone. All poses share it, and what is derived from it.
     """
 
     target: Target
@@ -52,6 +58,8 @@ class Comparison(Memo):
     matched: Ints
     atom_map: Ints
     coordinates: Floats2
+    pose: Ligand | None = None
+    receptor: "Comparison | None" = None
     _origin: "Comparison | None" = None
 
     def __init__(
@@ -81,7 +89,12 @@ class Comparison(Memo):
         return (self._origin or self).derived(function)
 
     def model_ligands(self) -> tuple[Ligand, ...]:
-        return self.derived_of_model(_model_ligands)
+        """The model's ligands. Raises `UndefinedError` if they are more than the limit."""
+        return (self.pose,) if self.pose else self.derived_of_model(_model_ligands)
+
+    def model_with_ligands(self) -> Polymers:
+        """`model`, to which a docking pose is added as a residue."""
+        return with_ligands(self.model, [self.pose]) if self.pose else self.model
 
     def ca_pairs(self) -> tuple[Floats2, Floats2]:
         """The matched CA and C3' atoms of the model and of the target."""
@@ -97,6 +110,8 @@ class Comparison(Memo):
 
 
 def _model_ligands(comparison: Comparison) -> tuple[Ligand, ...]:
+    if len(ligand_residues(comparison.model)) > MAX_LIGANDS:
+        raise UndefinedError(f"the model has more than the limit of {MAX_LIGANDS:,} ligands")
     return ligands_of(comparison.model)
 
 
@@ -120,11 +135,15 @@ def _ca_pairs(comparison: Comparison) -> tuple[Floats2, Floats2]:
     return gather(comparison.coordinates, atoms), gather(unit.coordinates, atoms)
 
 
-def pair(target: Target, model: Structure, options: Options = Options()) -> Comparison:
+def pair(target: Target, model: Structure | Ligand, options: Options = Options()) -> Comparison:
     """Pair a model with a target. The result depends on these two and the options alone.
 
     Unless the target's chains are fixed, the comparison's target has just those that the model is scored on.
+    A ligand is a docking pose in the target's own receptor, which is paired only once.
     """
+    if isinstance(model, Ligand):
+        receptor = target.derived(_receptor, options)
+        return receptor._replace(pose=model, receptor=receptor)
     model = model.polymers
     found = everything = find_counterparts(target.in_standard_order(), model, options)
     if not target.is_fixed and (rows := choose_chains(found)):
@@ -136,7 +155,12 @@ def pair(target: Target, model: Structure, options: Options = Options()) -> Comp
         _require_no_twins(everything, rows, columns)
     residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
     notes = pairing_notes(target, model, found, columns, residue_map, options)
-    return Comparison(found.target, found.model, residue_map, options, notes)
+    return Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+
+
+def _receptor(target: Target, options: Options) -> Comparison:
+    receptor = target.conformers[0].take(slice(None))
+    return pair(target, receptor, replace(options, mapping=None))._replace(notes=())
 
 
 def _no_counterpart(found: Counterparts, options: Options) -> InputError:

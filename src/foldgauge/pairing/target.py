@@ -7,13 +7,14 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..errors import InputError
-from ..io.reading import read_structures
+from ..io.ligand_files import files_of
+from ..io.reading import read_ligands, read_structures
 from ..kernels.types import Ints, Mask
 from ..options import Selection, SelectionKeywords
 from ..structure.assembly import build_assembly, read_operators
 from ..structure.conversion import converted
 from ..structure.ensemble import Ensemble
-from ..structure.ligands import Ligand, ligands_of
+from ..structure.ligands import Ligand, ligands_of, named_ligands, with_ligands
 from ..structure.others import describe_others
 from ..structure.polymers import Polymers
 from ..structure.selection import chain_groups, empty_ranges, listed_chains, residue_mask, with_chains
@@ -30,7 +31,7 @@ class Target(Memo):
     source : path, Structure, sequence of Structure, or Ensemble
         Several structures, or the models of one file, are the conformers of an ensemble.
     **selection
-        `chain`, `residues` and `assembly`, as in `score`.
+        `chain`, `residues`, `assembly`, `ligand` and `target_ligands`, as in `score`.
 
     Attributes
     ----------
@@ -47,6 +48,8 @@ class Target(Memo):
         Whether all the unit's chains count. Otherwise a model is scored on those that it has a counterpart for.
     composition : tuple of int, or None
         If all models are to be scored on so many copies of each molecule, each copy as one of `entities()`.
+    wanted_ligands : tuple of int, or None
+        The indices into `ligands()` of those that count for every model. If None, those count that a model has.
 
     Examples
     --------
@@ -63,6 +66,7 @@ class Target(Memo):
     unit: Polymers
     is_fixed: bool
     composition: tuple[int, ...] | None = None
+    wanted_ligands: tuple[int, ...] | None = None
 
     def __init__(
         self,
@@ -75,6 +79,9 @@ class Target(Memo):
         if not given or not all(isinstance(conformer, Structure) for conformer in given):
             raise InputError("a target is a path or one or more Structures; foldgauge.arrays takes coordinates")
         conformers = [conformer.polymers for conformer in given]
+        if chosen.target_ligands is not None:  # They lie in the frame of one conformer, so the others do not get them.
+            added = read_ligands(files_of(conformers[0].name, chosen.target_ligands))
+            conformers[0] = with_ligands(conformers[0], added)
         whole = conformers[0] if chosen.chain is None else with_chains(conformers[0], chosen.chain)
         if chosen.assembly is not None:
             operators = read_operators(whole, chosen.assembly)
@@ -84,6 +91,8 @@ class Target(Memo):
         cut = _cut(whole.in_standard_order() if is_fixed else whole, chosen)
         is_fixed |= len(cut["unit"].chain_names) == 1
         super().__init__(conformers=tuple(conformers), selection=chosen, is_fixed=is_fixed, **cut)
+        if chosen.ligand is not None:
+            vars(self)["wanted_ligands"] = named_ligands(self.ligands(), chosen.ligand, whole.name)
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -112,6 +121,10 @@ class Target(Memo):
     def ligands(self) -> tuple[Ligand, ...]:
         """The ligands of the whole target, whichever chains are scored."""
         return self.derived(_ligands)
+
+    def with_ligands(self, indices: Iterable[int]) -> "Target":
+        """The target on which these of `ligands()` count for every model, and no others."""
+        return self._replace(wanted_ligands=tuple(sorted(set(indices))))
 
     def in_standard_order(self) -> "Target":
         """The searches of GDT and TM-score start from runs of residues, so the chains' order would show in scores."""

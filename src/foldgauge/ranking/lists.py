@@ -6,14 +6,13 @@ from typing import cast
 import polars as pl
 
 from ..io.sheets import Sheet, SheetSource, is_table, read_sheet
-from ..options import Selection
 from .names import group_ids, name_keys, one_spelling
 
 POOLS = {"all": "all", "human": "all", "servers": "servers", "server": "servers"}
 KINDS = {"human": "human", "humans": "human", "server": "server", "servers": "server"}
 ALIASES = {"units": "unit", "groups": "group", "gr#": "group", "chains": "chain", "method": "group"}
 _GROUP_ALIASES = {"group_#": "group", "group_number": "group", "group_name": "name", "group_type": "kind"}
-SELECTION_COLUMNS = tuple(vars(Selection()))
+SELECTION_COLUMNS = ("chain", "residues", "assembly")
 # The fields of `Options` that may differ from unit to unit, and from model to model.
 PAIRING_COLUMNS = ("mapping", "pair", "superpose_on")
 UNIT_COLUMNS = (*SELECTION_COLUMNS, *PAIRING_COLUMNS, "class", "pool")

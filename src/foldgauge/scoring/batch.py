@@ -17,9 +17,10 @@ from ..pairing.comparison import Comparison, pair
 from ..pairing.counterparts import scored_pairs
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
+from ..structure.ligands import Ligand
 from ..structure.structure import Structure
 from .chains import Scores, with_most_chains
-from .models import Batch, Model, Models, as_iterable, rereadable
+from .models import Batch, Model, Models, as_iterable, rereadable, with_ligand_files
 from .result import Result, evaluate, long_rows, residue_columns, score_columns
 
 if TYPE_CHECKING:
@@ -42,9 +43,10 @@ def score(
     ----------
     target : path, Structure or Target
         Of several conformers the first is used. A `Target` keeps its preparation between calls, and is itself given
-        `chain`, `residues` and `assembly`.
+        `chain`, `residues`, `assembly`, `ligand` and `target_ligands`.
     models : path or Structure, or an iterable of them
-        A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too.
+        A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too. An SDF holds
+        docking poses in the target's own receptor, a row each.
     measures : str or Measure, or an iterable of them
         Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface` and `all`, in a list or with commas.
     threads : int, optional
@@ -56,6 +58,11 @@ def score(
         Cuts the target to ranges of the author's numbers, as in `"12-45,60-99"` or `"A:12-45,B:3-80"`.
     assembly : str, optional
         Builds the target's biological assembly with this id, usually `"1"`.
+    ligand : str, optional
+        The target's ligands that count, by name or id, as in `"ATP,A:301"`. By default those count that a model has.
+    target_ligands, model_ligands : str, optional
+        SDF, MOL or PDB files, with commas, whose ligands take the place of those in the structure's own file. For
+        several models give a pattern, such as `"{model}_ligand*.sdf"` or `"{folder}/ligand.sdf"`.
     search : {"casp", "thorough"}
         How hard GDT searches. The default agrees with CASP's published values, and the other finds a little more.
     protocol : {"current", "casp"}
@@ -178,6 +185,8 @@ def start_scoring(
     chosen, threads = resolve(measures), thread_count(threads)
     scored_pairs(target, options)  # A chain that the target lacks is refused at once.
     given: Iterable[Model | Source] = as_iterable(models)
+    if options.model_ligands is not None:
+        given = with_ligand_files(given, options.model_ligands)
     if among is not None and not target.is_fixed:
         given = list(map(rereadable, given))
         target = with_most_chains(target, [*given, *as_iterable(among)], options, threads)
@@ -188,18 +197,20 @@ def start_scoring(
         frame_of(target, options.superpose_on)  # A selection that fits nothing is refused at once.
         chosen = resolve([*chosen, POSE_RMSD])
 
-    def run(name: str, model: Structure) -> Result:
+    def run(name: str, model: Structure | Ligand) -> Result:
         comparison = pair(target, model, options)
         if prepare:
             prepare(comparison)
         return evaluate(name, comparison, chosen, over_members=over_members)
 
-    return chosen, Scores(run, Result, given, threads, are_built_in(chosen), target=target)
+    return chosen, Scores(run, Result, given, threads, are_built_in(chosen), of_pose=run, target=target)
 
 
 def as_prepared(target: Target, selection: Selection) -> Target:
     if selection != Selection():
-        raise InputError("give residues, chain and assembly to Target(...) when the target is prepared")
+        raise InputError(
+            "give residues, chain, assembly, ligand and target_ligands to Target(...) when the target is prepared"
+        )
     return target
 
 

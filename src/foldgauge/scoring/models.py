@@ -7,19 +7,22 @@ import logging
 import os
 import re
 import stat
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from ..errors import InputError
+from ..io.ligand_files import files_of_each
+from ..io.molfiles import Record
 from ..io.predictors import predictions_of
-from ..io.reading import ParsedModel, parse
+from ..io.reading import ParsedModel, parse, parse_with_poses, read_ligands
 from ..io.samples import may_be_prediction
 from ..io.sources import Source, find_sources
 from ..pairing.target import Target
 from ..parallel.workers import workers
 from ..structure.conversion import converted
+from ..structure.ligands import Ligand, with_ligands
 from ..structure.structure import Structure
 
 Model = str | os.PathLike[str] | Structure
@@ -68,20 +71,20 @@ class Batch(Generic[Outcome]):
     """Whether the function can run in another process."""
     quiet: bool = False
     """For a pass before the real one: files that are passed over, or a lack of models, are not reported."""
+    of_pose: Callable[[str, Ligand], Outcome] | None = None
+    """What takes the place of `function` for each docking pose of an SDF. Without it, an SDF fails."""
 
     def __iter__(self) -> Iterator[Outcome]:
         return replace(self, portable=False).map(lambda outcome: outcome)
 
     def map(self, extract: Callable[[Outcome], Plain]) -> Generator[Plain]:
         """What `extract` takes from each outcome. That should be small and plain, as it may come from a process."""
-        items = (
-            item for model in _with_predictions(map(rereadable, self.models)) for item in _expand(model, self.quiet)
-        )
+        items = _files(self.models, self.quiet)
         if (first := next(items, None)) is None:
             if self.quiet:
                 return
             raise InputError("no model was given: the list is empty, or the iterator is used up")
-        work = functools.partial(_work, self.function, self.failed, extract)
+        work = functools.partial(_work, self.function, self.of_pose, self.failed, extract)
         with workers(self.threads, portable=self.portable) as pool:
             for finished, remaining in pool.map(work, itertools.chain([first], items)):
                 yield from finished or (outcomes[0] for outcomes, _ in pool.map(work, remaining))
@@ -89,20 +92,42 @@ class Batch(Generic[Outcome]):
 
 def _work(
     function: Callable[[str, Structure], Outcome],
+    of_pose: Callable[[str, Ligand], Outcome] | None,
     failed: Callable[[str, str], Outcome],
     extract: Callable[[Outcome], Plain],
-    item: Source | ParsedModel | Structure,
-) -> tuple[list[Plain], list[ParsedModel]]:
+    item: Source | ParsedModel | Record | Structure,
+) -> tuple[list[Plain], Sequence[ParsedModel | Record]]:
     """Finish a single model now. The models of a larger file are handed back, to be spread over the workers."""
     try:
         if isinstance(item, Source):
-            if len(parsed := parse(item)) > 1:
+            if len(parsed := parse_with_poses(item) if of_pose else parse(item)) > 1:
                 return [], parsed
             item = parsed[0]
-        outcome = function(as_text(item.name), item if isinstance(item, Structure) else item.structure())
+        if isinstance(item, Record):
+            assert of_pose
+            outcome = of_pose(as_text(item.name), item.content())
+        else:
+            outcome = function(as_text(item.name), item if isinstance(item, Structure) else item.structure())
     except Exception as error:
         outcome = failed(as_text(item.name), cause_of(item.name, error))
     return [extract(outcome)], []
+
+
+def _files(models: Iterable[Model | Source], quiet: bool) -> Iterator[Source | Structure]:
+    return (item for model in _with_predictions(map(rereadable, models)) for item in _expand(model, quiet))
+
+
+def with_ligand_files(models: Iterable[Model | Source], text: str) -> list[Source | Structure]:
+    """The models, each with the ligands in the files that `text` names for it."""
+    items, completed = list(_files(models, quiet=False)), list[Source | Structure]()
+    if len({id(item) for item in items if isinstance(item, Structure)}) > len({item.name for item in items}):
+        raise InputError("model_ligands needs structures with different names, to tell whose ligands are whose")
+    for item, files in zip(items, files_of_each((item.name for item in items), text), strict=True):
+        if isinstance(item, Source):
+            completed.append(replace(item, ligand_files=files))
+        else:
+            completed.append(with_ligands(item, read_ligands(files)))
+    return completed
 
 
 def _with_predictions(models: Iterable[Model | Source]) -> Iterator[Model | Source]:

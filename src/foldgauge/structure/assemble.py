@@ -67,13 +67,27 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
         Chain(label.decode("latin-1"), kind, molecule.decode("latin-1"))
         for label, kind, molecule in zip(labels, types, molecules, strict=True)
     ]
+    return _with_others(name, sites, header, chains, residue_of_site, (chain, components, first))
+
+
+def assemble_molecules(name: str, sites: Table, header: Header) -> Structure:
+    """The records of a file of ligands, where an amino acid or a nucleotide is a molecule like any other."""
+    none = np.zeros(0, np.int64)
+    return _with_others(name, sites, header, [], np.full(len(sites), -1), (none, none, none))
+
+
+def _with_others(
+    name: str, sites: Table, header: Header, chains: list[Chain], residue_of_site: Ints, polymer: tuple[Ints, ...]
+) -> Structure:
+    """`polymer` has each polymer residue's chain, component and first record. Other records have the residue -1."""
+    chain, components, first = polymer
     if residue_of_site.min() < 0:
         added: list[tuple[int, int, int]] = []
         records, added_residues = list[int](), list[int]()
         for other, members in find_others(sites, np.flatnonzero(residue_of_site < 0)):
             for component, atoms in members:
                 records += atoms
-                added_residues += [len(runs) + len(added)] * len(atoms)
+                added_residues += [len(first) + len(added)] * len(atoms)
                 added.append((len(chains), component, atoms[0]))
             chains.append(other)
         residue_of_site[records] = added_residues

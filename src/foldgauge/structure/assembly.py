@@ -70,8 +70,10 @@ def _factors(generator: Generator, subject: str) -> list[list[Floats2]]:
 
 
 def _chain_ids(structure: Structure) -> list[str | None]:
-    """The id by which operators name each chain. Waters have none."""
-    return [chain.label or chain.author_id if chain.type != "water" else None for chain in structure.chains]
+    """The id by which operators name each chain. Waters have none, and a ligand from another file has its host's."""
+    ids = [chain.label or chain.author_id if chain.type != "water" else None for chain in structure.chains]
+    hosts = {chain.author_id: name for chain, name in zip(structure.chains[::-1], ids[::-1], strict=True)}
+    return [hosts[chain.name] if chain.ligand else name for chain, name in zip(structure.chains, ids, strict=True)]
 
 
 def build_assembly(structure: Polymers, operators: Operators) -> Polymers:

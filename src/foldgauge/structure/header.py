@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels.types import Floats2
+from .stated_bonds import ORDERS, Bonds, Connections, component_bonds
 
 if TYPE_CHECKING:
     import gemmi
@@ -57,6 +59,10 @@ class Header:
     """The atom records in the file's order, which tokens follow. They are kept only if there is a PAE file."""
     plddt_fault: str = field(default="", repr=False)
     """Why pLDDT could not be read from ModelCIF's table or from the side file, if it was sought there."""
+    conect: bytes = field(default=b"", repr=False)
+    """A PDB file's CONECT records, after the HETATM records that they refer to."""
+    ligand_notes: tuple[str, ...] = field(default=(), repr=False)
+    """What a row's note must say of how the ligands were read."""
 
     @functools.cached_property
     def _block(self) -> "gemmi.cif.Block":
@@ -142,6 +148,32 @@ class Header:
         else:
             pairs = [[line[12:15], line[24:27]] for line in self._ascii.splitlines() if line.startswith("MODRES")]
         return {name.strip().upper(): parent.strip().upper() for name, parent in pairs if parent.strip()}
+
+    def bonds(self, name: str, place: tuple[str, str], atoms: Sequence[bytes]) -> Bonds | None:
+        """The bonds that the file states among the atoms of the residue with this name, and this chain and number."""
+        if self.conect:
+            return self._connections.bonds((name, *place), atoms)
+        return component_bonds(self._component_bonds(name), atoms) if b"_chem_comp_bond." in self.text else None
+
+    @functools.cached_property
+    def _connections(self) -> Connections:
+        return Connections(self.conect)
+
+    @functools.cached_property
+    def _bond_rows(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for at, name in enumerate(self._block.find_values("_chem_comp_bond.comp_id")):
+            rows.setdefault(name.strip("'\"").upper(), []).append(at)
+        return rows
+
+    def _component_bonds(self, name: str) -> list[tuple[bytes, bytes, int]]:
+        table = self._block.find("_chem_comp_bond.", ["atom_id_1", "atom_id_2", "?value_order"])
+        rows = [table[at] for at in self._bond_rows.get(name, ())] if table else []
+        orders = [ORDERS.get(row.str(2)[:4].upper(), 0) if row.has(2) else 0 for row in rows]
+        return [
+            (row.str(0).upper().encode(), row.str(1).upper().encode(), order)
+            for row, order in zip(rows, orders, strict=True)
+        ]
 
     @property
     def method(self) -> str | None:

@@ -19,6 +19,10 @@ from ..kernels.types import Ints
 from .structure import Chain, Structure, Table
 
 LIGAND, ION, WATER, FRAGMENT = (COMPONENT_INDEX[name] for name in ("ligand", "ion", "water", "fragment"))
+MAX_LIGAND_ATOMS = 999  # as in a molfile
+MAX_LIGANDS = 10_000  # in one structure
+# The groups that cap a chain's ends, and placeholders for unknown atoms and for a membrane's planes.
+_NO_LIGANDS = [b"ACE", b"NH2", b"NME", b"NMA", b"NHE", b"FOR", b"UNX", b"DUM"]
 _LISTED = 10
 _KEY = ("chain", "molecule", "number", "insertion", "residue")
 
@@ -62,6 +66,15 @@ def _component(name: bytes, sites: Table, atoms: list[int]) -> int:
     if len(atoms) == 1 or (len(atom_names) == 1 and sites["altloc"][atoms].all()):
         return FRAGMENT if is_amino_acid else ION
     return FRAGMENT if is_amino_acid and b"CA" not in atom_names else LIGAND
+
+
+def ligand_residues(structure: Structure) -> Ints:
+    """The residues that are small molecules, sugars or ions."""
+    if structure.chains[-1].type in POLYMERS:
+        return np.zeros(0, np.int64)
+    residues = structure.residues
+    found = np.flatnonzero((residues["component"] == LIGAND) | (residues["component"] == ION))
+    return found[~np.isin(residues["name"][found], _NO_LIGANDS) & (residues["size"][found] <= MAX_LIGAND_ATOMS)]
 
 
 def describe_others(structure: Structure) -> str:

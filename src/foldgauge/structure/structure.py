@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import gemmi
     from biotite.structure import AtomArray
 
+    from .ligands import Ligand
     from .polymers import Polymers
 
 Value = TypeVar("Value")
@@ -39,6 +40,8 @@ class Chain(NamedTuple):
     type: MoleculeType = "protein"
     label: str = ""
     """mmCIF's `label_asym_id`."""
+    ligand: "Ligand | None" = None
+    """If the chain is one ligand from a molfile or a separate file, that ligand as it was read, with its bonds."""
 
     @property
     def author_id(self) -> str:

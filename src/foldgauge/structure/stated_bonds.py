@@ -1,0 +1,85 @@
+"""The bonds that a structure file states for its ligands: `chem_comp_bond` in mmCIF, and CONECT records in PDB."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ..kernels.types import Ints, Ints2
+from .bonds import fragments
+
+Bonds = tuple[Ints2, Ints | None]
+"""Pairs of atoms, and their orders if all are known."""
+ORDERS = {"SING": 1, "DOUB": 2, "TRIP": 3, "AROM": 4}
+_TAIL = 512  # bytes, within which the last CONECT record lies before a file's end
+
+
+def conect_records(text: bytes) -> bytes:
+    """What gives the bonds of a PDB file's ligands: the first model's HETATM records, and the CONECT records.
+
+    Empty unless all CONECT records follow all atoms, since otherwise they differ from model to model.
+    """
+    if b"\nCONECT" not in text[-_TAIL:] or b"HETATM" in (tail := text[text.find(b"\nCONECT") :]):
+        return b""
+    end = text.find(b"\nENDMDL")
+    atoms = re.findall(rb"HETATM(?<![^\n]HETATM).{11}(?!HOH).*", text[: end if end > 0 else None])
+    return b"\n".join(atoms) + tail if atoms else b""
+
+
+class Connections:
+    """CONECT records, by residue."""
+
+    def __init__(self, records: bytes) -> None:
+        self._atoms: dict[tuple[str, str, str], list[tuple[bytes, bytes, bytes]]] = {}
+        self._partners: dict[bytes, list[bytes]] = {}
+        serials = Counter[bytes]()
+        for line in records.splitlines():
+            serial = line[6:11].strip()
+            if line.startswith(b"HETATM"):
+                name, chain, number = (
+                    part.strip().decode("latin-1") for part in (line[17:20], line[21:22], line[22:27])
+                )
+                atom = serial, line[12:16].replace(b" ", b"").upper(), line[76:78].strip()
+                self._atoms.setdefault((name.upper(), chain, number), []).append(atom)
+                serials[serial] += 1
+            elif line.startswith(b"CONECT"):
+                self._partners.setdefault(serial, []).extend(line[at : at + 5].strip() for at in range(11, 31, 5))
+        if len(serials) < serials.total():
+            self._partners.clear()
+
+    def bonds(self, residue: tuple[str, str, str], names: Sequence[bytes]) -> Bonds | None:
+        """None unless the records join all these atoms. A partner that is listed twice has a double bond."""
+        listed = [
+            (serial, name) for serial, name, element in self._atoms.get(residue, ()) if element not in (b"H", b"D")
+        ]
+        listed = [(serial, name) for serial, name in listed if name in names]
+        if [name for _, name in listed] == list(names):
+            places = {serial: at for at, (serial, _) in enumerate(listed)}
+        else:  # There are alternate positions. With repeated names, some atom then stays unbonded.
+            places = {serial: names.index(name) for serial, name in listed}
+        orders: dict[tuple[int, int], int] = {}
+        for serial, atom in places.items():
+            for partner, order in Counter(self._partners.get(serial, ())).items():
+                if (other := places.get(partner, atom)) != atom:
+                    orders[min(atom, other), max(atom, other)] = order
+        if len(fragments(len(names), orders)) > 1:
+            return None
+        return _as_arrays(orders, has_orders=len(set(orders.values())) > 1 and max(orders.values()) <= 3)
+
+
+def component_bonds(rows: Iterable[tuple[bytes, bytes, int]], names: Sequence[bytes]) -> Bonds | None:
+    """The bonds among these atoms, from a component's rows of two names and an order. None if the names do not fit."""
+    places, known, orders = {name: at for at, name in enumerate(names)}, set[bytes](), {}
+    for first, second, order in rows:
+        known |= {first, second}
+        if first in places and second in places and first != second:
+            orders[min(places[first], places[second]), max(places[first], places[second])] = order
+    if len(places) < len(names) or not known >= places.keys():
+        return None
+    return _as_arrays(orders, has_orders=all(orders.values()))
+
+
+def _as_arrays(orders: dict[tuple[int, int], int], *, has_orders: bool) -> Bonds:
+    bonds = np.array(list(orders), np.int64).reshape(-1, 2)
+    return bonds, np.array(list(orders.values()), np.int64) if has_orders else None
