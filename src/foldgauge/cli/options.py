@@ -1,13 +1,14 @@
 """Options that several subcommands take."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from ..io.files import require_page_name
+from ..io.provenance import running_settings
 from ..io.tables import Format, table_format
 from ..options import Options, Protocol, Selection
 from ..parallel.workers import thread_count
@@ -46,10 +47,23 @@ def check_outputs(
 
     if report:
         require_page_name(report)
-    require_replaceable([output, *tables, report], inputs)
+    outputs, inputs = [output, *tables, report], list(inputs)
+    require_replaceable(outputs, [*inputs, *(_ligand_files(inputs) if any(outputs) else ())])
     table_format(output, form)
     for table in tables:
         table_format(table, None)
+
+
+def _ligand_files(inputs: Iterable[object]) -> Iterator[str]:
+    """The files that the running command's options name beside these inputs."""
+    from ..io.folders import files_in
+    from ..io.ligand_files import files_of
+
+    for pattern in filter(None, map(running_settings().get, ("target_ligands", "model_ligands"))):
+        names = (
+            name for given in inputs if isinstance(given, str | os.PathLike) for name in files_in(os.fspath(given))
+        )
+        yield from (file.name for name in names for file in files_of(name, pattern))
 
 
 def limit_threads(threads: int | None) -> None:

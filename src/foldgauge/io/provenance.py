@@ -28,6 +28,11 @@ def provenance() -> dict[str, Any]:
     return {"version": version, "command": command, "settings": settings}
 
 
+def running_settings() -> dict[str, Any]:
+    """The `settings` alone, for which the version need not be looked up."""
+    return (_running.get() or ("", {}))[1]
+
+
 @contextlib.contextmanager
 def recording(command: str, call: inspect.BoundArguments) -> Iterator[None]:
     """Take the settings from a call's keywords and their defaults, so that no new option can be forgotten."""

@@ -18,7 +18,7 @@ from ..kernels.types import Ints2
 from ..structure.assemble import assemble, assemble_molecules
 from ..structure.copies import group_copies, join_copies, may_hold_copies
 from ..structure.header import LOCAL_METRICS, Header
-from ..structure.ligands import Ligand, ligands_of, with_ligands
+from ..structure.ligands import Ligand, ligands_of, overlap_notes, with_ligands
 from ..structure.stated_bonds import conect_records
 from ..structure.structure import Structure
 from .binary_cif import binary_cif_text, is_binary_cif
@@ -216,7 +216,9 @@ def _parse(source: Source, data: bytes) -> list[ParsedModel]:
     if source.ligand_files:
         if len(parsed) > 1:
             raise InputError(f"{source.name}: it has {len(parsed)} models, and ligands in other files can fit only one")
-        parsed = [replace(parsed[0], ligands=read_ligands(source.ligand_files))]
+        ligands = read_ligands(source.ligand_files)
+        header = replace(parsed[0].header, ligand_notes=overlap_notes(ligands))
+        parsed = [replace(parsed[0], header=header, ligands=ligands)]
     if len(parsed) == 1:
         return [_with_confidence(parsed[0], source.prediction)]
     return [replace(model, name=f"{source.name}#{number}") for number, model in enumerate(parsed, 1)]

@@ -78,7 +78,9 @@ class Comparison(Memo):
 
     def against(self, conformer: Target) -> "Comparison":
         """The comparison with a target that differs from this one in its coordinates alone."""
-        return self._replace(target=conformer, _origin=self)
+        return self._replace(
+            target=conformer, _origin=self, receptor=self.receptor and self.receptor.against(conformer)
+        )
 
     def of_proteins(self) -> "Comparison":
         """The comparison on the target's proteins, with the same pairs. Raises `UndefinedError` if there are none."""

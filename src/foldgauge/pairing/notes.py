@@ -35,14 +35,14 @@ def pairing_notes(
         *_chain_notes(given, model, found, columns, options),
         *_split_notes(found.model),
         *_residue_notes(found, columns, residue_map),
-        *left_out(model),
+        *left_out(model, with_ligands=not given.has_ligands),
         *_cautions(found, residue_map),
     ]
 
 
-def left_out(model: Polymers) -> list[str]:
+def left_out(model: Polymers, *, with_ligands: bool = True) -> list[str]:
     """The note on the model's molecules that are not scored, if it has any."""
-    return [f"left out: {others}"] if (others := describe_others(model)) else []
+    return [f"left out: {others}"] if (others := describe_others(model, with_ligands=with_ligands)) else []
 
 
 def _listed(items: Iterable[str]) -> str:

@@ -15,7 +15,7 @@ from ..structure.assembly import build_assembly, read_operators
 from ..structure.conversion import converted
 from ..structure.ensemble import Ensemble
 from ..structure.ligands import Ligand, ligands_of, named_ligands, with_ligands
-from ..structure.others import describe_others
+from ..structure.others import MAX_LIGANDS, describe_names, describe_others, ligand_residues
 from ..structure.polymers import Polymers
 from ..structure.selection import chain_groups, empty_ranges, listed_chains, residue_mask, with_chains
 from ..structure.structure import Structure, chain_label
@@ -122,6 +122,11 @@ class Target(Memo):
         """The ligands of the whole target, whichever chains are scored."""
         return self.derived(_ligands)
 
+    @property
+    def has_ligands(self) -> bool:
+        """Whether `ligands()` has any, which is known without finding their bonds."""
+        return 0 < len(self.derived(_ligand_residues)) <= MAX_LIGANDS
+
     def with_ligands(self, indices: Iterable[int]) -> "Target":
         """The target on which these of `ligands()` count for every model, and no others."""
         return self._replace(wanted_ligands=tuple(sorted(set(indices))))
@@ -167,7 +172,13 @@ class Target(Memo):
     def notices(self) -> Iterator[str]:
         """What a user should know of how the target was read."""
         whole, chain, first = self.whole, self.selection.chain, self.conformers[0]
-        if (chain is None or self.is_complex) and (others := describe_others(first)):
+        ligands = self.derived(_ligand_residues).tolist()
+        if len(ligands) > MAX_LIGANDS:
+            yield f"The target has more than the limit of {MAX_LIGANDS:,} ligands, so none of them is scored."
+        elif ligands and (chain is None or self.is_complex) and not self.selection.target_ligands:
+            names = describe_names(first.identify(residue)[3] for residue in ligands)
+            yield f"The target's ligands count only in the ligand measures: {names}."
+        if (chain is None or self.is_complex) and (others := describe_others(first, with_ligands=False)):
             yield f"Left out of the target: {others}."
         if len(whole.chain_names) > 1 == len(self.unit.chain_names):
             yield f"Only chain {chain_label(self.unit.chain_names[0])} of the target has these residues."
@@ -185,6 +196,10 @@ def _cut(whole: Polymers, selection: Selection) -> dict[str, Any]:
     whole = whole if len(whole) == len(whole.residues) else whole.take(slice(None))
     kept = np.flatnonzero(residue_mask(whole, selection.residues, selection.assembly is not None))
     return {"whole": whole, "kept": kept, "unit": whole if len(kept) == len(whole) else whole.take(kept)}
+
+
+def _ligand_residues(target: Target) -> Ints:
+    return ligand_residues(target.conformers[0])
 
 
 def _ligands(target: Target) -> tuple[Ligand, ...]:

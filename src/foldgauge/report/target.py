@@ -40,7 +40,7 @@ class TargetReport:
         self._confidence: list[tuple[float, float]] = []
 
     def add(self, result: Result) -> None:
-        if result.comparison is not None:
+        if result.comparison is not None and not result.comparison.pose:
             chains = result.comparison.target.unit.chain_names
             composition = () if self.target.is_fixed else self.target.composition_of(chains)
             self._samples[composition].add(len(self._rows), sketch(result.comparison))

@@ -199,7 +199,7 @@ def start_scoring(
 
     def run(name: str, model: Structure | Ligand) -> Result:
         comparison = pair(target, model, options)
-        if prepare:
+        if prepare and not comparison.pose:
             prepare(comparison)
         return evaluate(name, comparison, chosen, over_members=over_members)
 

@@ -43,7 +43,7 @@ def interface_rows(result: Result, whole: Target | None = None) -> list[Row]:
     The key `interface` names the two molecules, each by its first copy. If the `whole` target is given, of which the
     model may have been scored on a part, that name and the `type` are the same for every model.
     """
-    if result.comparison is None:
+    if result.comparison is None or result.comparison.pose:
         return []
     target, mapping = result.comparison.target, result.comparison.chain_mapping()
     sides: dict[int, list[str]] = {}

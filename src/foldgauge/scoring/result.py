@@ -99,14 +99,14 @@ class Result:
         """The row of the score table."""
         row: dict[str, object] = {"model": self.model, "status": self.status, "note": self.note}
         if self.comparison is not None:
-            target, matched = self.comparison.target, self.comparison.matched
-            row |= {"target_length": len(target), "matched": len(matched), "members": len(target.conformers)}
+            target, matched = self.comparison.target, None if self.comparison.pose else len(self.comparison.matched)
+            row |= {"target_length": len(target), "matched": matched, "members": len(target.conformers)}
             row["chains"] = target.chain_list()
         return row | {name: score.value for name, score in self.scores.items()}
 
     def residue_rows(self) -> list[Row]:
         """A row for each residue of the target."""
-        if self.comparison is None:
+        if self.comparison is None or self.comparison.pose:
             return []
         unit, residue_map, mapping = (
             self.comparison.target.unit,
@@ -137,7 +137,7 @@ class Result:
         return gdt_fits(self.compared(), CURVE_CUTOFFS)
 
     def curve_rows(self) -> list[Row]:
-        if self.comparison is None:
+        if self.comparison is None or self.comparison.pose:
             return []
         fits = self.gdt_fits()
         points = zip(fits.cutoffs, fits.counts.tolist(), fits.percent.tolist(), fits.transforms.tolist(), strict=True)

@@ -17,6 +17,7 @@ from .structure import RESIDUE, Chain, Structure
 
 _LISTED = 20
 _SAME_PLACE = 1.0  # Å, between the centres of an assembly's copies of a ligand that lies on an axis of symmetry
+_OVERLAP = 2.0  # Å, between centres
 _NO_BONDS = np.zeros((0, 2), np.int64)
 
 
@@ -116,6 +117,16 @@ def named_ligands(ligands: Sequence[Ligand], text: str, target: str) -> tuple[in
             raise InputError(f"{target} has no ligand {word[:40]!r}; it has {listed}{more}")
         chosen.update(found)
     return tuple(sorted(chosen))
+
+
+def overlap_notes(ligands: Sequence[Ligand]) -> tuple[str, ...]:
+    """A caution if some ligands of one size lie on each other, as a docking program's alternative poses do."""
+    centres = np.array([ligand.coordinates.mean(axis=0) for ligand in ligands])
+    sizes = np.array([len(ligand.elements) for ligand in ligands])
+    is_near = np.linalg.norm(centres[:, None] - centres, axis=2) < _OVERLAP
+    if count := np.count_nonzero((is_near & (sizes[:, None] == sizes)).sum(axis=1) > 1):
+        return (f"{count} of the model's ligands overlap, as alternative poses do, and the best of them counts",)
+    return ()
 
 
 def with_ligands(structure: AnyStructure, ligands: Iterable[Ligand]) -> AnyStructure:

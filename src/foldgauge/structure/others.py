@@ -1,7 +1,7 @@
 """The residues of a file that are no part of a polymer: ligands, ions and waters."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -77,11 +77,17 @@ def ligand_residues(structure: Structure) -> Ints:
     return found[~np.isin(residues["name"][found], _NO_LIGANDS) & (residues["size"][found] <= MAX_LIGAND_ATOMS)]
 
 
-def describe_others(structure: Structure) -> str:
+def describe_others(structure: Structure, *, with_ligands: bool = True) -> str:
     """The names of the residues, but for water, that are no part of a polymer. Empty if there are none."""
     if structure.chains[-1].type in POLYMERS:
         return ""
     components, first_atoms = structure.residues["component"], structure.atoms[structure.starts[:-1]]
     is_listed = (components >= LIGAND) & (components != WATER) & (first_atoms["altloc"] <= b"A")
-    names = [name.decode("latin-1") for name in np.unique(structure.residues["name"][is_listed])]
+    if not with_ligands:
+        is_listed[ligand_residues(structure)] = False
+    return describe_names(name.decode("latin-1") for name in structure.residues["name"][is_listed].tolist())
+
+
+def describe_names(residues: Iterable[str]) -> str:
+    names = sorted(set(residues))
     return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
