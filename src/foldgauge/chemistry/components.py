@@ -129,7 +129,7 @@ CARBOXYLS_AND_RINGS = {
 EQUIVALENT_ATOMS = CARBOXYLS_AND_RINGS | {"ARG": ["NH1 NH2"], "LEU": ["CD1 CD2"], "VAL": ["CG1 CG2"]}
 PHOSPHATE_OXYGENS = {component.name: ["OP1 OP2"] for component in COMPONENTS if component.type in NUCLEIC_ACIDS}
 
-_TWO_LETTERS = ("CL", "BR", "SE", "FE", "MG", "ZN", "MN", "CU")
+_TWO_LETTERS = ("CL", "BR", "SE", "FE", "MG", "ZN", "MN", "CU", "AS", "SI", "PT", "RU")
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -145,7 +145,7 @@ def element(name: bytes, residue: bytes, stated: bytes) -> str:
     letters = name.lstrip(b"0123456789").decode("latin-1")
     if residue in WATERS:
         return letters[:1] if letters.startswith(("O", "H", "D")) else ""
-    if stated.isalpha() and stated[:1] in name[:2]:
+    if stated.isalpha() and (stated[:1] in name[:2] or not letters.startswith(tuple("CNOSPHD"))):
         return stated.decode()
     is_ion = name.rstrip(b"+-123") == residue.rstrip(b"+-123")
     return letters.rstrip("+-123") if is_ion else letters[:2] if letters[:2] in _TWO_LETTERS else letters[:1]

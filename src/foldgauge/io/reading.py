@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..kernels import mmcif, records
 from ..kernels.pdb import parse_pdb
 from ..kernels.types import Ints2
-from ..structure.assemble import assemble, assemble_molecules
+from ..structure.assemble import assemble, assemble_ligands
 from ..structure.copies import group_copies, join_copies, may_hold_copies
 from ..structure.header import LOCAL_METRICS, Header
 from ..structure.ligands import Ligand, ligands_of, overlap_notes, with_ligands
@@ -173,11 +173,9 @@ def _ligands_among_records(file: Source, data: bytes) -> list[Ligand]:
     model, *others = _parse(file, data)
     if model.fault or others:
         raise InputError(model.fault or f"{file.name}: it has several models, and a file of ligands must have one")
-    if len(model.sites) > MAX_ADDED_LIGANDS * 100:
-        raise InputError(f"{file.name}: it has too many atoms for a file of ligands")
-    molecules = assemble_molecules(file.name, model.sites, model.header)
+    molecules = assemble_ligands(file.name, model.sites, model.header)
     if not (found := model.ligands or (ligands_of(molecules) if molecules.chains else ())):
-        raise InputError(f"{file.name}: it has no ligand")
+        raise InputError(f"{file.name}: it has no ligand; give a peptide that counts as one as an SDF")
     label = without_compression(file.name.rpartition("/")[2])
     return [replace(ligand, id=f"{label}#{at}" if len(found) > 1 else label) for at, ligand in enumerate(found, 1)]
 
@@ -209,7 +207,7 @@ def _parse(source: Source, data: bytes) -> list[ParsedModel]:
             parts = [sites[start:stop].view(records.SITE) for start, stop, *_ in pieces]
             whole = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=records.SITE)
             parsed.append(ParsedModel(source.name, whole, header, next(faults, "")))
-    if _LIGAND_SUBMISSION.search(data, 0, 4096):
+    if _LIGAND_SUBMISSION.search(data, 0, 256) or data.find(b"\nM  END", -1024) > 0:
         parsed = _with_submitted_ligands(parsed, data)
     if count > 1 and (source.is_named_assembly or may_hold_copies(header)):
         parsed = _with_joined_copies(parsed, source.is_named_assembly)

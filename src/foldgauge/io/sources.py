@@ -41,7 +41,7 @@ ARCHIVES = (*TAR_ENDINGS, ".zip")
 _OTHER_ENDINGS = """
     a3m afa aln bib bibtex cfg ckpt css csv db doc docx done err fa faa fas fasta ffdata ffindex gif h5 hhr htm html ini
     ipynb jpeg jpg js json jsonl log m8 md mol mol2 mrc mtz npy npz out parquet pdf pickle pkl pml png pqt pse pt py
-    rst sdf sh sto svg toml tsv txt xls xlsx xml yaml yml
+    rst sd sdf sh sto svg toml tsv txt xls xlsx xml yaml yml
 """
 OTHER_ENDINGS = frozenset(_OTHER_ENDINGS.split())
 # What predictors leave beside their models: AlphaFold Server's and ColabFold's templates, and Boltz's training logs.

@@ -114,7 +114,7 @@ class Comparison(Memo):
 def _model_ligands(comparison: Comparison) -> tuple[Ligand, ...]:
     if len(ligand_residues(comparison.model)) > MAX_LIGANDS:
         raise UndefinedError(f"the model has more than the limit of {MAX_LIGANDS:,} ligands")
-    return ligands_of(comparison.model)
+    return ligands_of(comparison.model, with_lone_residues=True)
 
 
 def _in_slots(comparison: Comparison) -> Floats3:

@@ -69,8 +69,14 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
     return _with_others(name, sites, header, chains, residue_of_site, (chain, components, first))
 
 
-def assemble_molecules(name: str, sites: Table, header: Header) -> Structure:
-    """The records of a file of ligands, where an amino acid or a nucleotide is a molecule like any other."""
+def assemble_ligands(name: str, sites: Table, header: Header) -> Structure:
+    """As `assemble`, for a file that need have no polymer. Unless it has one, a lone amino acid is a ligand too."""
+    try:
+        if len((structure := assemble(name, sites, header)).polymers) > len(structure.polymers.chain_names):
+            return structure
+    except InputError:
+        if len(sites) > MAX_ATOMS:
+            raise
     none = np.zeros(0, np.int64)
     return _with_others(name, sites, header, [], np.full(len(sites), -1), (none, none, none))
 

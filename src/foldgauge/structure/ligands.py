@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.types import Floats2, Ints, Ints2
 from .bonds import bonds_by_distance, fragments, metal_bonds
-from .others import ION, LIGAND, MAX_LIGANDS, ligand_residues
+from .others import ION, LIGAND, MAX_LIGANDS, NO_LIGANDS, ligand_residues
 from .selection import AnyStructure
 from .structure import RESIDUE, Chain, Structure
 
@@ -42,10 +42,16 @@ class Ligand:
     """Its index among the structure's residues. A docking pose has none."""
 
 
-def ligands_of(structure: Structure) -> tuple[Ligand, ...]:
-    """A ligand's further copies in an assembly have ids that end in `#2`, `#3` and so on."""
+def ligands_of(structure: Structure, *, with_lone_residues: bool = False) -> tuple[Ligand, ...]:
+    """A ligand's further copies in an assembly have ids that end in `#2`, `#3` and so on.
+
+    A free amino acid or nucleotide in ATOM records is read as a chain of one residue. `with_lone_residues` adds those.
+    """
     found, namesakes = [], dict[str, list[Ligand]]()
     residues = ligand_residues(structure).tolist()
+    if with_lone_residues:
+        chains = structure.chain_residues[: len(structure.polymers.chain_names)]
+        residues += [int(chain[0]) for chain in chains if len(chain) == 1]
     for residue in residues if len(residues) <= MAX_LIGANDS else ():
         for ligand in _ligands_in(structure, residue):
             earlier = namesakes.setdefault(ligand.id, [])
@@ -71,9 +77,10 @@ def _ligands_in(structure: Structure, residue: int) -> Iterator[Ligand]:
     chain, number, insertion, name = structure.identify(residue)
     label = f"{chain}:{number}{insertion}".removeprefix(":")
     if len(atoms) < 2:
-        yield from [Ligand(label, name, elements, xyz, _NO_BONDS, residue=residue)][: len(atoms)]
+        if len(atoms):
+            yield Ligand(label, name, elements, xyz, _NO_BONDS, residue=residue)
     elif stated_bonds := structure.header.bonds(name, (chain, f"{number}{insertion}"), names):
-        yield with_metal_bonds(Ligand(label, name, elements, xyz, *stated_bonds, residue=residue))
+        yield Ligand(label, name, elements, xyz, *stated_bonds, residue=residue)
     else:
         bonds = bonds_by_distance(elements, xyz)
         parts = fragments(len(atoms), bonds.tolist()) if len(set(names)) <= len(names) // 2 else []
@@ -141,7 +148,8 @@ def with_ligands(structure: AnyStructure, ligands: Iterable[Ligand]) -> AnyStruc
         nearest = np.argmin(((polymers.ca - ligand.coordinates.mean(axis=0)) ** 2).sum(axis=1))
         symbols, counts = [symbol.upper() for symbol in symbols_of(ligand.elements)], Counter[str]()
         is_ion = len(symbols) == 1
-        name = symbols[0] if is_ion else ligand.name if re.fullmatch("[A-Z0-9]{3}", ligand.name) else "LIG"
+        is_code = re.fullmatch("[A-Z0-9]{3}", ligand.name) and ligand.name.encode() not in NO_LIGANDS
+        name = symbols[0] if is_ion else ligand.name if is_code else "LIG"
         residues.append(np.array([(name, len(chains), number, ION if is_ion else LIGAND, len(symbols), "")], RESIDUE))
         chains.append(Chain(chains[polymers.chain[nearest]].author_id, "ion" if is_ion else "ligand", "", ligand))
         rows = np.zeros(len(symbols), bare.atoms.dtype)

@@ -22,7 +22,8 @@ LIGAND, ION, WATER, FRAGMENT = (COMPONENT_INDEX[name] for name in ("ligand", "io
 MAX_LIGAND_ATOMS = 999  # as in a molfile
 MAX_LIGANDS = 10_000  # in one structure
 # The groups that cap a chain's ends, and placeholders for unknown atoms and for a membrane's planes.
-_NO_LIGANDS = [b"ACE", b"NH2", b"NME", b"NMA", b"NHE", b"FOR", b"UNX", b"DUM"]
+NO_LIGANDS = [b"ACE", b"NH2", b"NME", b"NMA", b"NHE", b"FOR", b"UNX", b"DUM"]
+_UNKNOWNS_ATOMS = {b"N", b"CA", b"C", b"O", b"CB", b"CG", b"OXT"}
 _LISTED = 10
 _KEY = ("chain", "molecule", "number", "insertion", "residue")
 
@@ -63,6 +64,8 @@ def _component(name: bytes, sites: Table, atoms: list[int]) -> int:
         return FRAGMENT
     # The PDB gives many of the force fields' names to ligands: CYN is also cyanide.
     is_amino_acid = text in KINDS and not (text in FORCE_FIELD_NAMES and sites["hetero"][atoms[0]])
+    if text == "UNK":  # Many programs give this name to a ligand.
+        is_amino_acid = not sites["hetero"][atoms[0]] and len(atoms) <= len(atom_names & _UNKNOWNS_ATOMS)
     if len(atoms) == 1 or (len(atom_names) == 1 and sites["altloc"][atoms].all()):
         return FRAGMENT if is_amino_acid else ION
     return FRAGMENT if is_amino_acid and b"CA" not in atom_names else LIGAND
@@ -74,7 +77,7 @@ def ligand_residues(structure: Structure) -> Ints:
         return np.zeros(0, np.int64)
     residues = structure.residues
     found = np.flatnonzero((residues["component"] == LIGAND) | (residues["component"] == ION))
-    return found[~np.isin(residues["name"][found], _NO_LIGANDS) & (residues["size"][found] <= MAX_LIGAND_ATOMS)]
+    return found[~np.isin(residues["name"][found], NO_LIGANDS) & (residues["size"][found] <= MAX_LIGAND_ATOMS)]
 
 
 def describe_others(structure: Structure, *, with_ligands: bool = True) -> str:

@@ -63,23 +63,20 @@ class Connections:
             for partner, order in Counter(self._partners.get(serial, ())).items():
                 if (other := places.get(partner, atom)) != atom:
                     orders[min(atom, other), max(atom, other)] = order
-        if len(fragments(len(names), orders)) > 1:
-            return None
-        return _as_arrays(orders, has_orders=len(set(orders.values())) > 1 and max(orders.values()) <= 3)
+        return _if_complete(len(names), orders, has_orders=len(set(orders.values())) > 1 and max(orders.values()) <= 3)
 
 
 def component_bonds(rows: Iterable[tuple[bytes, bytes, int]], names: Sequence[bytes]) -> Bonds | None:
-    """The bonds among these atoms, from a component's rows of two names and an order. None if the names do not fit."""
-    places, known, orders = {name: at for at, name in enumerate(names)}, set[bytes](), {}
+    """The bonds among these atoms, from a component's rows of two names and an order. None unless they join all."""
+    places, orders = {name: at for at, name in enumerate(names)}, {}
     for first, second, order in rows:
-        known |= {first, second}
         if first in places and second in places and first != second:
             orders[min(places[first], places[second]), max(places[first], places[second])] = order
-    if len(places) < len(names) or not known >= places.keys():
+    return _if_complete(len(names), orders, has_orders=all(orders.values()))
+
+
+def _if_complete(atoms: int, orders: dict[tuple[int, int], int], *, has_orders: bool) -> Bonds | None:
+    if len(fragments(atoms, orders)) > 1:
         return None
-    return _as_arrays(orders, has_orders=all(orders.values()))
-
-
-def _as_arrays(orders: dict[tuple[int, int], int], *, has_orders: bool) -> Bonds:
     bonds = np.array(list(orders), np.int64).reshape(-1, 2)
     return bonds, np.array(list(orders.values()), np.int64) if has_orders else None
