@@ -29,6 +29,7 @@ from .scoring.batch import score_each as score_each
 from .scoring.batch import score_residues as score_residues
 from .scoring.confidence import confidence as confidence
 from .scoring.confidence import confidence_interfaces as confidence_interfaces
+from .scoring.ligands import score_ligands as score_ligands
 from .scoring.pairs import rmsd_matrix as rmsd_matrix
 from .scoring.result import Result as Result
 from .scoring.validation import validate as validate

@@ -1,5 +1,6 @@
 """`foldgauge score`"""
 
+import functools
 from pathlib import Path
 
 from ..errors import InputError
@@ -24,6 +25,7 @@ def score(
     options: ScoringFlags = Options(),
     per_residue: Path | None = None,
     per_interface: Path | None = None,
+    per_ligand: Path | None = None,
     gdt_curve: Path | None = None,
     superposed: Path | None = None,
     b_factor: str = "ca_distance",
@@ -39,11 +41,13 @@ def score(
     target
         The experimental structure: PDB, mmCIF or BinaryCIF, compressed or not.
     models
-        PDB, CASP TS, mmCIF or BinaryCIF files, or folders, tar or zip archives of them.
+        PDB, CASP TS, mmCIF or BinaryCIF files, or folders, tar or zip archives of them. An SDF holds docking poses.
     per_residue
         Also write each residue's values to this table.
     per_interface
         Also write DockQ and its parts for each pair of touching chains to this table.
+    per_ligand
+        Also write the scores of each of the target's ligands to this table.
     gdt_curve
         Also write the GDT count at 20 cutoffs, with each superposition, to this table.
     superposed
@@ -55,12 +59,14 @@ def score(
     """
     from ..scoring.batch import read_target, start_scoring
     from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
+    from ..scoring.ligands import ligand_columns, ligand_rows
     from ..scoring.result import CURVE_COLUMNS, Result, profile_measure, residue_columns, score_columns
     from .results import structure_folder, write_results
 
     if not models:
         raise InputError("give one or more models after the target")
-    check_outputs(output, format, per_residue, per_interface, gdt_curve, report=report, inputs=(target, *models))
+    tables = per_residue, per_interface, per_ligand, gdt_curve
+    check_outputs(output, format, *tables, report=report, inputs=(target, *models))
     folder = structure_folder(superposed, "superposed", (target, *models))
     profile_measure(b_factor)
     unit, page = read_target(target, selection), None
@@ -78,6 +84,7 @@ def score(
         format,
         (per_residue, residue_columns(chosen), Result.residue_rows),
         (per_interface, INTERFACE_COLUMNS, interface_rows),
+        (per_ligand, ligand_columns(chosen), functools.partial(ligand_rows, measures=chosen)),
         (gdt_curve, CURVE_COLUMNS, Result.curve_rows),
         structures=(folder, "superposed", lambda result: result.superposed(b_factor)) if folder else None,
         watch=page.add if page else None,

@@ -11,7 +11,11 @@ COMPLETE, DISCONNECTED, TOO_MANY, TOO_LONG = range(4)
 @allocating_helper
 def _neighbours(size: int, bonds: Ints2) -> tuple[Mask2, Ints2, Ints]:
     """Which atoms are bonded, each atom's neighbours, and their number."""
-    bonded, listed, degrees = np.zeros((size, size), np.bool_), np.empty((size, size), np.int64), np.zeros(size, np.int64)
+    bonded, listed, degrees = (
+        np.zeros((size, size), np.bool_),
+        np.empty((size, size), np.int64),
+        np.zeros(size, np.int64),
+    )
     for bond in range(len(bonds)):
         for end in range(2):
             atom, other = bonds[bond, end], bonds[bond, 1 - end]

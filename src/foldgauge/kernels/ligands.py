@@ -87,7 +87,9 @@ def _atom_named(name: int, atoms: Atoms, xyz: Floats2, first: int, stop: int, gu
 
 @helper
 def _distance(rows: Floats2, first: int, column: int, x: float, y: float, z: float) -> float:
-    return math.sqrt((rows[first, column] - x) ** 2 + (rows[first + 1, column] - y) ** 2 + (rows[first + 2, column] - z) ** 2)
+    return math.sqrt(
+        (rows[first, column] - x) ** 2 + (rows[first + 1, column] - y) ** 2 + (rows[first + 2, column] - z) ** 2
+    )
 
 
 @helper
@@ -151,7 +153,9 @@ def _count_contacts(
             may_exchange, p, q, r = True, model_xyz[twin, 0], model_xyz[twin, 1], model_xyz[twin, 2]
             for pair in range(size):
                 distance, model_distance = _distance(ends, 0, pair, x, y, z), _distance(ends, 3, pair, u, v, w)
-                gain = _passed(abs(distance - _distance(ends, 3, pair, p, q, r))) - _passed(abs(distance - model_distance))
+                gain = _passed(abs(distance - _distance(ends, 3, pair, p, q, r))) - _passed(
+                    abs(distance - model_distance)
+                )
                 gains[pair] += gain if (distance < CONTACT) | (model_distance <= added_radius) else 0.0
         if may_exchange:
             for symmetry in range(len(symmetries)):
@@ -214,7 +218,9 @@ def best_lddt_plis(
                 while place < mapped and mappings[mapping, place] != column:
                     place += 1
                 # A chain that is not mapped adds its contacts as if it were the nearest chain outside the site.
-                while mapped <= place < len(chains) and (is_taken[place] > mapping or not allowed[chains[place], column]):
+                while mapped <= place < len(chains) and (
+                    is_taken[place] > mapping or not allowed[chains[place], column]
+                ):
                     place += 1
                 if place == len(chains):
                     continue

@@ -1,7 +1,7 @@
 """Assign a model's ligands to a target's by a score, and make one value of them for the model."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ..errors import UndefinedError
 from ..kernels.ligands import assign
 from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
-from ..pairing.ligands import Candidates
+from ..pairing.ligands import Candidates, ensemble_or_self, has_ligands
 from ..pairing.sites import Site
 from .measure import Score
 
@@ -40,17 +40,24 @@ class Assignment(NamedTuple):
     """Why no model can get this score in a site, or empty text."""
     out_of_reach: str
     """Why a pair that matches has no score."""
+    undefined: Mapping[int, str] = {}
+    """Why a score that follows another's pairs has no value for some of them. These do not count as missing."""
 
-    def with_values(self, value: Callable[[int, int], float]) -> "Assignment":
-        """The same pairs with another score, which is a function of the target's and the model's ligand."""
-        pairs = {row: pair._replace(value=value(row, pair.model_ligand)) for row, pair in self.pairs.items()}
-        return self._replace(pairs=pairs)
+    def with_values(self, value: Callable[[int], float]) -> "Assignment":
+        """The same pairs with another score of each ligand of the target, which may raise `UndefinedError`."""
+        pairs, undefined = dict[int, Assigned](), dict[int, str]()
+        for row, pair in self.pairs.items():
+            try:
+                pairs[row] = pair._replace(value=value(row))
+            except UndefinedError as error:
+                undefined[row] = str(error)
+        return self._replace(pairs=pairs, undefined=undefined)
 
     def reason(self, row: int) -> str:
         """Why this ligand of the target is not assigned."""
         target = self.candidates.target
-        if row not in target.rows:
-            return _NOT_CHOSEN
+        if row in self.undefined or row not in target.rows:
+            return self.undefined.get(row, _NOT_CHOSEN)
         if not self.candidates.coverages[place := target.rows.index(row)].any():
             return self.candidates.refused.get(row, NO_MATCH)
         has_rival = not np.isnan(self.values[place]).all()
@@ -73,33 +80,36 @@ class OverLigands:
     assignment: Callable[[Comparison], Assignment]
     missing: float
     detail: tuple[str, Callable[[Comparison, int], str]] | None = None
-    """A further column of the table of ligands: its name, and its text for a ligand of the model."""
+    """A further column of the table of ligands: its name, and its text for an assigned ligand of the target."""
 
     def __call__(self, comparison: Comparison) -> Score:
+        if not has_ligands(comparison.target):
+            raise UndefinedError("the target has no ligand")
+        if not (comparison.model_ligands() or ensemble_or_self(comparison.target).wanted_ligands):
+            raise UndefinedError(NO_SHARED_LIGAND)  # The target's ligands need not even be read.
         found = comparison.derived(self.assignment)
         target = found.candidates.target
-        if not target.rows:
-            raise UndefinedError("the target has no ligand" + (" that counts" if target.ligands else ""))
         pairs, lacking = counted_pairs(found)
         faults = lacking if target.is_fixed else _faults(found)
-        remark = f"ligand {target.ligands[faults[0]].id} is not scored, as {found.reason(faults[0])}" if faults else ""
-        remark += f" (and {len(faults) - 1} more)" if len(faults) > 1 else ""
+        remark = _unscored(found, faults)
         if not (pairs or lacking) or (lacking and math.isnan(self.missing)):
-            raise UndefinedError(remark or _why_none(found))
-        total = math.fsum([pair.value for pair in pairs] + [self.missing] * len(lacking))
-        return Score(total / (len(pairs) + len(lacking)), None, remark or max(pair.remark for pair in pairs))
+            shared = [row for row in sorted(target.rows) if found.reason(row) != NO_MATCH]
+            raise UndefinedError(remark or _unscored(found, shared) or NO_SHARED_LIGAND)
+        total = math.fsum([pair.value for pair in pairs.values()] + [self.missing] * len(lacking))
+        return Score(total / (len(pairs) + len(lacking)), None, remark or max(pair.remark for pair in pairs.values()))
 
 
-def counted_pairs(found: Assignment) -> tuple[list[Assigned], list[int]]:
+def counted_pairs(found: Assignment) -> tuple[dict[int, Assigned], list[int]]:
     """The pairs that count for the model, and the target's ligands that count although they are not assigned."""
     target = found.candidates.target
     if not target.is_fixed:
-        return list(found.pairs.values()), []
-    pairs, lacking = list[Assigned](), list[int]()
+        return found.pairs, []
+    pairs, lacking = dict[int, Assigned](), list[int]()
     for copies, count in target.required(found.obstacle):
-        assigned = [pair for row, pair in found.pairs.items() if row in copies][:count]
-        pairs += assigned
-        lacking += [row for row in copies if row not in found.pairs][: count - len(assigned)]
+        assigned = [(row, pair) for row, pair in found.pairs.items() if row in copies][:count]
+        pairs.update(assigned)
+        absent = sorted(copies - found.pairs.keys() - found.undefined.keys())
+        lacking += absent[: max(count - len(copies) + len(absent), 0)]
     return pairs, lacking
 
 
@@ -112,9 +122,8 @@ def _faults(found: Assignment) -> list[int]:
     return [row for row in unassigned if found.reason(row) in (found.out_of_reach, candidates.refused.get(row))]
 
 
-def _why_none(found: Assignment) -> str:
-    target = found.candidates.target
-    reasons = [found.reason(row) for row in sorted(target.rows)]
-    if (at := next((at for at, reason in enumerate(reasons) if reason != NO_MATCH), None)) is None:
-        return NO_SHARED_LIGAND
-    return f"ligand {target.ligands[sorted(target.rows)[at]].id} is not scored, as {reasons[at]}"
+def _unscored(found: Assignment, rows: list[int]) -> str:
+    if not rows:
+        return ""
+    more = f" (nor are {len(rows) - 1} more)" if len(rows) > 1 else ""
+    return f"ligand {found.candidates.target.ligands[rows[0]].id} is not scored, as {found.reason(rows[0])}{more}"

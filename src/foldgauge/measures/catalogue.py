@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from ..errors import InputError
+from ..pairing.ligands import has_ligands
 from ..pairing.target import Target
 from .cad import CAD_AA
 from .confidence import ASE
@@ -14,6 +15,7 @@ from .inf import INF
 from .interfaces import ICS, IPS
 from .lcs import LCS, LGA_S3
 from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED, NEWER_LDDTS
+from .ligands import LIGAND, OF_LIGANDS
 from .measure import Measure
 from .molprobity.score import MOLPROBITY
 from .pose import POSE_RMSD
@@ -44,6 +46,7 @@ CATALOGUE = (
     *BETWEEN_CHAINS,
     *NEWER_LDDTS,
     *INF,
+    *OF_LIGANDS,
     POSE_RMSD,
 )
 SETS = {
@@ -51,6 +54,7 @@ SETS = {
     "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA),
     "interface": INTERFACE,
     "nucleic": INF,
+    "ligand": LIGAND,
     "all": tuple(measure for measure in CATALOGUE if measure is not POSE_RMSD),  # `superpose_on` adds that one.
 }
 BY_NAME = {measure.name: measure for measure in CATALOGUE}
@@ -76,6 +80,7 @@ def applicable_sets(target: Target) -> frozenset[str]:
     """The sets that join the default one, since some model of this target may be scored on what they measure."""
     scored = [target] if target.composition is None else [target.chains()[at] for at in target.composition]
     applies = {"interface": target.may_be_complex, "nucleic": any(part.unit.has_nucleotides for part in scored)}
+    applies["ligand"] = has_ligands(target)
     return frozenset(name for name in applies if applies[name])
 
 

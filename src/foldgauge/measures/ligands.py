@@ -1,8 +1,8 @@
-"""Where a model's ligands lie: OpenStructure's BiSyRMSD, lDDT-LP and lDDT-PLI, and AlphaFold 3's pocket-aligned RMSD."""
+"""Where ligands lie: OpenStructure's BiSyRMSD, lDDT-LP and lDDT-PLI, and AlphaFold 3's pocket-aligned RMSD."""
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,10 @@ from ..errors import UndefinedError
 from ..kernels.ligands import CONTACT, best_lddt_plis, least_rmsds
 from ..kernels.records import PACKED_ATOM
 from ..kernels.sites import groups_within
-from ..kernels.types import Floats2, Ints, Mask2
+from ..kernels.types import Floats2, Ints, Ints2, Mask2
 from ..pairing.comparison import Comparison
 from ..pairing.ligands import Candidates, Copies, TargetLigands, candidates_of, paired_receptor
-from ..pairing.sites import POCKET_RADIUS, SHELL_RADIUS, SITE_RADIUS, PairedReceptor, Site
+from ..pairing.sites import POCKET_RADIUS, SHELL_RADIUS, SITE_RADIUS, Site
 from ..pairing.symmetries import Match
 from ..pairing.target import Target
 from ..structure.superposition import Superposition
@@ -39,7 +39,7 @@ class LigandFit(NamedTuple):
     superposition: Superposition
     """It carries the model onto the target."""
     residue_map: Ints
-    """For each residue of the site, the model's residue in `paired_receptor(comparison).model`, or -1."""
+    """For each residue of the site, the model's residue in `PairedReceptor.model`, or -1."""
 
 
 def ligand_fits(comparison: Comparison) -> dict[int, LigandFit]:
@@ -70,7 +70,9 @@ def _without_site(site: Site) -> str:
 
 
 def _without_pocket(site: Site) -> str:
-    return "" if len(site.pocket.rows) >= 3 else f"no chain has three CA or C1' atoms within {POCKET_RADIUS:.0f} Å of it"
+    return (
+        "" if len(site.pocket.rows) >= 3 else f"no chain has three CA or C1' atoms within {POCKET_RADIUS:.0f} Å of it"
+    )
 
 
 def _without_contacts(site: Site) -> str:
@@ -79,10 +81,10 @@ def _without_contacts(site: Site) -> str:
 
 def _rmsds(comparison: Comparison, in_pocket: bool) -> tuple[Assignment, Callable[[int], LigandFit]]:
     found = candidates_of(comparison)
-    target, details = found.target, list[tuple[int, Copies, Match, Any, Any, Any]]()
+    target, details = found.target, dict[int, list[tuple[Copies, Match, Ints2, Ints2, Floats2]]]()
     values, is_partial = np.full(found.coverages.shape, np.nan), np.zeros(found.coverages.shape, bool)
     for copies in found.kinds:
-        paired = paired_receptor(comparison)
+        paired = paired_receptor(comparison, target)
         unit, model, near = paired.receptor.target.unit, paired.model, paired.chains_near(copies.poses, CHAIN_RADIUS)
         for place, match in copies.matches:
             site, ligand = target.site(target.rows[place]), target.ligands[target.rows[place]]
@@ -92,20 +94,19 @@ def _rmsds(comparison: Comparison, in_pocket: bool) -> tuple[Assignment, Callabl
                 ligand.coordinates, copies.poses, match.pairs, match.symmetries, starts, mappings, frame.rows,
                 unit.coordinates, unit.starts, model.coordinates, model.starts, paired.maps,
             )  # fmt: skip
-            values[place][copies.columns], is_partial[place][copies.columns] = rmsds, partial
-            details.append((place, copies, match, chosen[:, 1], transforms, mappings.take(chosen[:, 0], 0)))
+            values[place].put(copies.columns, rmsds)
+            is_partial[place].put(copies.columns, partial)
+            details.setdefault(target.rows[place], []).append((copies, match, mappings, chosen, transforms))
     assignment = _assignment(found, values, 1, is_partial, _without_pocket if in_pocket else _without_site, _FAR)
 
     def fit(row: int) -> LigandFit:
         model_ligand, rows = assignment.pairs[row].model_ligand, target.site(row).binding.rows
-        place, column = target.rows.index(row), found.columns.index(model_ligand)
-        _, copies, match, symmetries, transforms, mappings = next(
-            entry for entry in details if entry[0] == place and column in entry[1].columns
-        )
-        at = copies.columns.searchsorted(column)
-        chains = mappings[at, rows[:, 1]]
+        column = found.columns.index(model_ligand)
+        copies, match, mappings, chosen, transforms = next(kind for kind in details[row] if column in kind[0].columns)
+        at = copies.columns.index(column)
+        chains = mappings[chosen[at, 0]][rows[:, 1]]
         residue_map = np.where(chains >= 0, paired.maps[chains, rows[:, 0]], -1)
-        return LigandFit(model_ligand, match.model_atoms(symmetries[at]), Superposition(transforms[at]), residue_map)
+        return LigandFit(model_ligand, match.model_atoms(chosen[at, 1]), Superposition(transforms[at]), residue_map)
 
     return assignment, fit
 
@@ -128,7 +129,7 @@ def lddt_lp(comparison: Comparison) -> Assignment:
     found, fit = comparison.derived(_rmsds, False)
     receptor = comparison.receptor or comparison  # Docking poses share the value.
 
-    def value(row: int, _: int) -> float:
+    def value(row: int) -> float:
         return receptor.derived(_site_lddt, found.candidates.target, row, tuple(fit(row).residue_map.tolist()))
 
     return found.with_values(value)
@@ -151,7 +152,7 @@ def _plis(comparison: Comparison, with_added: bool) -> Assignment:
     target = found.target
     values, is_partial = np.full(found.coverages.shape, np.nan), np.zeros(found.coverages.shape, bool)
     for copies in found.kinds:
-        paired = paired_receptor(comparison)
+        paired = paired_receptor(comparison, target)
         receptor, model, near = paired.receptor, paired.model, paired.chains_near(copies.poses, SHELL_RADIUS)
         unit = receptor.target.unit
         shells = groups_within(model.coordinates, model.starts[: len(model) + 1], copies.poses, SHELL_RADIUS)
@@ -164,7 +165,8 @@ def _plis(comparison: Comparison, with_added: bool) -> Assignment:
                 receptor.coordinates, unit.starts, unit.atoms.view(PACKED_ATOM), receptor.twins,
                 model.coordinates, model.starts, model.atoms.view(PACKED_ATOM),
             )  # fmt: skip
-            values[place][copies.columns], is_partial[place][copies.columns] = scores, partial
+            values[place].put(copies.columns, scores)
+            is_partial[place].put(copies.columns, partial)
     return _assignment(found, values, -1, is_partial, _without_contacts, "it has no contacts")
 
 
@@ -181,7 +183,9 @@ def lddt_pli_classic(comparison: Comparison) -> Assignment:
     return _plis(comparison, False)
 
 
-def _declare(assignment: Callable[[Comparison], Assignment], label: str, citation: str = "Robin et al. 2023") -> Measure:
+def _declare(
+    assignment: Callable[[Comparison], Assignment], label: str, citation: str = "Robin et al. 2023"
+) -> Measure:
     is_rmsd = assignment.__name__.endswith("rmsd")
     return Measure(
         name=assignment.__name__,
@@ -191,7 +195,7 @@ def _declare(assignment: Callable[[Comparison], Assignment], label: str, citatio
         higher_is_better=not is_rmsd,
         decimals=3 if is_rmsd else 4,
         citation=citation,
-        types=POLYMERS,
+        types=POLYMERS | {"ligand"},
     )
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import UndefinedError
-from ..kernels.types import Floats2, Floats3, Ints
+from ..kernels.types import Floats2, Floats3
 from ..structure.ligands import Ligand
+from ..structure.others import ligand_residues
 from .comparison import Comparison
 from .memo import Memo
 from .sites import PairedReceptor, Receptor, Site, pair_receptor, receptor_of, site_of
@@ -56,6 +57,9 @@ class TargetLigands(Memo):
             raise UndefinedError(f"{self.target.conformers[0].name} lacks a ligand of the ensemble's first member")
         return Matches(found, {row: why for row, why in by_row.items() if why and isinstance(why, str)})
 
+    def receptor(self) -> Receptor:
+        return self.derived(_receptor)
+
     def site(self, row: int) -> Site:
         return self.derived(_site, row)
 
@@ -70,7 +74,7 @@ class TargetLigands(Memo):
 class Copies(NamedTuple):
     """A model's ligands that have one graph."""
 
-    columns: Ints
+    columns: list[int]
     """Their places in `Candidates.columns`."""
     poses: Floats3
     matches: list[tuple[int, Match]]
@@ -89,6 +93,20 @@ class Candidates(NamedTuple):
     refused: dict[int, str]
 
 
+def ensemble_or_self(target: Target) -> Target:
+    """The target that says which ligands count, which for a member is its ensemble."""
+    return target.member_of[0] if target.member_of else target
+
+
+def has_ligands(target: Target) -> bool:
+    """This is known without finding their bonds."""
+    return target.derived(_has_ligands)
+
+
+def _has_ligands(target: Target) -> bool:
+    return bool(len(ligand_residues(ensemble_or_self(target).conformers[0])))
+
+
 def candidates_of(comparison: Comparison) -> Candidates:
     return comparison.derived(_candidates)
 
@@ -99,13 +117,13 @@ def matched_ligands(comparison: Comparison) -> list[int]:
     return sorted(found.target.rows[place] for place in np.flatnonzero(found.coverages.any(axis=1)).tolist())
 
 
-def paired_receptor(comparison: Comparison) -> PairedReceptor:
+def paired_receptor(comparison: Comparison, target: TargetLigands) -> PairedReceptor:
     """Docking poses share this, since they share the receptor."""
-    return (comparison.receptor or comparison).derived(_paired_receptor, comparison.target.derived(_target_ligands))
+    return (comparison.receptor or comparison).derived(_paired_receptor, target)
 
 
 def _paired_receptor(comparison: Comparison, ligands: TargetLigands) -> PairedReceptor:
-    return pair_receptor(comparison, ligands.derived(_receptor))
+    return pair_receptor(comparison, ligands.receptor())
 
 
 def _candidates(comparison: Comparison) -> Candidates:
@@ -119,9 +137,9 @@ def _candidates(comparison: Comparison) -> Candidates:
         matches = target.matches(ligands[columns[places[0]]])
         refused |= matches.refused
         if found := [(place, matches.found[row]) for place, row in enumerate(target.rows) if row in matches.found]:
-            kinds.append(Copies(np.array(places), np.array([ligands[columns[at]].coordinates for at in places]), found))
+            kinds.append(Copies(places, np.array([ligands[columns[at]].coordinates for at in places]), found))
             for place, match in found:
-                coverages[place][kinds[-1].columns] = match.coverage
+                coverages[place].put(places, match.coverage)
     return Candidates(target, columns, kinds, coverages, refused)
 
 
@@ -139,7 +157,9 @@ def _target_ligands(target: Target) -> TargetLigands:
         wanted = tuple(_same_ligands(first, target)) if first.is_fixed else None
     ligands = target.ligands()
     rows = _in_content_order(ligands, range(len(ligands)) if wanted is None else wanted)
-    return TargetLigands(target=target, ligands=ligands, rows=rows, is_fixed=wanted is not None, first=first, _matches={})
+    return TargetLigands(
+        target=target, ligands=ligands, rows=rows, is_fixed=wanted is not None, first=first, _matches={}
+    )
 
 
 def _same_ligands(first: TargetLigands, member: Target) -> set[int]:
@@ -164,7 +184,7 @@ def _receptor(ligands: TargetLigands) -> Receptor:
 
 
 def _site(ligands: TargetLigands, row: int) -> Site:
-    return site_of(ligands.derived(_receptor), ligands.ligands[row])
+    return site_of(ligands.receptor(), ligands.ligands[row])
 
 
 def _required(target: TargetLigands, obstacle: Callable[[Site], str]) -> list[tuple[set[int], int]]:
@@ -176,7 +196,7 @@ def _required(target: TargetLigands, obstacle: Callable[[Site], str]) -> list[tu
             if not copies:
                 molecules.append(copies)
             copies.append(row)
-    names, scored = target.derived(_receptor).target.unit.chain_names, target.target.unit.chain_names
+    names, scored = target.receptor().target.unit.chain_names, target.target.unit.chain_names
 
     def is_on_scored_chain(row: int) -> bool:
         site = target.site(row)

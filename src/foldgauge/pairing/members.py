@@ -122,7 +122,10 @@ def distinct_members(target: Target) -> list[int]:
 def _member_targets(target: Target) -> list[tuple[Target, Ints]]:
     ensemble = ensemble_of(target)
     present = ~np.isnan(ensemble.ca[..., 0])
-    return [(Target(ensemble.member(at)), np.flatnonzero(present[at])) for at in range(1, len(ensemble))]
+    return [
+        (Target(ensemble.member(at))._replace(member_of=(target, at)), np.flatnonzero(present[at]))
+        for at in range(1, len(ensemble))
+    ]
 
 
 def member_comparisons(comparison: Comparison) -> list[Comparison]:
@@ -134,7 +137,6 @@ def member_comparisons(comparison: Comparison) -> list[Comparison]:
         elif comparison.residue_map[present].max() < 0:
             raise InputError(f"{comparison.model.name}: the model has no residue of member {len(comparisons) + 1}")
         else:
-            comparisons.append(
-                Comparison(member, comparison.model, comparison.residue_map[present], comparison.options)
-            )
+            cut = Comparison(member, comparison.model, comparison.residue_map[present], comparison.options)
+            comparisons.append(cut._replace(pose=comparison.pose, receptor=comparison.receptor))
     return comparisons

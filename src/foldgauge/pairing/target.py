@@ -67,6 +67,8 @@ class Target(Memo):
     is_fixed: bool
     composition: tuple[int, ...] | None = None
     wanted_ligands: tuple[int, ...] | None = None
+    member_of: "tuple[Target, int] | None" = None
+    """For a member cut to an ensemble's unit, that ensemble and the member's place, where its ligands are found."""
 
     def __init__(
         self,

@@ -26,16 +26,11 @@ _SPELLINGS = {
     "lrmsd": "lrms",
 }
 _ALIASES = columns.ALIASES | {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases.split()}
-_LIGAND_MEASURES = (
-    Measure(name="ligand_rmsd", label="Ligand RMSD", bounds=(0, None), higher_is_better=False),
-    Measure(name="lddt_pli", label="lDDT-PLI", bounds=(0, 1), decimals=3),
-    Measure(name="lddt_lp", label="lDDT-LP", bounds=(0, 1), decimals=3),
-)
 
 
 def measures_in(names: Iterable[str], extra: Iterable[Measure] = ()) -> list[Measure]:
     """Return the measures among these column names, in their order."""
-    known = {measure.name: measure for measure in _LIGAND_MEASURES} | columns.quantities(extra)
+    known = columns.quantities(extra)
     return [known[name] for name in names if name in known]
 
 

@@ -16,6 +16,7 @@ from ..io.outputs import require_replaceable
 from ..io.tables import Column, Row
 from ..io.writing import StructureText, structure_text
 from ..kernels.types import Floats
+from ..measures.assignment import NO_SHARED_LIGAND
 from ..measures.catalogue import resolve
 from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
 from ..measures.interface_confidence import InterfaceConfidence
@@ -228,7 +229,9 @@ def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure], *, 
         if measure.name not in reasons
     }
     remarks = [*(score.remark for score in scores.values()), coverage_remark(comparison, measures, scores)]
-    return Result(name, note_of(comparison.notes, remarks, reasons), comparison, scores, reasons)
+    # Most models of a protein leave out the crystal's buffer molecules, which is not worth a note beside other scores.
+    noted = {name: why for name, why in reasons.items() if why != NO_SHARED_LIGAND or not scores}
+    return Result(name, note_of(comparison.notes, remarks, noted), comparison, scores, reasons)
 
 
 def coverage_remark(comparison: Comparison, measures: Sequence[Measure], scored: Container[str]) -> str:
