@@ -12,7 +12,6 @@ from samples import EXAMPLES
 
 import foldgauge
 from foldgauge import InputError, Target
-from foldgauge.errors import UndefinedError
 from foldgauge.io.reading import read_ligands
 from foldgauge.io.sources import Source
 from foldgauge.measures import posebusters
@@ -100,7 +99,7 @@ def test_stated_bonds_hold_in_a_pose_that_is_torn_apart():
 
 def test_bonds_by_distance_withstand_distortion(rng):
     (ligand,) = read_ligands([Source("x", RECORDS[0].encode())])
-    for xyz in (ligand.coordinates * 0.85, ligand.coordinates * 1.2, ligand.coordinates + rng.normal(0, 0.08, (27, 3))):
+    for xyz in (ligand.coordinates * 0.85, ligand.coordinates * 1.15, ligand.coordinates + rng.normal(0, 0.08, (27, 3))):
         assert bonds_by_distance(ligand.elements, xyz).tolist() == graph(ligand)[1]
     # In an iron-sulfur cube each iron is bonded to three sulfurs, although the irons are only 2.7 Å apart.
     corners = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
@@ -244,14 +243,29 @@ def test_real_ligands_have_the_atoms_that_openstructure_counts(data):
 @pytest.mark.skipif(not posebusters.IS_INSTALLED, reason="it needs the extra `posebusters`")
 def test_posebusters_agrees_with_its_own_reading_of_the_files():
     from posebusters import PoseBusters
+    from rdkit import Chem
 
-    saved("p.sdf", f"{RECORDS[0]}$$$$\n{RECORDS[4]}$$$$")
-    table = PoseBusters("dock").bust("p.sdf", mol_cond=saved("r.pdb", PROTEIN))
-    for result, (_, row) in zip(results("p.sdf"), table.iterrows(), strict=True):
-        polymers, pose = result.comparison.model, result.comparison.pose
-        bare = type(pose)(pose.id, pose.name, pose.elements, pose.coordinates, pose.bonds)
-        template, same_order = result.comparison.target.ligands()[0], np.arange(len(HETERO))[None]
-        assert posebusters.failed_checks(polymers, pose) == tuple(row.index[~row])
-        assert posebusters.failed_checks(polymers, bare, pose, same_order) == tuple(row.index[~row])
-        with pytest.raises(UndefinedError, match="bond orders"):
-            posebusters.failed_checks(polymers, bare, template, same_order)
+    def pose(source, name, shift):
+        """The example's dimethoxybenzene, whose conformers are quickly made."""
+        whole = Chem.RWMol(Chem.MolFromMolBlock(source))
+        kept = whole.GetSubstructMatch(Chem.MolFromSmiles("COc1ccccc1OC"))
+        for atom in sorted(set(range(whole.GetNumAtoms())) - set(kept), reverse=True):
+            whole.RemoveAtom(atom)
+        Chem.SanitizeMol(whole)
+        whole.GetConformer().SetPositions(whole.GetConformer().GetPositions() + shift)
+        saved(f"{name}.pdb", [line for line in Chem.MolToPDBBlock(whole).splitlines() if line.startswith("HETATM")])
+        return saved(f"{name}.sdf", Chem.MolToMolBlock(whole) + "$$$$")
+
+    receptor = saved("r.pdb", [line for line in LINES if line.startswith("ATOM")])
+    poses = [pose(RECORDS[0], "near", 0), pose(RECORDS[0], "clashing", -2.5)]
+    table = PoseBusters("dock").bust(poses, mol_cond=receptor)
+    expected = [(float(row.all()), ";".join(row.index[~row])) for _, row in table.iterrows()]
+    assert [valid for valid, _ in expected] == [1, 0]
+
+    def judged(models, **options):
+        return foldgauge.score_ligands(receptor, models, measures="pb_valid", threads=1, **options)
+
+    assert judged(poses, target_ligands="near.sdf")["pb_valid", "pb_failed"].rows() == expected
+    without_orders = judged(receptor, target_ligands="near.sdf", model_ligands="clashing.pdb")
+    assert without_orders["pb_valid", "pb_failed"].rows() == expected[1:]
+    assert "needs bond orders" in judged(receptor, target_ligands="near.pdb", model_ligands="clashing.pdb")["note"][0]

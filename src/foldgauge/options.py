@@ -106,7 +106,7 @@ def _checked_list(name: str, value: object) -> str | None:
     """Text with commas, from that or from a path or a list."""
     if value is None:
         return None
-    items = value if isinstance(value, list | tuple) else [value]
+    items: Any = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str | os.PathLike) for item in items):
         raise InputError(f"{name} is text with commas, or a list")
     if not (text := ",".join(map(os.fspath, items))).strip(", "):

@@ -11,7 +11,7 @@ from ..errors import UndefinedError
 from ..kernels.ligands import assign
 from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
-from ..pairing.ligands import Candidates, ensemble_or_self, has_ligands
+from ..pairing.ligands import Candidates, ensemble_or_self
 from ..pairing.sites import Site
 from .measure import Score
 
@@ -83,7 +83,7 @@ class OverLigands:
     """A further column of the table of ligands: its name, and its text for an assigned ligand of the target."""
 
     def __call__(self, comparison: Comparison) -> Score:
-        if not has_ligands(comparison.target):
+        if not comparison.target.has_ligands:
             raise UndefinedError("the target has no ligand")
         if not (comparison.model_ligands() or ensemble_or_self(comparison.target).wanted_ligands):
             raise UndefinedError(NO_SHARED_LIGAND)  # The target's ligands need not even be read.

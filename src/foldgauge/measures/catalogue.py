@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable
 
 from ..errors import InputError
-from ..pairing.ligands import has_ligands
 from ..pairing.target import Target
 from .cad import CAD_AA
 from .confidence import ASE
@@ -19,6 +18,7 @@ from .ligands import LIGAND, OF_LIGANDS
 from .measure import Measure
 from .molprobity.score import MOLPROBITY
 from .pose import POSE_RMSD
+from .posebusters import PB_VALID
 from .qs import QS_BEST, QS_GLOBAL, QS_SCORE
 from .rmsd import RMSD_4A, RMSD_ALL, RMSD_BACKBONE, RMSD_CA, RMSD_ML
 from .rpf import RPF
@@ -47,6 +47,7 @@ CATALOGUE = (
     *NEWER_LDDTS,
     *INF,
     *OF_LIGANDS,
+    PB_VALID,
     POSE_RMSD,
 )
 SETS = {
@@ -80,7 +81,7 @@ def applicable_sets(target: Target) -> frozenset[str]:
     """The sets that join the default one, since some model of this target may be scored on what they measure."""
     scored = [target] if target.composition is None else [target.chains()[at] for at in target.composition]
     applies = {"interface": target.may_be_complex, "nucleic": any(part.unit.has_nucleotides for part in scored)}
-    applies["ligand"] = has_ligands(target)
+    applies["ligand"] = target.has_ligands
     return frozenset(name for name in applies if applies[name])
 
 

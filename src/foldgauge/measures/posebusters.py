@@ -9,10 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..kernels.types import Floats2, Ints2
+from ..pairing.comparison import Comparison
+from ..pairing.ligands import candidates_of
 from ..structure.ligands import Ligand, atomic_number
 from ..structure.polymers import Polymers
+from .assignment import Assignment, OverLigands
+from .ligands import ligand_rmsd
+from .measure import Measure
 
 LIBRARY = "posebusters"
 IS_INSTALLED = importlib.util.find_spec(LIBRARY) is not None
@@ -21,16 +27,31 @@ _REACH = 12.0  # Å. No check looks farther from the ligand than 6 Å.
 _running = threading.Lock()  # The package redirects RDKit's log for the whole process.
 
 
-def failed_checks(
-    polymers: Polymers, ligand: Ligand, template: Ligand | None = None, matches: Ints2 | None = None
-) -> tuple[str, ...]:
+def pb_valid(comparison: Comparison) -> Assignment:
+    """1 for a ligand that passes all of PoseBusters' checks, and 0 otherwise. Ligands pair as for `ligand_rmsd`."""
+    if not IS_INSTALLED:
+        raise UndefinedError("it needs an extra: pip install 'foldgauge[posebusters]'")
+    return ligand_rmsd(comparison).with_values(lambda row: float(not pb_failed(comparison, row)))
+
+
+def pb_failed(comparison: Comparison, row: int) -> str:
+    """The failed checks of the model's ligand that is assigned to this one of the target, with semicolons."""
+    return comparison.derived(_failed, row)
+
+
+def _failed(comparison: Comparison, row: int) -> str:
+    ligand = comparison.model_ligands()[ligand_rmsd(comparison).pairs[row].model_ligand]
+    target = candidates_of(comparison).target
+    match = target.matches(ligand).found[row]
+    return ";".join(failed_checks(comparison.model, ligand, target.ligands[row], match.pairs[match.symmetries, 1]))
+
+
+def failed_checks(polymers: Polymers, ligand: Ligand, template: Ligand, matches: Ints2) -> tuple[str, ...]:
     """The checks of the `dock` mode that a model's ligand fails against the model's polymers. It is PB-valid if none.
 
     If the model's file has no bond orders, they are those of `template`, the target's ligand. Each row of `matches`
     then has the model ligand's atom for each of the template's. A check that cannot be run counts as failed.
     """
-    if not IS_INSTALLED:
-        raise UndefinedError("it needs an extra: pip install 'foldgauge[posebusters]'")
     if not 1 < len(ligand.elements) <= MAX_ATOMS:
         raise UndefinedError(f"PoseBusters is run only on ligands of 2 to {MAX_ATOMS} heavy atoms")
     with _running, importlib.import_module("rdkit.rdBase").BlockLogs():
@@ -38,7 +59,7 @@ def failed_checks(
             molecule = _chem().MolFromMolBlock(ligand.molfile.decode("ascii", "replace"), False, False, False)
         elif ligand.orders is not None:
             molecule = _placed(ligand, ligand.coordinates)
-        elif template is None or matches is None or template.orders is None:
+        elif template.orders is None:
             raise UndefinedError("PoseBusters needs bond orders, which neither the model's nor the target's file has")
         elif len(template.elements) < len(ligand.elements):
             raise UndefinedError("PoseBusters needs bond orders, and the target's ligand lacks some atoms")
@@ -112,3 +133,15 @@ def _pocket(polymers: Polymers, ligand: Ligand) -> Any:
     conformer.SetPositions(xyz[near])
     pocket.AddConformer(conformer)
     return pocket.GetMol()
+
+
+PB_VALID = Measure(
+    name="pb_valid",
+    label="PB-valid",
+    compute=OverLigands(pb_valid, 0.0, ("pb_failed", pb_failed)),
+    bounds=(0, 1),
+    # A result that was stored without the extra must not be reused once the extra is installed.
+    revision=1 if IS_INSTALLED else 0,
+    citation="Buttenschoen et al. 2024",
+    types=POLYMERS | {"ligand"},
+)

@@ -8,7 +8,6 @@ import numpy as np
 from ..errors import UndefinedError
 from ..kernels.types import Floats2, Floats3
 from ..structure.ligands import Ligand
-from ..structure.others import ligand_residues
 from .comparison import Comparison
 from .memo import Memo
 from .sites import PairedReceptor, Receptor, Site, pair_receptor, receptor_of, site_of
@@ -96,15 +95,6 @@ class Candidates(NamedTuple):
 def ensemble_or_self(target: Target) -> Target:
     """The target that says which ligands count, which for a member is its ensemble."""
     return target.member_of[0] if target.member_of else target
-
-
-def has_ligands(target: Target) -> bool:
-    """This is known without finding their bonds."""
-    return target.derived(_has_ligands)
-
-
-def _has_ligands(target: Target) -> bool:
-    return bool(len(ligand_residues(ensemble_or_self(target).conformers[0])))
 
 
 def candidates_of(comparison: Comparison) -> Candidates:

@@ -126,8 +126,8 @@ class Target(Memo):
 
     @property
     def has_ligands(self) -> bool:
-        """Whether `ligands()` has any, which is known without finding their bonds."""
-        return 0 < len(self.derived(_ligand_residues)) <= MAX_LIGANDS
+        """Whether the target, or the ensemble of which it is a member, has ligands. No bonds are sought for this."""
+        return 0 < len((self.member_of[0] if self.member_of else self).derived(_ligand_residues)) <= MAX_LIGANDS
 
     def with_ligands(self, indices: Iterable[int]) -> "Target":
         """The target on which these of `ligands()` count for every model, and no others."""

@@ -28,7 +28,7 @@ def bonds_by_distance(elements: Ints, coordinates: Floats2) -> Ints2:
 
     Two metals are bonded only if nothing else joins them, as the PDB's dictionary has it for iron-sulfur clusters.
     """
-    radii, is_metal = (column[elements] for column in _elements())
+    radii, is_metal = _elements()[0][elements], _elements()[1][elements]
     offsets = coordinates[:, None] - coordinates
     excess = np.sqrt(np.einsum("ijk,ijk->ij", offsets, offsets)) - radii - radii[:, None]
     first, second = np.nonzero(excess < _JOINING_SLACK)

@@ -159,5 +159,5 @@ def with_ligands(structure: AnyStructure, ligands: Iterable[Ligand]) -> AnyStruc
             rows["name"][at] = symbol if is_ion else f"{symbol}{counts[symbol]}"
         atoms.append(rows)
         xyz.append(ligand.coordinates)
-    tables = (np.concatenate(parts, dtype=parts[0].dtype) for parts in (residues, atoms, xyz))
-    return type(bare)(bare.name, tuple(chains), *tables, bare.alternates, bare.header)
+    residue_table, atom_table = (np.concatenate(parts, dtype=parts[0].dtype) for parts in (residues, atoms))
+    return replace(bare, chains=tuple(chains), residues=residue_table, atoms=atom_table, coordinates=np.vstack(xyz))
