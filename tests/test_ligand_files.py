@@ -257,7 +257,7 @@ def test_posebusters_agrees_with_its_own_reading_of_the_files():
         return saved(f"{name}.sdf", Chem.MolToMolBlock(whole) + "$$$$")
 
     receptor = saved("r.pdb", [line for line in LINES if line.startswith("ATOM")])
-    poses = [pose(RECORDS[0], "near", 0), pose(RECORDS[0], "clashing", -2.5)]
+    poses = [pose(RECORDS[0], "near", 0), pose(RECORDS[0], "clashing", [0, 0, 3])]
     table = PoseBusters("dock").bust(poses, mol_cond=receptor)
     expected = [(float(row.all()), ";".join(row.index[~row])) for _, row in table.iterrows()]
     assert [valid for valid, _ in expected] == [1, 0]

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ..errors import InputError
@@ -44,18 +44,21 @@ def _whole_numbers(text: str) -> str:
     return before + re.escape(text) + after
 
 
-def files_of_each(models: Iterable[str], text: str) -> Iterator[tuple[Source, ...]]:
-    """The ligand files of each model. A file that several models would get has a fault for all of them."""
-    names = list(models)
-    if len(set(names)) > 1 and not _PLACEHOLDER.search(text):
+def files_of_each(structures: Iterable[str], text: str, role: str = "model") -> dict[str, tuple[Source, ...]]:
+    """The ligand files of each model or target, by its name. A file that several would get has a fault for all."""
+    names = set(structures)
+    if len(names) > 1 and not _PLACEHOLDER.search(text):
         raise InputError(
-            f"--model-ligands names the same files for {len(set(names))} models. Name each model's files by a pattern "
+            f"--{role}-ligands names the same files for {len(names)} {role}s. Name each {role}'s files by a pattern "
             "such as '{model}_ligand*.sdf' or '{folder}/ligand.sdf'"
         )
-    files, owners = [files_of(name, text) for name in names], defaultdict[str, set[str]](set)
-    for name, found in zip(names, files, strict=True):
+    files, owners = {name: files_of(name, text) for name in names}, defaultdict[str, set[str]](set)
+    for name, found in files.items():
         for file in found:
             owners[os.path.realpath(file.name)].add(os.path.realpath(name))
-    fault = "--model-ligands gives it to several models, so it is used for none"
-    for found in files:
-        yield tuple(replace(f, fault=fault) if len(owners[os.path.realpath(f.name)]) > 1 else f for f in found)
+
+    def checked(file: Source) -> Source:
+        is_shared = len(owners[os.path.realpath(file.name)]) > 1 and not file.fault
+        return replace(file, fault=f"--{role}-ligands gives it to several {role}s") if is_shared else file
+
+    return {name: tuple(map(checked, found)) for name, found in files.items()}

@@ -119,15 +119,17 @@ def _files(models: Iterable[Model | Source], quiet: bool) -> Iterator[Source | S
 
 def with_ligand_files(models: Iterable[Model | Source], text: str) -> list[Source | Structure]:
     """The models, each with the ligands in the files that `text` names for it."""
-    items, completed = list(_files(models, quiet=False)), list[Source | Structure]()
-    if len({id(item) for item in items if isinstance(item, Structure)}) > len({item.name for item in items}):
+    items = list(_files(models, quiet=False))
+    structures = [item for item in items if isinstance(item, Structure)]
+    if len(set(structures)) > len({structure.name for structure in structures}):
         raise InputError("model_ligands needs structures with different names, to tell whose ligands are whose")
-    for item, files in zip(items, files_of_each((item.name for item in items), text), strict=True):
-        if isinstance(item, Source):
-            completed.append(replace(item, ligand_files=files))
-        else:
-            completed.append(with_ligands(item, read_ligands(files)))
-    return completed
+    files = files_of_each((item.name for item in items), text)
+    return [
+        replace(item, ligand_files=files[item.name])
+        if isinstance(item, Source)
+        else with_ligands(item, read_ligands(files[item.name]))
+        for item in items
+    ]
 
 
 def _with_predictions(models: Iterable[Model | Source]) -> Iterator[Model | Source]:
