@@ -9,6 +9,7 @@ import complexes
 import confidence
 import ensembles
 import landscapes
+import ligands
 import predictors
 import rounds
 import scaling
@@ -29,6 +30,7 @@ MODULES = (
     landscapes,
     ensembles,
     complexes,
+    ligands,
     xray,
     web,
     sizes,

@@ -1,0 +1,105 @@
+"""Ligands beside `peppr` and `spyrmsd` from PyPI, and targets with many copies of a ligand. Times are CPU times.
+
+The peers are run by the Python in `PEERS_PYTHON`. `spyrmsd` needs `rdkit` and `rustworkx` there.
+"""
+
+import gzip
+import os
+import subprocess
+import sys
+import time
+import timeit
+from dataclasses import replace
+
+import numpy as np
+from harness import DATA, ROOT, report
+from scipy.spatial.transform import Rotation
+
+import foldgauge
+from foldgauge.structure.ligands import Ligand, ligands_of, with_ligands
+
+PEERS = os.environ.get("PEERS_PYTHON", sys.executable)
+POSES = 10_000
+# Each prints its CPU seconds, without the imports but with the reading of all files.
+PEPPR = """
+import sys, time, warnings, peppr
+from pathlib import Path
+from peppr.cli import _load_system
+warnings.simplefilter("ignore")
+def run():
+    start = time.process_time()
+    target, *models = (_load_system(Path(name)) for name in sys.argv[1:])
+    evaluator = peppr.Evaluator([peppr.BiSyRMSD(2), peppr.LDDTPLIScore()])
+    evaluator.feed("one", target, models)
+    evaluator.get_results()
+    return time.process_time() - start
+print(min(run(), run()))
+"""
+SPYRMSD = """
+import sys, time
+from spyrmsd import io, rmsd
+start = time.process_time()
+rmsd.rmsdwrapper(io.loadmol(sys.argv[1]), io.loadallmols(sys.argv[2]))
+print(time.process_time() - start)
+"""
+
+
+def cpu(call, repeats=3):
+    return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats))
+
+
+def peer(script, *arguments):
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    run = subprocess.run([PEERS, "-c", script, *arguments], env=environment, stdout=subprocess.PIPE, check=True)
+    return float(run.stdout)
+
+
+def unpacked(path, folder):
+    (plain := folder / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+    return plain
+
+
+def cofolding(folder):
+    """peppr's own examples: a target, which is read and prepared, and three models."""
+    for name in ("7jto", "7znt"):
+        target, *models = (unpacked(path, folder) for path in sorted((DATA / "ligands" / name).iterdir())[::-1])
+        seconds = cpu(lambda: foldgauge.score(target, models, measures="ligand_rmsd,lddt_pli", threads=1), 9)  # noqa: B023
+        report(f"{name}, RMSD and lDDT-PLI of 3 models", seconds, peer(PEPPR, target, *models), "peppr")
+
+
+def docking(folder):
+    """Poses in one SDF, with the receptor and the crystal's ligand."""
+    records = gzip.decompress((ROOT / "examples/ligand/poses.sdf.gz").read_bytes()).split(b"$$$$\n")[:-1]
+    target, ligand, poses = ROOT / "examples/ligand/dhfr.pdb.gz", folder / "ligand.sdf", folder / "poses.sdf"
+    ligand.write_bytes(records[0] + b"$$$$\n")
+    poses.write_bytes(b"".join(records[at % len(records)] + b"$$$$\n" for at in range(POSES)))
+    for measures in ("ligand_rmsd", "ligand"):
+        seconds = cpu(lambda: foldgauge.score(target, poses, measures=measures, target_ligands=ligand, threads=1), 2)  # noqa: B023
+        other = peer(SPYRMSD, ligand, poses) if measures == "ligand_rmsd" else None
+        report(f"{POSES:,} poses, {measures}", seconds, other, "spyrmsd")
+
+
+def many_ligands(folder):
+    """A shell of 60 chains with a ligand each, and a complex with 500 ions."""
+    rng, monomer = np.random.default_rng(60), foldgauge.read_structure(ROOT / "examples/ligand/dhfr.pdb.gz")
+    (ligand,), protein = ligands_of(monomer), monomer.take(slice(None))
+    shift = np.array([9.0, 18.0, 80.0]) - protein.ca.mean(axis=0)
+    turns = Rotation.create_group("I").as_matrix()
+    xyz = np.concatenate([(protein.coordinates + shift) @ turn.T for turn in turns])
+    residues = protein.residues[np.tile(protein.atom_residues, 60)]
+    chains = np.repeat([f"C{at}" for at in range(60)], len(protein.atoms))
+    names = np.tile(protein.atoms["name"], 60).astype(str), residues["name"].astype(str)
+    shell = foldgauge.Structure.from_arrays(xyz, *names, residues["number"], chains)
+    copies = [replace(ligand, coordinates=(ligand.coordinates + shift) @ turn.T) for turn in turns]
+    places = shell.ca[rng.choice(6 * len(protein), 500, replace=False)] + rng.normal(0, 1, (500, 3))
+    ions = [Ligand("MG", "MG", np.array([12]), place[None], np.zeros((0, 2), np.int64)) for place in places]
+    cases = {"60 chains, 60 ligands": (shell, copies), "6 chains, 500 ions": (shell.take(slice(6 * len(protein))), ions)}
+    for what, (polymers, ligands) in cases.items():
+        target = with_ligands(polymers, ligands)
+        model = target.with_coordinates(target.coordinates + rng.normal(0, 0.3, target.coordinates.shape))
+        prepared = foldgauge.Target(target, chain="all")
+        for measures in ("rmsd_ca", "ligand_rmsd", "lddt_pli", "ligand"):
+            report(f"{what}, {measures}", cpu(lambda: foldgauge.score(prepared, model, measures=measures, threads=1), 2))  # noqa: B023
+
+
+CASES = (cofolding, docking, many_ligands)
