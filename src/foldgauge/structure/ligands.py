@@ -11,12 +11,13 @@ import numpy as np
 from ..errors import InputError
 from ..kernels.types import Floats2, Ints, Ints2
 from .bonds import bonds_by_distance, fragments, metal_bonds
-from .others import ION, LIGAND, MAX_LIGANDS, ligand_residues
+from .others import ION, LIGAND, MAX_LIGANDS, NO_LIGANDS, ligand_residues
 from .selection import AnyStructure
 from .structure import RESIDUE, Chain, Structure
 
 _LISTED = 20
 _SAME_PLACE = 1.0  # Å, between the centres of an assembly's copies of a ligand that lies on an axis of symmetry
+_OVERLAP = 2.0  # Å, between centres
 _NO_BONDS = np.zeros((0, 2), np.int64)
 
 
@@ -41,10 +42,16 @@ class Ligand:
     """Its index among the structure's residues. A docking pose has none."""
 
 
-def ligands_of(structure: Structure) -> tuple[Ligand, ...]:
-    """A ligand's further copies in an assembly have ids that end in `#2`, `#3` and so on."""
+def ligands_of(structure: Structure, *, with_lone_residues: bool = False) -> tuple[Ligand, ...]:
+    """A ligand's further copies in an assembly have ids that end in `#2`, `#3` and so on.
+
+    A free amino acid or nucleotide in ATOM records is read as a chain of one residue. `with_lone_residues` adds those.
+    """
     found, namesakes = [], dict[str, list[Ligand]]()
     residues = ligand_residues(structure).tolist()
+    if with_lone_residues:
+        chains = structure.chain_residues[: len(structure.polymers.chain_names)]
+        residues += [int(chain[0]) for chain in chains if len(chain) == 1]
     for residue in residues if len(residues) <= MAX_LIGANDS else ():
         for ligand in _ligands_in(structure, residue):
             earlier = namesakes.setdefault(ligand.id, [])
@@ -70,9 +77,10 @@ def _ligands_in(structure: Structure, residue: int) -> Iterator[Ligand]:
     chain, number, insertion, name = structure.identify(residue)
     label = f"{chain}:{number}{insertion}".removeprefix(":")
     if len(atoms) < 2:
-        yield from [Ligand(label, name, elements, xyz, _NO_BONDS, residue=residue)][: len(atoms)]
+        if len(atoms):
+            yield Ligand(label, name, elements, xyz, _NO_BONDS, residue=residue)
     elif stated_bonds := structure.header.bonds(name, (chain, f"{number}{insertion}"), names):
-        yield with_metal_bonds(Ligand(label, name, elements, xyz, *stated_bonds, residue=residue))
+        yield Ligand(label, name, elements, xyz, *stated_bonds, residue=residue)
     else:
         bonds = bonds_by_distance(elements, xyz)
         parts = fragments(len(atoms), bonds.tolist()) if len(set(names)) <= len(names) // 2 else []
@@ -118,6 +126,16 @@ def named_ligands(ligands: Sequence[Ligand], text: str, target: str) -> tuple[in
     return tuple(sorted(chosen))
 
 
+def overlap_notes(ligands: Sequence[Ligand]) -> tuple[str, ...]:
+    """A caution if some ligands of one size lie on each other, as a docking program's alternative poses do."""
+    centres = np.array([ligand.coordinates.mean(axis=0) for ligand in ligands])
+    sizes = np.array([len(ligand.elements) for ligand in ligands])
+    is_near = np.linalg.norm(centres[:, None] - centres, axis=2) < _OVERLAP
+    if count := np.count_nonzero((is_near & (sizes[:, None] == sizes)).sum(axis=1) > 1):
+        return (f"{count} of the model's ligands overlap, as alternative poses do, and the best of them counts",)
+    return ()
+
+
 def with_ligands(structure: AnyStructure, ligands: Iterable[Ligand]) -> AnyStructure:
     """The structure with these ligands in the place of those that it has.
 
@@ -130,7 +148,8 @@ def with_ligands(structure: AnyStructure, ligands: Iterable[Ligand]) -> AnyStruc
         nearest = np.argmin(((polymers.ca - ligand.coordinates.mean(axis=0)) ** 2).sum(axis=1))
         symbols, counts = [symbol.upper() for symbol in symbols_of(ligand.elements)], Counter[str]()
         is_ion = len(symbols) == 1
-        name = symbols[0] if is_ion else ligand.name if re.fullmatch("[A-Z0-9]{3}", ligand.name) else "LIG"
+        is_code = re.fullmatch("[A-Z0-9]{3}", ligand.name) and ligand.name.encode() not in NO_LIGANDS
+        name = symbols[0] if is_ion else ligand.name if is_code else "LIG"
         residues.append(np.array([(name, len(chains), number, ION if is_ion else LIGAND, len(symbols), "")], RESIDUE))
         chains.append(Chain(chains[polymers.chain[nearest]].author_id, "ion" if is_ion else "ligand", "", ligand))
         rows = np.zeros(len(symbols), bare.atoms.dtype)
