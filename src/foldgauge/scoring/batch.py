@@ -48,7 +48,8 @@ def score(
         A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too. An SDF holds
         docking poses in the target's own receptor, a row each.
     measures : str or Measure, or an iterable of them
-        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface` and `all`, in a list or with commas.
+        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic` and `all`, in a list or with
+        commas.
     threads : int, optional
         By default all available cores are used. Results do not depend on it.
     chain : str, optional
@@ -66,7 +67,7 @@ def score(
     search : {"casp", "thorough"}
         How hard GDT searches. The default agrees with CASP's published values, and the other finds a little more.
     protocol : {"current", "casp"}
-        MolProbity as it runs today (the default), or as it ran for the tables of CASP13 and CASP14.
+        MolProbity as it runs today (the default), or as it ran for CASP's tables of proteins and of nucleic acids.
     mapping : str, optional
         The model's chain for some or all of the target's, as in `"R:A,P:B"`. The others are found.
     pair : {"auto", "number", "order", "sequence"}
