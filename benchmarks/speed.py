@@ -9,6 +9,11 @@ import complexes
 import confidence
 import ensembles
 import landscapes
+<<<<<<< HEAD
+import ligands
+=======
+import nucleic
+>>>>>>> main
 import predictors
 import rounds
 import scaling
@@ -29,6 +34,11 @@ MODULES = (
     landscapes,
     ensembles,
     complexes,
+<<<<<<< HEAD
+    ligands,
+=======
+    nucleic,
+>>>>>>> main
     xray,
     web,
     sizes,

@@ -76,10 +76,9 @@ class UnitSpecs:
         for unit in filter(self._is_open, round_.units):
             self._choices[unit] = choice = self._winner(unit, votes.get(unit, []))
             self.add_notice(unit.name, choice.notice)
+        self.applicable_sets = {name for choice in self._choices.values() for name in choice.applicable_sets}
         categories = {choice.category for choice in self._choices.values()}
         self.kinds = {Kind(name not in PROTEIN_CATEGORIES, name not in SINGLE_CHAINS) for name in categories}
-        self.applicable_sets = {name for choice in self._choices.values() for name in choice.applicable_sets}
-        self.any_complex = "interface" in self.applicable_sets
         round_.split(self._different_chains())
 
     def add_notice(self, unit: str, notice: str) -> None:
