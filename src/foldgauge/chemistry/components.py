@@ -142,7 +142,7 @@ def data_rows(name: str) -> list[list[str]]:
 @functools.lru_cache(maxsize=4096)
 def element(name: bytes, residue: bytes, stated: bytes) -> str:
     """An atom's element: as the file states it, or else by its name. Empty for a water model's massless sites."""
-    letters = name.lstrip(b"0123456789").decode("latin-1")
+    letters = name.lstrip(b"0123456789").decode("ascii", "ignore")
     if residue in WATERS:
         return letters[:1] if letters.startswith(("O", "H", "D")) else ""
     if stated.isalpha() and (stated[:1] in name[:2] or not letters.startswith(tuple("CNOSPHD"))):
