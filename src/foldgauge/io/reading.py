@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -224,13 +225,14 @@ def _parse(source: Source, data: bytes) -> list[ParsedModel]:
 
 def _with_submitted_ligands(models: list[ParsedModel], data: bytes) -> list[ParsedModel]:
     """In CASP's LG format, molfiles follow each model's receptor. A broken one costs only that ligand."""
-    blocks = re.split(rb"\n(?=MODEL[ \t]+[0-9]+\s)", data)
-    ends, completed = np.cumsum([block.count(b"\n") + 1 for block in blocks]), []
+    blocks = re.split(rb"(?<=\n)(?=MODEL\b)", data)
+    ends, completed = np.cumsum([len(block.splitlines()) for block in blocks]), []
     places = [int(ends.searchsorted(model.sites["line"][0])) if len(model.sites) else -1 for model in models]
-    for model, place, after in zip(models, places, [*places[1:], None], strict=True):
-        # Without MODEL records, nothing says which receptor a ligand belongs to, unless it is the last.
-        text = blocks[place] if place >= 0 and place != after else b""
-        found = list(itertools.islice(submitted_ligands(text), MAX_ADDED_LIGANDS + 1))
+    receptors = Counter(places)
+    for model, place in zip(models, places, strict=True):
+        found: list[Ligand | str] = ["left out: the ligands, since no MODEL records say whose they are"]
+        if place >= 0 and receptors[place] == 1:
+            found = list(itertools.islice(submitted_ligands(blocks[place]), MAX_ADDED_LIGANDS + 1))
         if len(found) > MAX_ADDED_LIGANDS:
             found = [f"left out: the ligands, which are more than the limit of {MAX_ADDED_LIGANDS:,}"]
         header = replace(model.header, ligand_notes=tuple(item for item in found if isinstance(item, str)))
