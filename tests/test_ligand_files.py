@@ -99,7 +99,11 @@ def test_stated_bonds_hold_in_a_pose_that_is_torn_apart():
 
 def test_bonds_by_distance_withstand_distortion(rng):
     (ligand,) = read_ligands([Source("x", RECORDS[0].encode())])
-    for xyz in (ligand.coordinates * 0.85, ligand.coordinates * 1.15, ligand.coordinates + rng.normal(0, 0.08, (27, 3))):
+    for xyz in (
+        ligand.coordinates * 0.85,
+        ligand.coordinates * 1.15,
+        ligand.coordinates + rng.normal(0, 0.08, (27, 3)),
+    ):
         assert bonds_by_distance(ligand.elements, xyz).tolist() == graph(ligand)[1]
     # In an iron-sulfur cube each iron is bonded to three sulfurs, although the irons are only 2.7 Å apart.
     corners = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
