@@ -15,9 +15,11 @@ from .interfaces import ICS, IPS
 from .lcs import LCS, LGA_S3
 from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_OST, LDDT_UNCHECKED
 from .lddt_af3 import LDDT_AF3
+from .ligands import LIGAND, OF_LIGANDS
 from .measure import Measure
 from .molprobity.score import MOLPROBITY
 from .pose import POSE_RMSD
+from .posebusters import PB_VALID
 from .qs import QS_BEST, QS_GLOBAL, QS_SCORE
 from .rmsd import RMSD_4A, RMSD_ALL, RMSD_BACKBONE, RMSD_CA, RMSD_ML
 from .rpf import RPF
@@ -46,6 +48,8 @@ CATALOGUE = (
     LDDT_OST,
     LDDT_AF3,
     *INF,
+    *OF_LIGANDS,
+    PB_VALID,
     POSE_RMSD,
 )
 SETS = {
@@ -53,6 +57,7 @@ SETS = {
     "backbone": (GDT_TS, GDT_HA, TM_SCORE, RMSD_CA, LDDT_CA),
     "interface": INTERFACE,
     "nucleic": INF,
+    "ligand": LIGAND,
     "all": tuple(measure for measure in CATALOGUE if measure is not POSE_RMSD),  # `superpose_on` adds that one.
 }
 BY_NAME = {measure.name: measure for measure in CATALOGUE}
@@ -78,6 +83,7 @@ def applicable_sets(target: Target) -> frozenset[str]:
     """The sets that join the default one, since some model of this target may be scored on what they measure."""
     scored = [target] if target.composition is None else [target.chains()[at] for at in target.composition]
     applies = {"interface": target.may_be_complex, "nucleic": any(part.unit.has_nucleotides for part in scored)}
+    applies["ligand"] = target.has_ligands
     return frozenset(name for name in applies if applies[name])
 
 

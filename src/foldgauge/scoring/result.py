@@ -16,6 +16,7 @@ from ..io.outputs import require_replaceable
 from ..io.tables import Column, Row
 from ..io.writing import StructureText, structure_text
 from ..kernels.types import Floats
+from ..measures.assignment import NO_SHARED_LIGAND
 from ..measures.catalogue import resolve
 from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
 from ..measures.interface_confidence import InterfaceConfidence
@@ -99,14 +100,14 @@ class Result:
         """The row of the score table."""
         row: dict[str, object] = {"model": self.model, "status": self.status, "note": self.note}
         if self.comparison is not None:
-            target, matched = self.comparison.target, self.comparison.matched
-            row |= {"target_length": len(target), "matched": len(matched), "members": len(target.conformers)}
+            target, matched = self.comparison.target, None if self.comparison.pose else len(self.comparison.matched)
+            row |= {"target_length": len(target), "matched": matched, "members": len(target.conformers)}
             row["chains"] = target.chain_list()
         return row | {name: score.value for name, score in self.scores.items()}
 
     def residue_rows(self) -> list[Row]:
         """A row for each residue of the target."""
-        if self.comparison is None:
+        if self.comparison is None or self.comparison.pose:
             return []
         unit, residue_map, mapping = (
             self.comparison.target.unit,
@@ -137,7 +138,7 @@ class Result:
         return gdt_fits(self.compared(), CURVE_CUTOFFS)
 
     def curve_rows(self) -> list[Row]:
-        if self.comparison is None:
+        if self.comparison is None or self.comparison.pose:
             return []
         fits = self.gdt_fits()
         points = zip(fits.cutoffs, fits.counts.tolist(), fits.percent.tolist(), fits.transforms.tolist(), strict=True)
@@ -230,7 +231,9 @@ def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure], *, 
         if measure.name not in reasons
     }
     remarks = [*(score.remark for score in scores.values()), coverage_remark(comparison, measures, scores)]
-    return Result(name, note_of(comparison.notes, remarks, reasons), comparison, scores, reasons)
+    # Most models of a protein leave out the crystal's buffer molecules, which is not worth a note beside other scores.
+    noted = {name: why for name, why in reasons.items() if why != NO_SHARED_LIGAND or not scores}
+    return Result(name, note_of(comparison.notes, remarks, noted), comparison, scores, reasons)
 
 
 def coverage_remark(comparison: Comparison, measures: Sequence[Measure], scored: Container[str]) -> str:
