@@ -93,13 +93,18 @@ def many_ligands(folder):
     copies = [replace(ligand, coordinates=(ligand.coordinates + shift) @ turn.T) for turn in turns]
     places = shell.ca[rng.choice(6 * len(protein), 500, replace=False)] + rng.normal(0, 1, (500, 3))
     ions = [Ligand("MG", "MG", np.array([12]), place[None], np.zeros((0, 2), np.int64)) for place in places]
-    cases = {"60 chains, 60 ligands": (shell, copies), "6 chains, 500 ions": (shell.take(slice(6 * len(protein))), ions)}
+    cases = {
+        "60 chains, 60 ligands": (shell, copies),
+        "6 chains, 500 ions": (shell.take(slice(6 * len(protein))), ions),
+    }
     for what, (polymers, ligands) in cases.items():
         target = with_ligands(polymers, ligands)
         model = target.with_coordinates(target.coordinates + rng.normal(0, 0.3, target.coordinates.shape))
         prepared = foldgauge.Target(target, chain="all")
         for measures in ("rmsd_ca", "ligand_rmsd", "lddt_pli", "ligand"):
-            report(f"{what}, {measures}", cpu(lambda: foldgauge.score(prepared, model, measures=measures, threads=1), 2))  # noqa: B023
+            report(
+                f"{what}, {measures}", cpu(lambda: foldgauge.score(prepared, model, measures=measures, threads=1), 2)
+            )  # noqa: B023
 
 
 CASES = (cofolding, docking, many_ligands)

@@ -9,11 +9,8 @@ import complexes
 import confidence
 import ensembles
 import landscapes
-<<<<<<< HEAD
 import ligands
-=======
 import nucleic
->>>>>>> main
 import predictors
 import rounds
 import scaling
@@ -34,11 +31,8 @@ MODULES = (
     landscapes,
     ensembles,
     complexes,
-<<<<<<< HEAD
     ligands,
-=======
     nucleic,
->>>>>>> main
     xray,
     web,
     sizes,

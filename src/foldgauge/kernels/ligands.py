@@ -1,7 +1,8 @@
 """The RMSD and the lDDT-PLI of a model's copies of a ligand, at their best chain mappings and symmetries.
 
-`pairs` has the (target atom, model atom) pairs that any symmetry makes, and a row of `symmetries` has one index into
-it for each target atom. Terms are tabulated by pair, so that a symmetry costs one sum. `maps[chain, residue]` is the
+`pairs` has the (target atom, model atom) pairs that any symmetry makes. Those that all make come first, and a row of
+`choices` has the indices of one symmetry's other pairs. Terms are tabulated by pair, so that a symmetry costs one sum.
+`maps[chain, residue]` is the
 model's residue for a residue of the target, if that chain of the model stands for its chain.
 """
 
@@ -10,14 +11,32 @@ import math
 import numpy as np
 
 from .jit import allocating_helper, brief_kernel, helper, kernel
+from .lanes import WIDTH, Lanes, load, spread, store, where
 from .records import Atoms
-from .sites import plain_fit
+from .sites import plain_fit, squared_distance
 from .superpose import squared_deviation
 from .types import Floats, Floats2, Floats3, Ints, Ints2, Mask2
 
 CONTACT = 6.0  # Å
 _COVERAGE_WINDOW = 0.2
 _TIE = 1e-9
+_CONTACT_SQUARE = CONTACT**2 - _TIE  # Rounding must not decide whether a distance of exactly 6 Å is a contact.
+
+
+@helper
+def _common_sum(terms: Floats, count: int) -> float:
+    total = 0.0
+    for pair in range(count):
+        total += terms[pair]
+    return total
+
+
+@helper
+def _summed(terms: Floats, pairs: Ints) -> float:
+    total = 0.0
+    for pair in pairs:
+        total += terms[pair]
+    return total
 
 
 @brief_kernel
@@ -25,7 +44,7 @@ def least_rmsds(
     ligand: Floats2,
     poses: Floats3,
     pairs: Ints2,
-    symmetries: Ints2,
+    choices: Ints2,
     mapping_starts: Ints,
     mappings: Ints2,
     site: Ints2,
@@ -62,12 +81,9 @@ def least_rmsds(
             for pair in range(len(pairs)):
                 x, y = poses[at, pairs[pair, 1]], ligand[pairs[pair, 0]]
                 squares[pair] = squared_deviation(transform, x[0], x[1], x[2], y[0], y[1], y[2])
-            for symmetry in range(len(symmetries)):
-                total = 0.0
-                for atom in range(len(ligand)):
-                    total += squares[symmetries[symmetry, atom]]
-                    if total > least:
-                        break
+            common = _common_sum(squares, len(ligand) - choices.shape[1])
+            for symmetry in range(len(choices) if common < least else 0):
+                total = common + _summed(squares, choices[symmetry])
                 if total < least * (1 - _TIE):
                     least, chosen[at, 0], chosen[at, 1] = total, mapping, symmetry
                     for k in range(12):
@@ -86,30 +102,24 @@ def _atom_named(name: int, atoms: Atoms, xyz: Floats2, first: int, stop: int, gu
 
 
 @helper
-def _distance(rows: Floats2, first: int, column: int, x: float, y: float, z: float) -> float:
-    return math.sqrt(
-        (rows[first, column] - x) ** 2 + (rows[first + 1, column] - y) ** 2 + (rows[first + 2, column] - z) ** 2
-    )
+def _squares(ends: Floats2, row: int, pair: int, atom: Floats) -> Lanes:
+    x, y, z = load(ends, (row, pair)), load(ends, (row + 1, pair)), load(ends, (row + 2, pair))
+    x, y, z = x - atom[0], y - atom[1], z - atom[2]
+    return x * x + y * y + z * z
 
 
 @helper
-def _passed(error: float) -> float:
-    return 4.0 if error <= 0.5 else 3.0 if error <= 1 else 2.0 if error <= 2 else 1.0 if error <= 4 else 0.0
-
-
-@helper
-def _summed(terms: Floats, symmetry: Ints) -> float:
-    total = 0.0
-    for pair in symmetry:
-        total += terms[pair]
-    return total
+def _passed(error: Lanes) -> Lanes:
+    passed = where(error <= 4.0, spread(1.0), 0.0)
+    return where(error <= 0.5, 4.0, where(error <= 1.0, 3.0, where(error <= 2.0, 2.0, passed)))
 
 
 @allocating_helper
 def _count_contacts(
     ends: Floats2,
-    symmetries: Ints2,
-    added_radius: float,
+    choices: Ints2,
+    common: int,
+    added_limit: float,
     shell: Ints,
     residues: Ints,
     xyz: Floats2,
@@ -124,11 +134,11 @@ def _count_contacts(
     """Write, for each symmetry, the tests passed and the contacts added between a pose and the model's `shell`.
 
     `ends` has x, y and z of the pairs' target atoms and then of their model atoms. `residues` are the target's for
-    the model's.
+    the model's. The first `common` pairs are in every symmetry. An added contact's square is within `added_limit`.
     """
     size = ends.shape[1]
     passed, added, gains = np.zeros(size), np.zeros(size), np.zeros(size)
-    for symmetry in range(len(symmetries)):
+    for symmetry in range(len(choices)):
         counts[0, symmetry] = 0.0
     for model_residue in shell:
         residue, may_exchange = residues[model_residue], False
@@ -140,31 +150,33 @@ def _count_contacts(
             partner = _atom_named(atoms[atom].name, model_atoms, model_xyz, first, stop, guess)
             if partner < 0 or math.isnan(xyz[atom, 0]):
                 continue
-            x, y, z = xyz[atom, 0], xyz[atom, 1], xyz[atom, 2]
-            u, v, w = model_xyz[partner, 0], model_xyz[partner, 1], model_xyz[partner, 2]
-            for pair in range(size):
-                distance, model_distance = _distance(ends, 0, pair, x, y, z), _distance(ends, 3, pair, u, v, w)
-                is_contact = (distance < CONTACT) | (model_distance <= added_radius)
-                passed[pair] += _passed(abs(distance - model_distance)) if is_contact else 0.0
-                added[pair] += 1.0 if is_contact & (distance >= CONTACT) else 0.0
-            twin = _atom_named(atoms[twins[atom]].name, model_atoms, model_xyz, first, stop, guess + twins[atom] - atom)
-            if twin < 0 or twin == partner:
-                continue
-            may_exchange, p, q, r = True, model_xyz[twin, 0], model_xyz[twin, 1], model_xyz[twin, 2]
-            for pair in range(size):
-                distance, model_distance = _distance(ends, 0, pair, x, y, z), _distance(ends, 3, pair, u, v, w)
-                gain = _passed(abs(distance - _distance(ends, 3, pair, p, q, r))) - _passed(
-                    abs(distance - model_distance)
-                )
-                gains[pair] += gain if (distance < CONTACT) | (model_distance <= added_radius) else 0.0
+            twin = -1
+            if twins[atom] != atom:
+                name = atoms[twins[atom]].name
+                twin = _atom_named(name, model_atoms, model_xyz, first, stop, guess + twins[atom] - atom)
+            for pair in range(0, size, WIDTH):
+                squares, model_squares = _squares(ends, 0, pair, xyz[atom]), _squares(ends, 3, pair, model_xyz[partner])
+                in_target, in_model = squares < _CONTACT_SQUARE, model_squares <= added_limit
+                if not in_target | in_model:
+                    continue
+                distances = math.sqrt(squares)
+                kept = where(in_target | in_model, _passed(abs(distances - math.sqrt(model_squares))), 0.0)
+                store(passed, pair, load(passed, pair) + kept)
+                store(added, pair, load(added, pair) + where(in_model & ~in_target, spread(1.0), 0.0))
+                if twin >= 0:
+                    errors = abs(distances - math.sqrt(_squares(ends, 3, pair, model_xyz[twin])))
+                    store(gains, pair, load(gains, pair) + where(in_target | in_model, _passed(errors) - kept, 0.0))
+                    may_exchange = True
         if may_exchange:
-            for symmetry in range(len(symmetries)):
-                counts[0, symmetry] += max(_summed(gains, symmetries[symmetry]), 0.0)
+            gain = _common_sum(gains, common)
+            for symmetry in range(len(choices)):
+                counts[0, symmetry] += max(gain + _summed(gains, choices[symmetry]), 0.0)
             for pair in range(size):
                 gains[pair] = 0.0
-    for symmetry in range(len(symmetries)):
-        counts[0, symmetry] += _summed(passed, symmetries[symmetry])
-        counts[1, symmetry] = _summed(added, symmetries[symmetry])
+    always_passed, always_added = _common_sum(passed, common), _common_sum(added, common)
+    for symmetry in range(len(choices)):
+        counts[0, symmetry] += always_passed + _summed(passed, choices[symmetry])
+        counts[1, symmetry] = always_added + _summed(added, choices[symmetry])
 
 
 @kernel
@@ -172,7 +184,7 @@ def best_lddt_plis(
     ligand: Floats2,
     poses: Floats3,
     pairs: Ints2,
-    symmetries: Ints2,
+    choices: Ints2,
     mapping_starts: Ints,
     mappings: Ints2,
     contacts: int,
@@ -191,14 +203,18 @@ def best_lddt_plis(
     model_starts: Ints,
     model_atoms: Atoms,
 ) -> tuple[Floats, Floats]:
-    """For each pose its highest lDDT-PLI or NaN, and the number of contacts behind it, of which the target has `contacts`.
+    """For each pose its highest lDDT-PLI or NaN, and the number of its contacts, of which the target has `contacts`.
 
     `chains` has all the target's: those of the columns of `mappings`, and then the others, nearest first. `shells`
     lists the model's residues around each pose, and `residues[chain, model residue]` the target's residue. Counts add
     up over pairs of chains, so each pair is counted once and a mapping costs one sum.
     """
-    scores, sizes, ends = np.empty(len(poses)), np.zeros(len(poses)), np.empty((6, len(pairs)))
-    mapped, totals, cuts = mappings.shape[1], np.empty((2, len(symmetries))), np.empty(allowed.shape[1] + 1, np.int64)
+    scores, sizes, ends = np.empty(len(poses)), np.zeros(len(poses)), np.empty((6, -(-len(pairs) // WIDTH) * WIDTH))
+    added_limit = CONTACT**2 + _TIE if with_added else -1.0
+    for row in range(6):
+        for pair in range(len(pairs), ends.shape[1]):
+            ends[row, pair] = math.nan
+    mapped, totals, cuts = mappings.shape[1], np.empty((2, len(choices))), np.empty(allowed.shape[1] + 1, np.int64)
     for at in range(len(poses)):
         for pair in range(len(pairs)):
             for axis in range(3):
@@ -209,9 +225,9 @@ def best_lddt_plis(
                 cuts[near], near = k, near + 1
         cuts[near], best, counted = len(shell), -1.0, 0
         entries, is_taken = np.zeros((len(chains), near), np.int64), np.zeros(len(chains), np.int64)
-        counts = np.empty((1 + min(len(chains), mapped + near) * near, 2, len(symmetries)))
+        counts = np.empty((1 + min(len(chains), mapped + near) * near, 2, len(choices)))
         for mapping in range(mapping_starts[at], mapping_starts[at + 1]):
-            for symmetry in range(len(symmetries)):
+            for symmetry in range(len(choices)):
                 totals[0, symmetry], totals[1, symmetry] = 0.0, contacts
             for k in range(near):
                 column, place = model_chains[shell[cuts[k]]], 0
@@ -228,18 +244,27 @@ def best_lddt_plis(
                 if not entries[place, k]:
                     entries[place, k] = counted = counted + 1
                     _count_contacts(
-                        ends, symmetries, CONTACT if with_added else -1.0, shell[cuts[k] : cuts[k + 1]],
+                        ends, choices, len(ligand) - choices.shape[1], added_limit, shell[cuts[k] : cuts[k + 1]],
                         residues[chains[place]], xyz, starts, atoms, twins, model_xyz, model_starts, model_atoms,
                         counts[counted],
                     )  # fmt: skip
-                for symmetry in range(len(symmetries)):
+                for symmetry in range(len(choices)):
                     totals[0, symmetry] += counts[entries[place, k], 0, symmetry]
                     totals[1, symmetry] += counts[entries[place, k], 1, symmetry]
-            for symmetry in range(len(symmetries)):
+            for symmetry in range(len(choices)):
                 if totals[1, symmetry] and totals[0, symmetry] / (4 * totals[1, symmetry]) > best:
                     best, sizes[at] = totals[0, symmetry] / (4 * totals[1, symmetry]), totals[1, symmetry]
         scores[at] = best if best >= 0 else math.nan
     return scores, sizes
+
+
+@brief_kernel
+def count_contacts(ligand: Floats2, xyz: Floats2) -> int:
+    count = 0
+    for atom in range(len(xyz)):
+        for other in range(len(ligand)):
+            count += squared_distance(xyz[atom], ligand[other]) < _CONTACT_SQUARE
+    return count
 
 
 @brief_kernel

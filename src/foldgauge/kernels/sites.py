@@ -35,7 +35,9 @@ def groups_within(xyz: Floats2, bounds: Ints, poses: Floats3, radius: float) -> 
             for other in range(bounds[group], bounds[group + 1]):
                 if squared_distance(xyz[other], centre) <= reach:
                     for atom in range(len(pose)):
-                        is_near |= squared_distance(xyz[other], pose[atom]) <= radius * radius
+                        if squared_distance(xyz[other], pose[atom]) <= radius * radius:
+                            is_near = True
+                            break
                     if is_near:
                         members[count], count = group, count + 1
                         break

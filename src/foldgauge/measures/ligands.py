@@ -49,7 +49,7 @@ def ligand_fits(comparison: Comparison) -> dict[int, LigandFit]:
 
 
 def _most_mappings(found: Candidates, match: Match) -> int:
-    work = found.coverages.size * (_WORK_OF_FIT + match.symmetries.size)
+    work = found.coverages.size * (_WORK_OF_FIT + match.choices.size)
     return min(max(_WORK // work, _FEWEST_MAPPINGS), MAX_MAPPINGS)
 
 
@@ -91,7 +91,7 @@ def _rmsds(comparison: Comparison, in_pocket: bool) -> tuple[Assignment, Callabl
             frame = site.pocket if in_pocket else site.binding
             starts, mappings, partial = paired.mappings(site, frame.chains, near, _most_mappings(found, match))
             rmsds, chosen, transforms = least_rmsds(
-                ligand.coordinates, copies.poses, match.pairs, match.symmetries, starts, mappings, frame.rows,
+                ligand.coordinates, copies.poses, match.pairs, match.choices, starts, mappings, frame.rows,
                 unit.coordinates, unit.starts, model.coordinates, model.starts, paired.maps,
             )  # fmt: skip
             values[place].put(copies.columns, rmsds)
@@ -160,7 +160,7 @@ def _plis(comparison: Comparison, with_added: bool) -> Assignment:
             site, ligand = target.site(target.rows[place]), target.ligands[target.rows[place]]
             starts, mappings, partial = paired.mappings(site, site.chains, near, _most_mappings(found, match))
             scores, _ = best_lddt_plis(
-                ligand.coordinates, copies.poses, match.pairs, match.symmetries, starts, mappings, site.contacts,
+                ligand.coordinates, copies.poses, match.pairs, match.choices, starts, mappings, site.contacts,
                 with_added, site.all_chains, paired.allowed, *shells, model.chain, paired.residues,
                 receptor.coordinates, unit.starts, unit.atoms.view(PACKED_ATOM), receptor.twins,
                 model.coordinates, model.starts, model.atoms.view(PACKED_ATOM),

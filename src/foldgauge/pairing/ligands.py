@@ -14,6 +14,7 @@ from .sites import PairedReceptor, Receptor, Site, pair_receptor, receptor_of, s
 from .symmetries import Match, graph_key, match_graphs
 from .target import Target
 
+MAX_PAIRS = 1_000_000  # of a ligand of the target and one of the model
 _KEPT_GRAPHS = 1000
 
 
@@ -118,7 +119,9 @@ def _paired_receptor(comparison: Comparison, ligands: TargetLigands) -> PairedRe
 
 def _candidates(comparison: Comparison) -> Candidates:
     target = comparison.target.derived(_target_ligands)
-    ligands = comparison.model_ligands() if target.rows else ()
+    ligands = comparison.model_ligands()
+    if len(ligands) * len(target.rows) > MAX_PAIRS:
+        raise UndefinedError(f"target and model have more than the limit of {MAX_PAIRS:,} pairs of ligands")
     columns, by_graph = _in_content_order(ligands, range(len(ligands))), dict[object, list[int]]()
     for place, column in enumerate(columns):
         by_graph.setdefault(graph_key(ligands[column]), []).append(place)

@@ -15,7 +15,7 @@ from ..chemistry.components import (
 )
 from ..errors import InputError, UndefinedError
 from ..kernels.atoms import gather
-from ..kernels.ligands import CONTACT
+from ..kernels.ligands import count_contacts
 from ..kernels.residues import MODIFIED
 from ..kernels.sites import chain_mappings, groups_within
 from ..kernels.types import Floats2, Floats3, Ints, Ints2, Mask, Mask2
@@ -95,8 +95,9 @@ class PairedReceptor(NamedTuple):
 def receptor_of(target: Target) -> Receptor:
     """All the chains of `target` must count, uncut."""
     unit, twins = target.unit, np.arange(len(target.unit.atoms))
-    names, residues = np.unique(unit.residues["name"], return_inverse=True)
-    is_unusual = np.array([KINDS.get(name.decode("latin-1"), MODIFIED) >= MODIFIED for name in names])[residues]
+    names = unit.residues["name"].tolist()
+    unusual = [name for name in set(names) if KINDS.get(name.decode("latin-1"), MODIFIED) >= MODIFIED]
+    is_unusual = np.array([name in unusual for name in names]) if unusual else False
     is_modified = np.where(unit.kind > UNKNOWN, unit.is_modified, is_unusual)[unit.atom_residues]
     counts = unit.is_compared | (is_modified & (unit.atoms["name"] != b"OXT"))
     plain = np.flatnonzero(unit.is_standard & ~is_modified)
@@ -108,23 +109,21 @@ def receptor_of(target: Target) -> Receptor:
 
 
 def site_of(receptor: Receptor, ligand: Ligand) -> Site:
-    unit = receptor.target.unit
-    shell = groups_within(receptor.coordinates, unit.starts, ligand.coordinates[None], SHELL_RADIUS)[1].copy()
-    atoms = unit.atoms_of(shell)
-    atoms = atoms[~np.isnan(receptor.coordinates[atoms, 0])]
-    xyz, chains = receptor.coordinates[atoms], np.unique(unit.chain[shell])
-    distances = np.sqrt(sum((xyz[:, axis] - ligand.coordinates[:, axis, None]) ** 2 for axis in range(3)))
-    binding = np.unique(unit.atom_residues[atoms[(distances <= SITE_RADIUS).any(axis=0)]])
+    unit, pose = receptor.target.unit, ligand.coordinates[None]
+    shell = groups_within(receptor.coordinates, unit.starts, pose, SHELL_RADIUS)[1].copy()
+    xyz, chains = gather(receptor.coordinates, unit.atoms_of(shell)), np.flatnonzero(np.bincount(unit.chain[shell]))
+    binding = shell[groups_within(xyz, np.append(0, unit.residues["size"][shell].cumsum()), pose, SITE_RADIUS)[1]]
     anchors = gather(unit.coordinates, unit.starts[shell] + _slots(unit, shell, _POCKET_SLOTS)[:, 0])
-    pocket = shell[groups_within(anchors, np.arange(len(shell) + 1), ligand.coordinates[None], POCKET_RADIUS)[1]]
+    pocket = shell[groups_within(anchors, np.arange(len(shell) + 1), pose, POCKET_RADIUS)[1]]
     pocket = pocket[unit.chain[pocket] == np.bincount(unit.chain[pocket], minlength=1).argmax()]
-    remoteness = np.square(receptor.centres - (xyz if len(xyz) else ligand.coordinates).mean(axis=0)).sum(axis=1)
+    centre = (xyz[~np.isnan(xyz[:, 0])] if len(xyz) else ligand.coordinates).mean(axis=0)
+    remoteness = np.square(receptor.centres - centre).sum(axis=1)
     remoteness[chains] = -1
     return Site(
         np.column_stack([shell, unit.chain[shell]]),
         chains,
         np.argsort(remoteness, kind="stable"),
-        int(np.count_nonzero(distances < CONTACT)),
+        count_contacts(ligand.coordinates, xyz),
         _frame(unit, binding, _SITE_SLOTS),
         _frame(unit, pocket, _POCKET_SLOTS),
     )
@@ -135,7 +134,8 @@ def _slots(unit: Polymers, residues: Ints, slots: Ints2) -> Ints2:
 
 
 def _frame(unit: Polymers, residues: Ints, slots: Ints2) -> Frame:
-    chains, places = np.unique(unit.chain[residues], return_inverse=True)
+    chains = np.flatnonzero(np.bincount(unit.chain[residues]))
+    places = chains.searchsorted(unit.chain[residues])
     return Frame(chains, np.column_stack([residues, places, _slots(unit, residues, slots)]))
 
 

@@ -10,7 +10,6 @@ from ..kernels.types import Ints, Ints2
 from ..structure.ligands import Ligand
 
 MAX_SYMMETRIES = 10_000  # as in OpenStructure
-MAX_MATCHED_ATOMS = 1000
 _MAX_STEPS = 50_000_000  # about 0.1 s
 # Glycerol, ethylene glycol and sulphate are parts of many molecules, and so are the plain chains of PEG and lipids.
 _LEAST_PART, _LEAST_COVERAGE, _LEAST_CHAIN_COVERAGE = 8, 0.5, 0.8
@@ -26,14 +25,16 @@ class Match(NamedTuple):
     """All the ways to pair a target ligand's atoms with a model ligand's."""
 
     pairs: Ints2
-    """The (target atom, model atom) pairs that any of the ways makes."""
+    """The (target atom, model atom) pairs that any of the ways makes. Those that all make come first."""
     symmetries: Ints2
     """For each way and target atom, an index into `pairs`."""
+    choices: Ints2
+    """The columns of `symmetries` that differ between the ways."""
     coverage: float
     """The target's atoms over the model's."""
 
     def model_atoms(self, symmetry: int) -> Ints:
-        return self.pairs[self.symmetries[symmetry], 1]
+        return self.pairs[:, 1].take(self.symmetries[symmetry])
 
 
 def graph_key(ligand: Ligand) -> tuple[bytes, bytes]:
@@ -53,14 +54,18 @@ def match_graphs(ligand: Ligand, model_ligand: Ligand) -> Match | str:
     size, model_size = len(ligand.elements), len(model_ligand.elements)
     if not (size == model_size or _may_be_part(ligand, model_size)) or not _formula(ligand) <= _formula(model_ligand):
         return ""
-    if model_size > MAX_MATCHED_ATOMS:
-        return f"it has more than the limit of {MAX_MATCHED_ATOMS:,} atoms"
     graphs = ligand.elements, ligand.bonds, model_ligand.elements, model_ligand.bonds
     atoms, status = isomorphisms(*graphs, MAX_SYMMETRIES, _MAX_STEPS)
     if not len(atoms):
         return _REFUSALS.get(status, OTHER_BONDS if size == model_size else "")
-    codes, symmetries = np.unique(atoms + model_size * np.arange(size), return_inverse=True)
-    return Match(np.column_stack(np.divmod(codes, model_size)), symmetries.reshape(atoms.shape), size / model_size)
+    varies = (atoms != atoms[0]).any(axis=0)
+    codes = atoms + model_size * (np.arange(size) + size * varies)
+    is_made = np.bincount(codes.ravel()) > 0
+    pairs, symmetries = (
+        np.divmod(np.flatnonzero(is_made) % (size * model_size), model_size),
+        is_made.cumsum()[codes] - 1,
+    )
+    return Match(np.column_stack(pairs), symmetries, symmetries.compress(varies, axis=1), size / model_size)
 
 
 def _may_be_part(ligand: Ligand, model_size: int) -> bool:

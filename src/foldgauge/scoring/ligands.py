@@ -73,9 +73,8 @@ def ligand_rows(result: Result, measures: Sequence[Measure] = ()) -> list[Row]:
 
     The key `counts` tells whether the ligand is in the model's `lddt_pli`, be it as a missing one.
     """
-    if (comparison := result.comparison) is None:
+    if (comparison := result.comparison) is None or not (ligands := comparison.target.ligands()):
         return []
-    ligands = comparison.target.ligands()
     cells = [dict[str, object](model_ligand=None, counts=False) for _ in ligands]
     remarks, reasons = [list[str]() for _ in ligands], [dict[str, str]() for _ in ligands]
     for measure, compute in _of_ligands(measures).items():
