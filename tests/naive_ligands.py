@@ -14,16 +14,18 @@ THRESHOLDS = np.array([0.5, 1, 2, 4])
 def symmetries(ligand, model_ligand):
     """Each list of model atoms that has the elements of the target's atoms, and just their bonds."""
     bonds, model_bonds = ({*map(frozenset, side.bonds.tolist())} for side in (ligand, model_ligand))
-    found = [[]]
-    for atom, element in enumerate(ligand.elements):
+    found, atoms = [{}], list(range(len(ligand.elements)))
+    while atoms and found:
+        # An atom that is bonded to a placed one comes next, which keeps the list short.
+        atoms.remove(atom := max(atoms, key=lambda atom: any({atom, at} in bonds for at in found[0])))
         found = [
-            [*images, image]
+            images | {atom: image}
             for images in found
-            for image in np.flatnonzero(model_ligand.elements == element).tolist()
-            if image not in images
-            and all(({atom, at} in bonds) == ({image, other} in model_bonds) for at, other in enumerate(images))
+            for image in np.flatnonzero(model_ligand.elements == ligand.elements[atom]).tolist()
+            if image not in images.values()
+            and all(({atom, at} in bonds) == ({image, other} in model_bonds) for at, other in images.items())
         ]
-    return found
+    return sorted([images[atom] for atom in sorted(images)] for images in found)
 
 
 def chains_of(structure):
