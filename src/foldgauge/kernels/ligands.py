@@ -202,14 +202,14 @@ def best_lddt_plis(
     model_xyz: Floats2,
     model_starts: Ints,
     model_atoms: Atoms,
-) -> tuple[Floats, Floats]:
-    """For each pose its highest lDDT-PLI or NaN, and the number of its contacts, of which the target has `contacts`.
+) -> Floats:
+    """For each pose its highest lDDT-PLI or NaN, if the target's ligand has so many `contacts`.
 
     `chains` has all the target's: those of the columns of `mappings`, and then the others, nearest first. `shells`
     lists the model's residues around each pose, and `residues[chain, model residue]` the target's residue. Counts add
     up over pairs of chains, so each pair is counted once and a mapping costs one sum.
     """
-    scores, sizes, ends = np.empty(len(poses)), np.zeros(len(poses)), np.empty((6, -(-len(pairs) // WIDTH) * WIDTH))
+    scores, ends = np.empty(len(poses)), np.empty((6, -(-len(pairs) // WIDTH) * WIDTH))
     added_limit = CONTACT**2 + _TIE if with_added else -1.0
     for row in range(6):
         for pair in range(len(pairs), ends.shape[1]):
@@ -252,10 +252,10 @@ def best_lddt_plis(
                     totals[0, symmetry] += counts[entries[place, k], 0, symmetry]
                     totals[1, symmetry] += counts[entries[place, k], 1, symmetry]
             for symmetry in range(len(choices)):
-                if totals[1, symmetry] and totals[0, symmetry] / (4 * totals[1, symmetry]) > best:
-                    best, sizes[at] = totals[0, symmetry] / (4 * totals[1, symmetry]), totals[1, symmetry]
+                if totals[1, symmetry]:
+                    best = max(best, totals[0, symmetry] / (4 * totals[1, symmetry]))
         scores[at] = best if best >= 0 else math.nan
-    return scores, sizes
+    return scores
 
 
 @brief_kernel

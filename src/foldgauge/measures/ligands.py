@@ -159,7 +159,7 @@ def _plis(comparison: Comparison, with_added: bool) -> Assignment:
         for place, match in copies.matches:
             site, ligand = target.site(target.rows[place]), target.ligands[target.rows[place]]
             starts, mappings, partial = paired.mappings(site, site.chains, near, _most_mappings(found, match))
-            scores, _ = best_lddt_plis(
+            scores = best_lddt_plis(
                 ligand.coordinates, copies.poses, match.pairs, match.choices, starts, mappings, site.contacts,
                 with_added, site.all_chains, paired.allowed, *shells, model.chain, paired.residues,
                 receptor.coordinates, unit.starts, unit.atoms.view(PACKED_ATOM), receptor.twins,
