@@ -273,3 +273,22 @@ def test_posebusters_agrees_with_its_own_reading_of_the_files():
     without_orders = judged(receptor, target_ligands="near.sdf", model_ligands="clashing.pdb")
     assert without_orders["pb_valid", "pb_failed"].rows() == expected[1:]
     assert "needs bond orders" in judged(receptor, target_ligands="near.pdb", model_ligands="clashing.pdb")["note"][0]
+
+
+def test_a_round_follows_the_content_of_ligand_files(tmp_path):
+    for folder in ("targets", "models/t", "ligands"):
+        (tmp_path / folder).mkdir(parents=True)
+    for name in ("targets/t.pdb", "models/t/a.pdb", "models/t/b.pdb"):
+        saved(name, PROTEIN)
+
+    def rmsds(**poses):
+        for name, number in poses.items():
+            saved(f"ligands/{name}.sdf", RECORDS[number])
+        files = {"target_ligands": "ligands/t.sdf", "model_ligands": "ligands/{name}.sdf"}
+        options = {"measures": "gdt_ts,ligand_rmsd", "formula": "gdt_ts", "landscapes": False}
+        return foldgauge.assess(".", "out", **files, **options).scores["ligand_rmsd"].to_list()
+
+    apart = np.sqrt(((MOLECULES[0].coord - MOLECULES[1].coord) ** 2).sum(axis=1).mean())
+    assert rmsds(t=0, a=0, b=1) == pytest.approx([0, apart], abs=1e-4)
+    assert rmsds(a=1) == pytest.approx([apart, apart], abs=1e-4)
+    assert rmsds(t=1) == pytest.approx([0, 0], abs=1e-4)

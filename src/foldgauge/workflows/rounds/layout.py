@@ -12,6 +12,7 @@ from typing import Any, cast
 import polars as pl
 
 from ...errors import InputError
+from ...io.ligand_files import files_of_each
 from ...io.predictors import predictions_of
 from ...io.samples import may_be_prediction
 from ...io.sheets import FILE, LINE, SheetSource, as_source, read_sheet
@@ -174,9 +175,18 @@ class Round:
         if found is not None:
             self._listed[path] = found
 
+    @functools.cached_property
+    def _model_ligands(self) -> dict[str, tuple[Source, ...]]:
+        """Each model's ligand files. All models are listed first, so that no file goes to two of them."""
+        if not (pattern := self.units and self.units[0].options.model_ligands):
+            return {}
+        return files_of_each((source.name for origin in self.origins for source in self._sources(origin.path)), pattern)
+
     def _entries(self, origins: Iterable[Origin]) -> Iterator[Entry]:
         for origin in origins:
             for source in self._sources(origin.path):
+                if files := self._model_ligands.get(source.name):
+                    source = replace(source, ligand_files=files)
                 try:
                     yield _entry(source, origin)
                 except InputError as error:

@@ -6,7 +6,7 @@ import logging
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +78,8 @@ class Shard:
 
 def score_key(target: TargetSpec, content: str, options: Options) -> str:
     """The key of a file's scores, from the digest of its content. Each measure's revision is in its columns' names."""
-    return digest(target.key, content, " ".join(map(str, [comparison.REVISION, *key_parts(options)])))
+    settings = key_parts(replace(options, model_ligands=None))  # Those files are a part of the content.
+    return digest(target.key, content, " ".join(map(str, [comparison.REVISION, *settings])))
 
 
 def result_key(revision: int, inputs: Iterable[bytes | str], measures: Iterable[Measure]) -> str:

@@ -10,7 +10,8 @@ from itertools import compress
 from ...ensembles.ensemble import ensemble_path
 from ...ensembles.uncertainty import ensemble_notices
 from ...errors import InputError
-from ...io.sources import find_sources
+from ...io.ligand_files import files_of_each
+from ...io.sources import Source, find_sources
 from ...measures.catalogue import applicable_sets
 from ...options import Options
 from ...pairing.target import Target
@@ -62,6 +63,8 @@ class UnitSpecs:
 
     def __init__(self, round_: Round, threads: int | None) -> None:
         self.round, self.threads = round_, threads
+        pattern = round_.units and round_.units[0].selection.target_ligands
+        self._ligand_files = files_of_each((unit.target for unit in round_.units), pattern, "target") if pattern else {}
         self.notices: dict[str, dict[str, None]] = {}
         """The units that each notice about a target applies to."""
         self.failed: dict[Unit, str] = {}
@@ -93,9 +96,15 @@ class UnitSpecs:
         return self._choices[unit].category
 
     def _read(self, unit: Unit) -> TargetSpec:
-        sources = tuple(found.in_memory() for found in find_sources(ensemble_path(unit.target), tally={}))
-        key = digest(*(part for source in sources for part in source.key_parts()), *key_parts(unit.selection))
-        return TargetSpec(key, sources, unit.selection)
+        first, *others = find_sources(ensemble_path(unit.target), tally={})
+        first = replace(first, ligand_files=self._ligand_files.get(unit.target, ()))
+        # The ligand files travel with the target's file, and count by their content.
+        sources, selection = (
+            tuple(map(Source.in_memory, (first, *others))),
+            replace(unit.selection, target_ligands=None),
+        )
+        key = digest(*(part for source in sources for part in source.key_parts()), *key_parts(selection))
+        return TargetSpec(key, sources, selection)
 
     def _fail(self, unit: Unit, error: InputError) -> str:
         logging.getLogger("foldgauge").warning("Unit %s cannot be scored: %s", unit.name, error)
