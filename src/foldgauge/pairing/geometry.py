@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..chemistry.components import UNKNOWN
 from ..errors import InputError
 from ..kernels.mapping import best_mapping, distance_terms, grow_mapping, improve_mapping, mapping_value
 from ..kernels.types import Float32s3, Floats, Floats2, Ints, Ints2
@@ -16,7 +17,7 @@ from .target import Target
 RADIUS, NUCLEIC_RADIUS = 15.0, 30.0  # Å, as in lDDT and in OpenStructure's mapping of nucleic acids
 MAX_TERMS = 150_000_000  # four bytes each; reached at about 250 copies
 STEPS = 500_000  # of the exhaustive search; seven copies need at most half of them
-_TOUCH = 8.0  # Å between CA atoms
+_REACH, _NUCLEIC_REACH = 4.0, 7.5  # Å from a CA or C3' atom; the C3' atoms of a base pair are up to 15 Å apart
 _TOUCHING, _EXACTNESS = 0.05, 32
 _FAR_CHAINS, _FAR_RESIDUES = 10, 4
 _WORK = 100_000_000  # roughly the inner steps that each stage may take
@@ -130,13 +131,17 @@ def choice_terms(target: Target, model: Polymers, residue_map: Ints2, scores: Fl
 
 
 def interface_sizes(target: Target) -> Floats2:
-    """For each two chains, how many pairs of their CA atoms are close enough for the residues to touch."""
+    """For each two chains, how many pairs of their CA or C3' atoms are close enough for the residues to touch."""
     return target.derived(_interface_sizes)
 
 
 def _interface_sizes(target: Target) -> Floats2:
     unit, sizes = target.unit, np.zeros((len(target.unit.chain_names),) * 2)
-    np.add.at(sizes, tuple(unit.chain[np.array(np.divmod(close_residues(unit.ca, unit.chain, _TOUCH), len(unit)))]), 1)
+    reach = np.where(unit.kind > UNKNOWN, _NUCLEIC_REACH, _REACH)
+    pairs = np.array(np.divmod(close_residues(unit.ca, unit.chain, 2 * reach.max()), len(unit)))
+    np.add.at(
+        sizes, tuple(unit.chain[pairs]), np.linalg.norm(np.subtract(*unit.ca[pairs]), axis=1) < reach[pairs].sum(axis=0)
+    )
     return sizes + sizes.T
 
 
