@@ -12,7 +12,7 @@ from ..kernels.lanes import WIDTH
 from ..kernels.lddt import count_preserved, exchange_names
 from ..kernels.residues import SLOTS
 from ..kernels.stereochemistry import gather_kept
-from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
+from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2, Mask
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import Contacts, contacts, padded_positions
 from ..pairing.members import ensemble_of
@@ -21,7 +21,7 @@ from ..structure.polymers import Polymers
 from .interfaces import APART, require_chains
 from .measure import Measure, Score
 from .stereochemistry import plausible_atoms
-from .stereochemistry_ost import plausible_atoms_ost
+from .stereochemistry_ost import plausible_atoms_ost, unnumbered_breaks
 
 RADIUS = 15.0  # Å
 _EXCHANGES = partner_slots(EQUIVALENT_ATOMS | PHOSPHATE_OXYGENS)
@@ -141,10 +141,19 @@ def _classic_model(comparison: Comparison) -> Checked:
     return gather_kept(model.coordinates, plausible_atoms(model, comparison.residue_map), comparison.atom_map)
 
 
+def _breaks(target: Target) -> Mask:
+    return unnumbered_breaks(target.whole)[target.kept]
+
+
 def _newer_model(comparison: Comparison) -> Checked:
-    """A model that is numbered like the target must have no break between consecutive numbers, as in CASP."""
-    model, matched = comparison.model, comparison.matched
-    by_number = np.array_equal(model.number[comparison.residue_map[matched]], comparison.target.unit.number[matched])
+    """A model that is numbered like the target must have no break between consecutive numbers, as in CASP.
+
+    It may break where the target does.
+    """
+    model, target, matched = comparison.model, comparison.target, comparison.matched
+    partners = comparison.residue_map[matched]
+    by_number = np.full(len(model), np.array_equal(model.number[partners], target.unit.number[matched]))
+    by_number[partners[target.derived(_breaks)[matched]]] = False
     return gather_kept(model.coordinates, plausible_atoms_ost(model, by_number=by_number), comparison.atom_map)
 
 

@@ -18,7 +18,7 @@ from ..chemistry.components import (
 )
 from ..kernels.residues import MODIFIED
 from ..kernels.stereochemistry import TYPES_PER_KIND, bad_geometry, survivors, typed_atoms
-from ..kernels.types import Floats2, Ints, Ints2, Mask
+from ..kernels.types import Floats, Floats2, Ints, Ints2, Mask
 from ..pairing.atoms import compared_atoms
 from ..structure.polymers import Polymers
 from .stereochemistry import CLASH_ELEMENTS, Restraints, clashes, link_atoms, restraints
@@ -75,16 +75,28 @@ def _slots(structure: Polymers) -> tuple[Ints2, Ints]:
     return slots, kinds
 
 
-def _bad_links(structure: Polymers, links: Ints, tables: Restraints, by_number: bool) -> Mask:
+def _stretch(structure: Polymers, links: Ints) -> Floats:
+    """For each residue, how far its link exceeds the longest bond. NaN if it has no link, or lacks one of the atoms."""
+    lengths = np.linalg.norm(
+        structure.coordinates[links] - structure.coordinates[structure.starts[: len(links)]], axis=1
+    )
+    longest = np.where(structure.kind > UNKNOWN, LONGEST_PHOSPHATE_BOND, LONGEST_PEPTIDE_BOND)
+    return np.where(links >= 0, lengths - longest, np.nan)
+
+
+def unnumbered_breaks(structure: Polymers) -> Mask:
+    """Whether the chain breaks before each residue, although its number is the next."""
+    return np.append(False, np.diff(structure.number) == 1) & (_stretch(structure, link_atoms(structure)) >= 0)
+
+
+def _bad_links(structure: Polymers, links: Ints, tables: Restraints, by_number: Mask | bool) -> Mask:
     """Whether each atom is in a bad bond or angle between residues. At a chain break there is none."""
     xyz, starts = structure.coordinates, structure.starts
     seconds = np.flatnonzero(links >= 0)
     firsts, kind = structure.atom_residues[links[seconds]], structure.kind[seconds]
     is_nucleic = kind > UNKNOWN
-    lengths = np.linalg.norm(xyz[links[seconds]] - xyz[starts[seconds]], axis=1)
-    is_bonded = lengths < np.where(is_nucleic, LONGEST_PHOSPHATE_BOND, LONGEST_PEPTIDE_BOND)
-    if by_number:
-        is_bonded |= structure.number[seconds] == structure.number[firsts] + 1
+    is_next = structure.number[seconds] == structure.number[firsts] + 1
+    is_bonded = (_stretch(structure, links)[seconds] < 0) | (is_next & np.broadcast_to(by_number, len(links))[seconds])
     is_bonded &= is_nucleic == (structure.kind[firsts] > UNKNOWN)
     atoms = _LINK_SLOTS[is_nucleic.astype(int)] + starts[np.column_stack([firsts, seconds])].repeat([3, 4], axis=1)
     kinds = np.where(is_nucleic, _NUCLEIC, np.where(kind == COMPONENT_INDEX["GLY"], _GLYCINE, _PLAIN))
@@ -96,11 +108,11 @@ def _bad_links(structure: Polymers, links: Ints, tables: Restraints, by_number: 
     return bad_geometry(xyz, atoms[is_bonded], kinds[is_bonded], tables.tests, tables.ranges, True)
 
 
-def plausible_atoms_ost(structure: Polymers, *, by_number: bool = False) -> Ints:
+def plausible_atoms_ost(structure: Polymers, *, by_number: Mask | bool = False) -> Ints:
     """The polymer atoms that pass. All tests see the whole structure, and a bad angle faults all its three atoms.
 
-    A fault in the backbone removes the residue, and any other the side chain or base. With `by_number`, residues with
-    consecutive numbers count as bonded however far apart they are.
+    A fault in the backbone removes the residue, and any other the side chain or base. The residues that `by_number`
+    marks count as bonded to the one with the number before theirs, however far away it is.
     """
     (tables, link_tables, limits), xyz, links = _tables(), structure.coordinates, link_atoms(structure)
     slots, kinds = _slots(structure)
