@@ -123,6 +123,55 @@ def test_the_atoms_of_a_modified_nucleotide_pair_by_name(hetero_last, tmp_path, 
     assert values(target, RNA[0]).expected["lddt_unchecked"] == pytest.approx(1 - lost, abs=1e-5)
 
 
+def test_a_note_names_the_modifications_that_the_model_lacks(tmp_path):
+    modified, plain = save(tmp_path / "modified.pdb", with_methyl(RNA[0])), save(tmp_path / "plain.pdb", RNA[0])
+    assert "plain nucleotides for OMG" in one_row(modified, plain, measures="lddt")["note"]
+    assert not one_row(modified, modified, measures="lddt")["note"]
+
+
+def test_a_modified_nucleotide_whose_name_begins_with_d_may_be_dna(tmp_path):
+    """DDG is the dideoxyguanosine that ends a primer."""
+    lines = [put(line, 18, "DDG") if number(line) == 11 else line for line in chain(COMPLEX[0], "B")]
+    assert read_structure(save(tmp_path / "m.pdb", lines)).polymers.types == {"dna"}
+
+
+def test_a_strand_with_other_sugars_is_the_same_molecule(tmp_path, values):
+    """Half of the residues have 2'-fluoro or 2'-deoxy sugars, as the pyrimidines of an aptamer do."""
+    renamed = [put(line, 18, line[19] + "FZ") if line[19] in "CU" else line for line in RNA[0]]
+    fluoro = [put(line, 13, " F2'") if line[12:20] in (" O2' CFZ", " O2' UFZ") else line for line in renamed]
+    assert read_structure(save(tmp_path / "read.pdb", fluoro)).polymers.types == {"rna"}
+    deoxy = [line for line in fluoro if line[12:16] != " F2'"]
+    for target in (fluoro, deoxy):
+        assert values(target, renumbered(RNA[0], lambda n: n + 3), "rmsd_ca").expected["matched"] == 14
+
+
+def test_dna_that_is_predicted_as_rna_gets_a_note_and_pairs_by_its_bases(tmp_path, values):
+    rna = [put(line, 19, " " + line[19].replace("T", "U")) if is_nucleotide(line) else line for line in COMPLEX[0]]
+    cut = renumbered([line for line in chain(COMPLEX[0], "B") if number(line) > 2], lambda n: n - 2)
+    assert values(chain(COMPLEX[0], "A") + cut, rna, "rmsd_ca", mapping="B:B").expected["rmsd_ca"] < 1e-3
+    assert "the model's RNA with the target's DNA" in one_row(tmp_path / "t.pdb", tmp_path / "m.pdb")["note"]
+
+
+def test_a_model_may_break_where_the_target_does(values):
+    stem = renumbered([line for line in RNA[0] if not 5 < number(line) < 10], lambda n: n if n < 6 else n - 4)
+    assert values(stem, stem, "lddt").expected["lddt"] == 1
+    # Where the target is whole, the break costs the residues on both sides of it.
+    broken = [line for line in RNA[0] if number(line) < 8] + shifted([x for x in RNA[0] if number(x) >= 8], 3)
+    found = values(RNA[0], broken, "lddt,lddt_unchecked").expected
+    assert found["lddt"] < 0.8 * found["lddt_unchecked"]
+
+
+def test_of_two_duplexes_the_chosen_strands_are_paired_with_each_other(tmp_path):
+    """Each of the target's duplexes has one of the model's strands exactly."""
+    strands = [(0, "B", 0), (1, "C", 0), (2, "B", 60), (0, "C", 60)]
+    lines = [
+        in_chain(shifted(chain(COMPLEX[at], name), by), to) for (at, name, by), to in zip(strands, "ABCD", strict=True)
+    ]
+    model = chain(COMPLEX[0], "B") + shifted(chain(COMPLEX[0], "C"), 3)
+    row = one_row(save(tmp_path / "t.pdb", list(itertools.chain(*lines))), save(tmp_path / "m.pdb", model))
+    assert row["chains"] in ("A,B", "C,D")
+
+
 def test_a_free_nucleotide_is_a_ligand(tmp_path):
     free = [put(put(line, 1, "HETATM"), 18, "GMP") for line in RNA[0] if number(line) == 9]
     structure = read_structure(save(tmp_path / "m.pdb", RNA[0] + renumbered(shifted(free, 4), lambda _: 15)))
@@ -195,6 +244,13 @@ def test_chains_map_only_within_one_kind_of_polymer(rng, tmp_path):
     protein = save(tmp_path / "p", chain(COMPLEX[0], "A"))
     assert "it is protein, but the target is DNA and RNA" in one_row(target, protein, pair="order")["note"]
     assert "pairs a protein with a nucleic acid" in one_row(target, protein, mapping="R:A")["note"]
+
+
+def test_one_deoxy_sugar_does_not_make_a_guide_the_dna_strand(rng, tmp_path):
+    sequence, rna, dna = "GACGCAGGCAGCAACGGACG", walk(rng, 20), walk(rng, 20) + 10
+    guide = [put(line, 19, "D") if number(line) == 5 else line for line in strand(sequence, rna, "R", 1, "R")]
+    model = save(tmp_path / "m", strand(sequence, dna, "X", 1, "R") + strand(sequence, rna, "Y"))
+    assert "model chain X used" in one_row(save(tmp_path / "t", guide), model)["note"]
 
 
 def test_a_short_strand_is_not_found_in_a_long_one_by_chance(rng, tmp_path):

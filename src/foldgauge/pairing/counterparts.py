@@ -137,14 +137,19 @@ def _scores(target: Target, chains: Sequence[Polymers], pairings: Pairings) -> F
             elif not has_match:
                 level = _EQUAL_LENGTH if len(part.whole) == len(chains[column]) else _POSSIBLE
                 scores[row, column] = level + pairing.identical / pairing.paired
-    is_mutated = any(pairing and pairing.different for row in pairings for pairing in row)
+    is_mutated = target.unit.has_nucleotides or any(
+        pairing and pairing.different for row in pairings for pairing in row
+    )
     if is_mutated and max((is_best := scores == _BEST).sum(axis=0).max(), is_best.sum(axis=1).max()) > 1:
         scores[is_best & _has_closer_match([part.whole for part in parts], chains, pairings)] = _SIMILAR
     return scores
 
 
 def _has_closer_match(chains: Sequence[Polymers], model_chains: Sequence[Polymers], pairings: Pairings) -> Mask2:
-    """Whether either of two chains has another partner with fewer mutations, as among paralogues."""
+    """Whether either of two chains has another partner with fewer mutations, as among paralogues.
+
+    Another sugar counts as a mutation here.
+    """
     # For each chain and each possible partner, which of the chain's residues are paired, and which are mutated.
     of_target = [np.zeros((2, len(model_chains), len(chain)), bool) for chain in chains]
     of_model = [np.zeros((2, len(chains), len(chain)), bool) for chain in model_chains]
@@ -152,9 +157,10 @@ def _has_closer_match(chains: Sequence[Polymers], model_chains: Sequence[Polymer
         for a, pairing in enumerate(row):
             if pairing and pairing.is_same_molecule:
                 paired = np.flatnonzero(pairing.residue_map >= 0)
-                x, y = chains[i].symbols[paired], model_chains[a].symbols[pairing.residue_map[paired]]
-                marks = [np.ones(len(paired), bool), (x != y) & (x != UNKNOWN) & (y != UNKNOWN)]
-                of_target[i][:, a, paired] = of_model[a][:, i, pairing.residue_map[paired]] = marks
+                chain, other, partners = chains[i], model_chains[a], pairing.residue_map[paired]
+                are_known = (chain.symbols[paired] != UNKNOWN) & (other.symbols[partners] != UNKNOWN)
+                marks = [np.ones(len(paired), bool), are_known & (chain.kind[paired] != other.kind[partners])]
+                of_target[i][:, a, paired] = of_model[a][:, i, partners] = marks
     beaten = np.array([_beaten(*marks) for marks in of_target]) | np.array([_beaten(*marks) for marks in of_model]).T
     return np.asarray(beaten)
 

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..chemistry.components import COMPONENTS, NAMES, STANDARD_SIZES, UNKNOWN
+from ..chemistry.components import COMPONENTS, NAMES, NUCLEIC_ACIDS, STANDARD_SIZES, UNKNOWN
 from ..errors import UndefinedError
 from ..kernels.residues import TERMINAL_OXYGENS
 from ..kernels.screening import handedness, long_steps
 from ..kernels.types import Ints
 from ..options import Options
-from ..structure.others import describe_others
+from ..structure.others import describe_names, describe_others
 from ..structure.polymers import Polymers
 from ..structure.structure import chain_label
 from ..structure.superposition import least_squares
@@ -34,6 +34,7 @@ def pairing_notes(
     return [
         *_chain_notes(given, model, found, columns, options),
         *_split_notes(found.model),
+        *_sugar_notes(given, found, columns),
         *_residue_notes(found, columns, residue_map),
         *left_out(model, with_ligands=not given.has_ligands),
         *_cautions(found, residue_map),
@@ -58,6 +59,15 @@ def _split_notes(model: Polymers) -> Iterator[str]:
     if len(set(model.chain_names)) < len(model.chain_names):
         split = sorted(name for name, count in Counter(model.chain_names).items() if count > 1)
         yield f"model {_chains(split)} split into its molecules"
+
+
+def _sugar_notes(given: Target, found: Counterparts, columns: list[int]) -> Iterator[str]:
+    if given.unit.has_nucleotides and found.model.has_nucleotides:
+        paired = {name for name, column in zip(found.target.unit.chain_names, columns, strict=True) if column >= 0}
+        lacking = {chain.type for chain in given.unit.chains if chain.name not in paired} & NUCLEIC_ACIDS
+        spare = {chain.type for at, chain in enumerate(found.model.chains) if at not in columns} & NUCLEIC_ACIDS
+        if lacking and spare and lacking.isdisjoint(spare):
+            yield f"only a mapping pairs the model's {spare.pop().upper()} with the target's {lacking.pop().upper()}"
 
 
 def _chain_notes(
@@ -98,13 +108,14 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
             name = chain_label(unit.chain_names[row])
             yield f"chain {name} is a repeat that pairs as well elsewhere, so number the model as the target is"
     leftovers: list[tuple[Ints, Ints]] = []
-    is_changed = np.zeros(len(unit), bool)
+    is_changed, differs = np.zeros(len(unit), bool), (residue_map >= 0) & (model.kind[residue_map] != unit.kind)
     for row, column, pairing in used:
         residues, model_residues = unit.chain_residues[row], model.chain_residues[column]
         if (
             pairing.identical == pairing.paired
             and pairing.paired in (len(parts[row].whole), len(model_residues))
             and pairing.is_same_molecule
+            and not (unit.has_nucleotides and differs[residues].any())
         ):
             continue
         whole, chain = parts[row].whole, model.take(model_residues)
@@ -131,7 +142,7 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
         if all(map(len, unpaired)):
             leftovers.append(unpaired)
     if is_changed.any():
-        changed = np.flatnonzero(is_changed & (residue_map >= 0) & (model.kind[residue_map] != unit.kind)).tolist()
+        changed = np.flatnonzero(is_changed & differs).tolist()
         if listed := _listed(
             f"{_prefix(unit, at)}{unit.label(at)}>{COMPONENTS[model.kind[residue_map[at]]].name}" for at in changed
         ):
@@ -143,8 +154,8 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
 
 def _has_other_register(chain: Polymers, model: Polymers, column: int, residue_map: Ints) -> bool:
     """Whether the paired stretch of either strand occurs in that strand a second time."""
-    paired, model_kinds = np.flatnonzero(residue_map >= 0), model.kind[model.chain_residues[column]]
-    for kinds, places in ((chain.kind, paired), (model_kinds, residue_map[paired])):
+    paired, model_kinds = np.flatnonzero(residue_map >= 0), model.symbols[model.chain_residues[column]]
+    for kinds, places in ((chain.symbols, paired), (model_kinds, residue_map[paired])):
         sequence = kinds.astype(np.uint8).tobytes()
         stretch = sequence[places.min() : places.max() + 1]
         if sequence.find(stretch) != sequence.rfind(stretch):
@@ -176,6 +187,11 @@ def _cautions(found: Counterparts, residue_map: Ints) -> Iterator[str]:
             yield f"the {side} looks split across a periodic box after {where}; make its chains whole first"
     if names := _listed(dict.fromkeys([*modified, *_modified(model, residue_map)])):
         yield f"only the parent's atoms are compared in {names}"
+    if (unit := target.unit).has_nucleotides:
+        is_plain = (residue_map >= 0) & ~model.is_modified[residue_map]
+        extended = unit.residues["name"][: len(unit)][unit.is_modified & unit.has_further_atoms & is_plain]
+        if names := describe_names(name.decode("latin-1") for name in extended.tolist()):
+            yield f"the model has plain nucleotides for {names}, whose further atoms count as missing"
 
 
 def _findings(target: Target) -> tuple[bool, str, list[str]]:

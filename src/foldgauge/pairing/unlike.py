@@ -112,7 +112,7 @@ def _by_homology(target: Polymers, model: Polymers) -> Pairing:
     """A global alignment, for proteins by BLOSUM62."""
     import gemmi
 
-    names, model_names = ([COMPONENTS[kind].name for kind in chain.kind] for chain in (target, model))
+    names, model_names = ([COMPONENTS[kind].name for kind in chain.symbols] for chain in (target, model))
     scoring = gemmi.AlignmentScoring("s" if target.has_nucleotides else "b")
     cigar = gemmi.align_string_sequences(names, model_names, [], scoring).cigar_str()
     steps = np.array([step for count, step in re.findall("([0-9]+)([MID])", cigar) for _ in range(int(count))])

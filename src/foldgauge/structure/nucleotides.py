@@ -10,6 +10,7 @@ from .structure import Table
 
 _A, _C, _G, _U, _DT = (COMPONENT_INDEX[name] for name in ("A", "C", "G", "U", "DT"))
 _TO_DNA = UNKNOWN_DNA - UNKNOWN_RNA
+_AT_C2 = (b"O2'", b"F2'", b"F")  # A 2'-fluoro sugar stands for a ribose.
 
 
 def nucleotide_kinds(sites: Table, residue_of_site: Ints, kinds: Ints, chains: Ints, names: Table) -> Ints:
@@ -27,14 +28,14 @@ def nucleotide_kinds(sites: Table, residue_of_site: Ints, kinds: Ints, chains: I
     is_old &= ~in_chain((kinds > UNKNOWN_RNA) & ~is_unknown & (initials == b"D"))
     has_t, has_u = in_chain(kinds == _DT), in_chain(kinds == _U)
     is_dna = np.where(is_old, has_t, kinds > UNKNOWN_RNA)
-    is_open = (is_old & (has_t == has_u) & (kinds != _U)) | (is_unknown & (initials != b"D"))
+    is_open = (is_old & (has_t == has_u) & (kinds != _U)) | (kinds == UNKNOWN_RNA)
     bases, atoms = np.where(kinds > UNKNOWN_RNA, kinds - _TO_DNA, kinds), defaultdict[int, set[bytes]](set)
     records = np.flatnonzero(np.append(is_open | is_unknown, False)[residue_of_site])
     for residue, name in zip(residue_of_site[records].tolist(), sites["name"][records].tolist(), strict=True):
         atoms[residue].add(name.replace(b"*", b"'"))
     for residue, atom_names in atoms.items():
         if is_open[residue] and b"C2'" in atom_names:
-            is_dna[residue] = b"O2'" not in atom_names
+            is_dna[residue] = atom_names.isdisjoint(_AT_C2)
         if is_unknown[residue]:
             bases[residue] = _base(atom_names)
     return np.asarray(bases + _TO_DNA * is_dna)

@@ -12,7 +12,6 @@ from ..chemistry.components import (
     POLYMER_KINDS,
     POLYMERS,
     UNKNOWN,
-    UNKNOWN_DNA,
     UNKNOWN_RNA,
     MoleculeType,
 )
@@ -21,7 +20,7 @@ from .structure import Structure, View
 
 _FIFTH_OXYGEN = (b"OP3", b"O3P")  # of the phosphate at a 5' end
 _UNMODIFIED = frozenset(name.encode() for name in NUCLEOTIDE_NAMES)
-_SYMBOLS = np.array([UNKNOWN if kind in (UNKNOWN_RNA, UNKNOWN_DNA) else kind for kind in range(POLYMER_KINDS)])
+_SYMBOLS = np.array([*range(UNKNOWN + 1), *2 * [*range(UNKNOWN + 1, UNKNOWN_RNA), UNKNOWN]])
 
 
 class Polymers(Structure):
@@ -52,7 +51,7 @@ class Polymers(Structure):
 
     @View
     def symbols(self) -> Ints:
-        """`kind`, as sequences are compared: a nucleotide without a known base is `UNKNOWN`, as UNK is."""
+        """`kind`, as sequences are compared: DNA has the kinds of RNA, and an unknown base is `UNKNOWN`, as UNK is."""
         return _SYMBOLS[self.kind] if self.has_nucleotides else self.kind
 
     @View
