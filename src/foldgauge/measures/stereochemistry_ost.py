@@ -86,7 +86,8 @@ def _stretch(structure: Polymers, links: Ints) -> Floats:
 
 def unnumbered_breaks(structure: Polymers) -> Mask:
     """Whether the chain breaks before each residue, although its number is the next."""
-    return np.append(False, np.diff(structure.number) == 1) & (_stretch(structure, link_atoms(structure)) >= 0)
+    is_next = np.append(False, np.diff(structure.number) == 1)
+    return np.asarray(is_next & (_stretch(structure, link_atoms(structure)) >= 0))
 
 
 def _bad_links(structure: Polymers, links: Ints, tables: Restraints, by_number: Mask | bool) -> Mask:
