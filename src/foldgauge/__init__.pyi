@@ -41,6 +41,8 @@ from .structure.structure import Structure as Structure
 from .structure.superposition import Superposition as Superposition
 from .workflows.benchmark import Benchmark as Benchmark
 from .workflows.benchmark import benchmark as benchmark
+from .workflows.ema import EmaResult as EmaResult
+from .workflows.ema import ema as ema
 from .workflows.ensembles import EnsembleResult as EnsembleResult
 from .workflows.ensembles import nmr_ensemble as nmr_ensemble
 from .workflows.ensembles import pdb_ensemble as pdb_ensemble

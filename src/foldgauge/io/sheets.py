@@ -8,7 +8,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeGuard
 
 import polars as pl
@@ -40,6 +40,8 @@ class Sheet:
     cells: pl.DataFrame
     separator: str = ""
     """The separator is empty for a data frame, and a line end for a bare list."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """Each column's heading as it was written."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
@@ -90,6 +92,12 @@ def _without(cells: pl.Series, blanks: list[str]) -> pl.Series:
     return cells.to_frame().select(pl.when(~pl.first().is_in(blanks)).then(pl.first())).to_series()
 
 
+def column_name(heading: str) -> str:
+    """Normalise a heading, so that `GDT-TS (%)` is `gdt_ts`."""
+    bare = _UNIT.sub("", heading.strip().lower())
+    return _GAP.sub("_", bare).lstrip("#_") or bare
+
+
 @dataclass(frozen=True)
 class _Columns:
     needed: Collection[Collection[str]]
@@ -101,8 +109,7 @@ class _Columns:
 
     def names(self, headings: Iterable[str]) -> list[str]:
         """Normalise headings to column names. An alias stands for a column only where that column is absent."""
-        bare = (_UNIT.sub("", heading.strip().lower()) for heading in headings)
-        names = [_GAP.sub("_", heading).lstrip("#_") or heading for heading in bare]
+        names = list(map(column_name, headings))
         for at, name in enumerate(names):
             if name in self.aliases and self.aliases[name] not in names:
                 names[at] = self.aliases[name]
@@ -144,14 +151,15 @@ def read_sheet(
     columns, source = _Columns(needed, optional, aliases), as_source(source)
     if isinstance(source, pl.DataFrame):
         cells = pl.DataFrame([_as_text(column) for column in source if not column.dtype.is_nested()])
-        name, first, separator, names = "the data frame", 1, "", columns.names(cells.columns)
-        if not columns.key(names):
+        name, first, separator, headings = "the data frame", 1, "", cells.columns
+        if not columns.key(columns.names(headings)):
             raise InputError(f"{name} needs the columns {columns}")
     else:
         name = os.fspath(source)
-        lines = _read_text(name).split("\n", _HEADER_WITHIN)
-        at, separator, names = _header(name, lines[:_HEADER_WITHIN], columns)
-        first, cells = at + 2, _cells(name, "\n".join(lines[at + 1 :]), separator, len(names) + _SPARE)
+        lines = read_text(name).split("\n", _HEADER_WITHIN)
+        at, separator, headings = _header(name, lines[:_HEADER_WITHIN], columns)
+        first, cells = at + 2, _cells(name, "\n".join(lines[at + 1 :]), separator, len(headings) + _SPARE)
+    names = columns.names(headings)
     if twice := [heading for heading, count in Counter(names).items() if heading and count > 1]:
         raise InputError(f"{name}: two columns are named {twice[0]}")
     chosen = [pl.col(column).alias(heading) for column, heading in zip(cells.columns, names, strict=False) if heading]
@@ -162,7 +170,7 @@ def read_sheet(
     known = {"", *optional, *(column for choice in needed for column in choice)}
     if optional and (unused := [heading for heading in names if heading not in known]):
         _log.warning("%s: columns not used: %s. It may have %s.", name, ", ".join(unused), ", ".join(optional))
-    return Sheet(sheet.cells.filter(wanted), separator)
+    return Sheet(sheet.cells.filter(wanted), separator, dict(zip(names, map(str.strip, headings), strict=True)))
 
 
 def check_size(name: object, rows: int, columns: int) -> None:
@@ -178,7 +186,8 @@ def _as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def _read_text(name: str) -> str:
+def read_text(name: str) -> str:
+    """Read a file that may be compressed, with one kind of line end."""
     try:
         text = Source(name).read(MAX_TABLE_BYTES).decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -188,26 +197,27 @@ def _read_text(name: str) -> str:
 
 
 def _headers(lines: list[str], columns: _Columns) -> Iterator[tuple[int, str, list[str]]]:
-    """Yield the index, separator and column names of each line that has the needed columns."""
+    """Yield the index, separator and headings of each line that has the needed columns."""
     for at, line in enumerate(lines):
         for separator in _SEPARATORS if len(line) < _LONGEST_HEADER else ():
             if separator != "\t" and separator not in line:
                 continue
             spaced = " ".join(line.split()) if separator == " " else line
-            names = columns.names(next(csv.reader([spaced], delimiter=separator, skipinitialspace=True)))
-            if columns.key(names):
-                yield at, separator, names
+            headings = next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))
+            if columns.key(columns.names(headings)):
+                yield at, separator, headings
                 break
 
 
 def _header(name: str, lines: list[str], columns: _Columns) -> tuple[int, str, list[str]]:
     """A title such as "Units" or "Scores by unit group" can pass for a header, so the least doubtful one is taken."""
     doubtful = []
-    for at, separator, names in _headers(lines, columns):
-        doubts = bool(columns.optional) and set(names).isdisjoint(columns.optional), separator == " "
+    for at, separator, headings in _headers(lines, columns):
+        names = set(columns.names(headings))
+        doubts = bool(columns.optional) and names.isdisjoint(columns.optional), separator == " "
         if not any(doubts):
-            return at, separator, names
-        doubtful.append((doubts, (at, separator, names)))
+            return at, separator, headings
+        doubtful.append((doubts, (at, separator, headings)))
     if doubtful:
         return min(doubtful)[1]
     listed = [list(choice) for choice in columns.needed if len(choice) == 1]

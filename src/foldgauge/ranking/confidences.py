@@ -13,7 +13,7 @@ CONFIDENCE_TABLE = pl.Schema(
     | {"units": pl.Int64, "across_units": pl.Float64, "ranked_units": pl.Int64}
     | dict.fromkeys(["within_units", "loss", "random_loss"], pl.Float64)
 )
-_FEWEST = 3  # Two points always have a correlation of 1 or -1.
+FEWEST_MODELS = 3  # Two points always have a correlation of 1 or -1.
 
 
 def top_ranked(grid: Grid, measure: Measure) -> pl.DataFrame:
@@ -31,7 +31,7 @@ def confidence_table(grid: Grid, measures: Sequence[Measure]) -> pl.DataFrame:
     for measure in measures:
         true, tops = pl.col(measure.name) * (1 if measure.higher_is_better else -1), top_ranked(grid, measure)
         for name in CONFIDENCES:
-            correlation = pl.when(pl.len() >= _FEWEST).then(pl.corr(name, true, method="spearman").fill_nan(None))
+            correlation = pl.when(pl.len() >= FEWEST_MODELS).then(pl.corr(name, true, method="spearman").fill_nan(None))
             across = tops.drop_nulls(name).group_by("predictor", maintain_order=True)
             rows = grid.rows.select("predictor", "position", name, measure.name).drop_nulls()
             units = rows.group_by("predictor", "position", maintain_order=True).agg(

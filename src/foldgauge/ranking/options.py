@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Models = Literal["first", "best"]
 Method = Literal["z", "density"]
+EMA_FORMULA = "0.5*pearson + 0.5*spearman + auroc + loss"
 
 
 @dataclass(frozen=True)

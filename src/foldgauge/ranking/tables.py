@@ -19,7 +19,7 @@ from .pool import listing
 
 Tables = SheetSource | Iterable[SheetSource]
 _ALIASES = lists.ALIASES | columns.ALIASES | {"np": "matched", "target_classification": "class"}
-_ENDINGS = (".tsv", ".csv", ".txt", ".parquet")
+TABLE_ENDINGS = (".tsv", ".csv", ".txt", ".parquet")
 _ALIGNMENT_COLUMNS = ("al0_p", "al4_p", "ali_p")  # The Prediction Center writes 0 in all three where LGA failed.
 
 
@@ -52,9 +52,9 @@ def table_files(source: SheetSource) -> Iterator[SheetSource]:
         yield Path(source, "scores.tsv")
     else:
         names = [path.name for path in Path(source).iterdir() if not path.name.startswith(".")]
-        tables = [name for name in names if without_compression(name).lower().endswith(_ENDINGS)]
+        tables = [name for name in names if without_compression(name).lower().endswith(TABLE_ENDINGS)]
         if not tables:
-            raise InputError(f"{source}: it holds no table ({', '.join(_ENDINGS)})")
+            raise InputError(f"{source}: it holds no table ({', '.join(TABLE_ENDINGS)})")
         if others := natural_order({*names} - {*tables}):
             logging.getLogger("foldgauge").warning("%s: not read as tables: %s.", source, listing(others))
         yield from (Path(source, name) for name in natural_order(tables))
@@ -69,8 +69,8 @@ def read_table(source: SheetSource, *needed: Collection[str], aliases: Mapping[s
             table = scan.collect()
         except (OSError, pl.exceptions.PolarsError) as error:
             raise InputError(f"{source}: it is not a readable Parquet file ({str(error).splitlines()[0]})") from None
-        cells = read_sheet(table, *needed, aliases=aliases).cells
-        return Sheet(cells.with_columns(pl.lit(os.fspath(source)).alias(FILE)))
+        sheet = read_sheet(table, *needed, aliases=aliases)
+        return Sheet(sheet.cells.with_columns(pl.lit(os.fspath(source)).alias(FILE)), headings=sheet.headings)
     return read_sheet(source, *needed, aliases=aliases)
 
 
@@ -94,7 +94,7 @@ def _scores(sheet: Sheet, measures: Sequence[Measure], used: Collection[str]) ->
     for measure in present:
         given = sheet.numbers(measure.name)
         if published:
-            failed = _failure_marks(sheet, measure, given)
+            failed = failure_marks(sheet, measure, given)
             given = given.set(failed, math.nan)
             # Some failed runs are `inf` or `nan`, which are read as empty cells.
             marked |= failed | ~sheet.cells[measure.name].cast(pl.Float64, strict=False).is_finite().fill_null(True)
@@ -127,7 +127,7 @@ def _rounding(measure: Measure) -> float:
     return 10.0 ** -max(measure.decimals, 2) + 1e-9
 
 
-def _failure_marks(sheet: Sheet, measure: Measure, given: pl.Series) -> pl.Series:
+def failure_marks(sheet: Sheet, measure: Measure, given: pl.Series) -> pl.Series:
     """Mark the rows in which the Prediction Center's value says that its program failed."""
     failed = (given == -1) & (measure.limits[0] > -1)
     if measure.name in _ALIGNMENT_COLUMNS:

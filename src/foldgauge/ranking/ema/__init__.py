@@ -1,0 +1,1 @@
+"""Estimates of model accuracy (CASP's EMA category): read them, match them to true scores, and grade them."""
