@@ -13,7 +13,8 @@ from .gdt import GDT_HA, GDT_TS
 from .inf import INF
 from .interfaces import ICS, IPS
 from .lcs import LCS, LGA_S3
-from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED, NEWER_LDDTS
+from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_OST, LDDT_UNCHECKED
+from .lddt_af3 import LDDT_AF3
 from .measure import Measure
 from .molprobity.score import MOLPROBITY
 from .pose import POSE_RMSD
@@ -42,7 +43,8 @@ CATALOGUE = (
     CAD_AA,
     ASE,
     *BETWEEN_CHAINS,
-    *NEWER_LDDTS,
+    LDDT_OST,
+    LDDT_AF3,
     *INF,
     POSE_RMSD,
 )

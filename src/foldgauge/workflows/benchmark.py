@@ -130,7 +130,7 @@ def benchmark(
         `ranking_score` and measures.
     measures : optional
         As in `score`. By default `lddt`, `tm_score` and `rmsd_ca`, and with complexes also `dockq`,
-        `dockq_wave`, `irmsd` and `lrmsd`.
+        `dockq_wave`, `irmsd` and `lrmsd`. Nucleic acids add `inf_all`.
     failures : {"count", "drop"}
         Whether a missing or failed prediction counts as the worst value, or is left out.
     clusters : path or data frame, optional
