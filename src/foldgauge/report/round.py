@@ -16,13 +16,12 @@ from ..ranking.options import Models
 from ..ranking.ranking import Ranking
 from ..ranking.units import interface_measure, main_measure, summarise_units
 from .comparisons import MAX_DENSITIES, Comparisons
-from .figures.ranking import TOP, head_to_head_matrix, labels, ranking_chart, raw_means
 from .figures.style import Drawing
 from .figures.templates import gains
 from .page import Table, table, write_page
+from .ranking import chart, group_labels, ranking_content, ranking_table
 from .views import Mapped, landscape_view
 
-_PAIRED_GROUPS = 10
 _NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from groups.tsv or --groups."
 
 
@@ -62,7 +61,7 @@ def write_round_report(
     >>> foldgauge.write_round_report(foldgauge.rank(scores, formula="gdt_ts"), "ranking.html")
     """
     require_replaceable([path])
-    compared, top = Comparisons(ranking), ranking.table.head(TOP)
+    compared = Comparisons(ranking)
     units, landscapes = (findings.units, findings.landscapes) if findings else (summarise_units(ranking), {})
     unassigned = pl.DataFrame(
         list(findings.not_assessed.items()) if findings else [], {"What": str, "Why": str}, orient="row"
@@ -75,18 +74,9 @@ def write_round_report(
         path,
         figures=findings.figures if findings else None,
         threads=threads,
-        ranking=ranking,
+        **ranking_content(ranking),
         notices=[*ranking.notices, *(findings.notices if findings else ())],
-        top=TOP,
-        leaders=ranking.table.filter(tier=1),
-        ranking_table=_ranking_table(ranking),
-        chart=_chart(ranking),
         variants=list(_variants(ranking)),
-        matrix=head_to_head_matrix(top, ranking.head_to_head["group", "other", "wins"])
-        if ranking.head_to_head["wins"].count()
-        else None,
-        means=raw_means(top, ranking.measures, 4),
-        pairs=_paired_table(ranking),
         errors=findings
         and table(findings.scores.filter(status="error"), {"unit": "Unit", "group": "Group", "note": "Cause"}),
         unassigned=table(unassigned),
@@ -107,10 +97,6 @@ def write_round_report(
     )
 
 
-def _chart(ranking: Ranking) -> Drawing:
-    return ranking_chart(ranking.table.head(TOP), ranking.rules.score_label)
-
-
 def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Table | None, str]]:
     """Yield each other ranking's title, file name, chart and table, or else the reason why there is none."""
     settings = ranking.rules.settings
@@ -125,7 +111,7 @@ def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Tabl
             except InputError:
                 yield *names, None, None, _NEEDS_MODELS
             else:
-                yield *names, _chart(other), _ranking_table(other), ""
+                yield *names, chart(other), ranking_table(other), ""
 
 
 def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
@@ -140,10 +126,6 @@ def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
     return table(rows, headings, dict.fromkeys(headings, measure.decimals))
 
 
-def _names(ranking: Ranking) -> dict[str, str]:
-    return dict(zip(ranking.groups["group"], labels(ranking.groups), strict=True))
-
-
 def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
     headings, decimals = {name: name.replace("_", " ").capitalize() for name in units.columns}, {}
     for measure in filter(None, (main_measure(ranking), interface_measure(ranking))):
@@ -153,34 +135,8 @@ def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
     if "gain" in headings:
         headings |= {"template_identity": "Identity (%)", "template_gdt_ts": "Template GDT_TS"}
     shown = units.with_columns(
-        pl.col("^best_(interface_)?group$").replace(_names(ranking)),
+        pl.col("^best_(interface_)?group$").replace(group_labels(ranking)),
         pl.col("^(best_model|template)$").str.replace(r".*[/\\]", ""),
         ranked=pl.col("unit").is_in(ranking.units).replace_strict({True: "yes", False: "no"}),
     )
     return table(shown, headings | {"ranked": "Ranked"}, decimals)
-
-
-def _ranking_table(ranking: Ranking) -> Table:
-    headings = {"rank": "Rank", "group": "Group", "name": "Name", "kind": "Kind", "units": "Units", "sum_z": "Sum of Z"}
-    headings |= {"mean_z": "Mean Z", "missing": "Missing", "interval": "Rank, 95%", "tier": "Tier"}
-    headings |= ranking.shown_means()
-    shown = ranking.table.with_columns(interval=pl.format("{} to {}", "rank_low", "rank_high"))
-    return table(shown, headings, {f"{measure.name}_mean": measure.decimals for measure in ranking.measures})
-
-
-def _paired_table(ranking: Ranking) -> Table:
-    """List each pair of the leading groups once, with the better group first."""
-    order = pl.Enum(ranking.table["group"])
-    first, second = (pl.col(name).cast(order).to_physical() for name in ("group", "other"))
-    pairs = ranking.head_to_head.filter(first < second, second < _PAIRED_GROUPS)
-    names, parts = _names(ranking), ("units", "difference", "low", "high", "p")
-    rows = [
-        (names[row["group"]], names[row["other"]], m.label, *(row[f"{m.name}_{part}"] for part in parts))
-        for row in pairs.iter_rows(named=True)
-        for m in ranking.measures
-    ]
-    schema = dict.fromkeys(["Group", "Other", "Measure"], str) | {"Units": int}
-    numbers = ["Difference", "Low", "High", "p"]
-    return table(
-        pl.DataFrame(rows, schema | dict.fromkeys(numbers, float), orient="row"), None, dict.fromkeys(numbers, 3)
-    )

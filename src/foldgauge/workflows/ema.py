@@ -134,5 +134,8 @@ def ema(
     if report:
         from ..report.ema import write_ema_report
 
-        write_ema_report(result.ranking, per_target, truth, paired, notices, report, threads)
+        # The ranking gives a group that is listed by name its number.
+        ids = dict(zip(judged["group"], result.ranking.scores["group"], strict=True))
+        points = paired.with_columns(pl.col("group").replace(ids), *truth.models["unit", "true"][paired["row"]])
+        write_ema_report(result.ranking, per_target, truth.measure, points, notices, report, threads)
     return result
