@@ -93,8 +93,8 @@ def _units(rows: pl.DataFrame) -> str:
     return listing(rows["unit"].unique().sort().to_list())
 
 
-def best_by_z(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> pl.DataFrame:
-    """Give every model its Z-scores, and keep each group's best model for each unit.
+def with_z_scores(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> pl.DataFrame:
+    """Give every model its Z-scores, and mark each group's best model for each unit as `is_counted`.
 
     A measure has no Z-scores in a unit where it has no weight.
     """
@@ -114,5 +114,6 @@ def best_by_z(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> pl.D
     z_columns = (pl.when(weights[name] > 0).then(pl.col(f"z_{name}").fill_null(floor).clip(floor)) for name in names)
     floored = combined(floor).alias("z"), *z_columns
     pool = pool.select("unit", "group", "number", "model", *floored, *signed, unfloored=combined(-1e6))
-    pool = pool.sort("z", "unfloored", "number", descending=[True, True, False]).unique(["unit", "group"], keep="first")
-    return pool.drop("unfloored").sort("unit", "group")
+    pool = pool.sort("z", "unfloored", "number", descending=[True, True, False])
+    pool = pool.with_columns(is_counted=pl.struct("unit", "group").is_first_distinct())
+    return pool.drop("unfloored").sort("unit", "group", "number")

@@ -18,7 +18,7 @@ from ..kernels.types import Floats2
 from ..measures.catalogue import INTERFACE
 from ..measures.measure import Measure
 from ..stats import bootstrap
-from .counting import EmptyMeasuresError, best_by_z, check_empty, ranked_measures
+from .counting import EmptyMeasuresError, check_empty, ranked_measures, with_z_scores
 from .formula import Formula
 from .lists import with_groups
 from .options import RankingOptions
@@ -40,6 +40,8 @@ class Ranking:
         A row for each group, best first, with its `rank`, `sum_z` and raw means, and their intervals.
     head_to_head : polars.DataFrame
         A row for each ordered pair of groups, on the units that both predicted.
+    z_scores : polars.DataFrame
+        A row for each model that competes, with its Z-scores, its raw scores, and whether it `is_counted`.
     scores, counted : polars.DataFrame
         All the rows that were read, and the models that count with their Z-scores.
     units, notices : list of str
@@ -77,7 +79,8 @@ class Ranking:
             self.notices.append(f"No group has a rank, since every run of {', '.join(weighted)} failed.")
         if candidates.is_empty():
             raise InputError("no scored model has the number 1; rank with --models best")
-        self.counted = best_by_z(candidates, rules, self.measures)
+        self.z_scores = with_z_scores(candidates, rules, self.measures)
+        self.counted = self.z_scores.filter("is_counted").drop("is_counted")
         if empty := pool.join(self.counted, on="unit", how="anti")["unit"].unique().sort().to_list():
             self.notices.append(f"Not ranked, since none of their models counts: {listing(empty)}.")
         self.units: list[str] = self.counted["unit"].unique().sort().to_list()

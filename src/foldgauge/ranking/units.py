@@ -1,4 +1,4 @@
-"""A round unit by unit: its median and best model, and the gain over its best template (Modi et al. 2016, Table I)."""
+"""A round unit by unit: its median and best model (Modi et al. 2016, Tables I and II), and its best template."""
 
 import os
 from collections.abc import Iterable
@@ -12,19 +12,20 @@ from ..io.sheets import read_sheet
 from ..measures.catalogue import INTERFACE
 from ..measures.measure import Measure
 from ..stats.density import density
+from .pool import one_row_per_model
 
 if TYPE_CHECKING:
     from .ranking import Ranking
 
 SUMMARY_FILE = "unit_summary.tsv"
 _MAX_DENSITIES = 2000  # units
+_ONLY_SERVERS = pl.col("kind").eq_missing("server").all()
 
 
 def best_scores(scores: pl.DataFrame, measures: Iterable[Measure]) -> pl.DataFrame:
     """Return each unit's best value of each measure, and whether only servers predicted the unit."""
     best = [pl.max(m.name) if m.higher_is_better else pl.min(m.name) for m in measures]
-    only_servers = pl.col("kind").eq_missing("server").all()
-    return scores.group_by("unit", maintain_order=True).agg(*best, only_servers=only_servers)
+    return scores.group_by("unit", maintain_order=True).agg(*best, only_servers=_ONLY_SERVERS)
 
 
 def main_measure(ranking: "Ranking") -> Measure:
@@ -46,11 +47,20 @@ def summarise_units(ranking: "Ranking", templates: pl.DataFrame | None = None) -
     summary = _medians_and_modes(ranking, measure)
     if templates is not None and measure.name == "gdt_ts":
         summary = _with_gains(summary, templates)
-    if interface is None or interface.name == measure.name:
-        return summary
-    value = pl.col(interface.name)
-    complexes = (
-        ranking.scores.drop_nulls(interface.name)
+    parts = []
+    if interface is not None and interface.name != measure.name:
+        parts.append(_interfaces(ranking.scores, interface.name))
+    if "gdt_ha" in ranking.scores and ranking.scores["gdt_ha"].count():
+        parts.append(_high_accuracy(ranking.scores).drop(set(summary.columns) - {"unit"}, strict=False))
+    for part in parts:
+        summary = summary.join(part, on="unit", how="left", maintain_order="left")
+    return summary
+
+
+def _interfaces(scores: pl.DataFrame, name: str) -> pl.DataFrame:
+    value = pl.col(name)
+    return (
+        scores.drop_nulls(name)
         .group_by("unit")
         .agg(
             value.median().name.prefix("median_"),
@@ -58,7 +68,24 @@ def summarise_units(ranking: "Ranking", templates: pl.DataFrame | None = None) -
             best_interface_group=pl.col("group").get(value.arg_max()),
         )
     )
-    return summary.join(complexes, on="unit", how="left", maintain_order="left")
+
+
+def _high_accuracy(scores: pl.DataFrame) -> pl.DataFrame:
+    """Return the median GDT_HA of each unit's first models, and its best model, as in Modi's Tables I and II."""
+    value = pl.col("gdt_ha")
+    try:
+        first = one_row_per_model(scores, ["gdt_ha"], first=True)[0].filter(number=1)
+    except InputError:  # The models have no numbers that tell which is a group's first.
+        first = scores.clear()
+    medians = first.group_by("unit").agg(median_first_gdt_ha=value.median())
+    pool = pl.when(_ONLY_SERVERS).then(pl.lit("servers")).otherwise(pl.lit("all"))
+    best = scores.group_by("unit").agg(
+        pl.col("pool").drop_nulls().first().fill_null(pool),
+        value.max().name.prefix("best_"),
+        pl.col("group", "number", "model").get(value.arg_max()).name.prefix("best_gdt_ha_"),
+    )
+    joined = best.join(medians, on="unit", how="left")
+    return joined.select("unit", "pool", "median_first_gdt_ha", "^best_.*$")
 
 
 def _medians_and_modes(ranking: "Ranking", measure: Measure) -> pl.DataFrame:

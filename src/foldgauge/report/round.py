@@ -132,11 +132,15 @@ def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
         for part in ("median", "best"):
             headings[f"{part}_{measure.name}"] = f"{part.capitalize()} {measure.label}"
             decimals[f"{part}_{measure.name}"] = measure.decimals
+    if "median_first_gdt_ha" in headings:
+        headings |= {"pool": "Open to", "median_first_gdt_ha": "Median GDT_HA of first models"}
+        headings |= {"best_gdt_ha": "Best GDT_HA", "best_gdt_ha_group": "Its group"}
+        headings |= {"best_gdt_ha_number": "Its number", "best_gdt_ha_model": "Its model"}
     if "gain" in headings:
         headings |= {"template_identity": "Identity (%)", "template_gdt_ts": "Template GDT_TS"}
     shown = units.with_columns(
-        pl.col("^best_(interface_)?group$").replace(group_labels(ranking)),
-        pl.col("^(best_model|template)$").str.replace(r".*[/\\]", ""),
+        pl.col("^best_(interface_|gdt_ha_)?group$").replace(group_labels(ranking)),
+        pl.col("^(best_(gdt_ha_)?model|template)$").str.replace(r".*[/\\]", ""),
         ranked=pl.col("unit").is_in(ranking.units).replace_strict({True: "yes", False: "no"}),
     )
     return table(shown, headings | {"ranked": "Ranked"}, decimals)

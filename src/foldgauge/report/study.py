@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..ensembles.study import Study
 from ..measures.measure import Measure
-from .figures.study import measure_against_reference, sd_against_mean, sd_by_length
+from .figures.study import flexibility_by_score, measure_against_reference, sd_against_mean, sd_by_length
 from .page import table, write_page
 
 
@@ -20,6 +20,7 @@ def write_study_report(study: Study, measures: Sequence[Measure], models: int, p
         models=models,
         ensembles=table(study.ensembles),
         binned=[(measure, sd_against_mean(study, measure)) for measure in measures],
+        flexibility=flexibility_by_score(study, reference),
         against=[(measure, measure_against_reference(study, reference, measure)) for measure in measures[1:]],
         lengths=sd_by_length(study, reference),
         sd_table=table(study.sd_table, None, precise),

@@ -40,7 +40,9 @@ def estimates_against_truth(points: Mapping[str, pl.DataFrame], label: str) -> F
         if len(true) > _DENSE:
             counts, x, y = np.histogram2d(estimates.to_numpy(), true.to_numpy(), _BINS)
             shades, extent = np.ma.masked_equal(counts.T, 0), (x[0], x[-1], y[0], y[-1])
-            panel.imshow(shades, "Blues", "log", "auto", "none", vmin=0.3, origin="lower", extent=extent)
+            panel.imshow(
+                shades, "Blues", "log", vmin=0.3, origin="lower", extent=extent, aspect="auto", interpolation="none"
+            )
         else:
             panel.plot(estimates, true, "o", color=BLUE, markersize=3, alpha=0.7, markeredgewidth=0)
         panel.set(title=short(method), xlabel="Estimate", ylabel=label)

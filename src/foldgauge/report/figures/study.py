@@ -49,6 +49,23 @@ def sd_against_mean(study: Study, measure: Measure) -> Figure:
 
 
 @drawing
+def flexibility_by_score(study: Study, measure: Measure) -> Figure:
+    """Plot how flexible the ensembles are whose models fall in each bin, as in the insets of Li's Figure 3."""
+    tables = study.sd_table.filter(measure=measure.name).partition_by("experiment")
+    figure, axes = panels(len(tables), 2, 3.6, 2.6)
+    for panel, table in zip(axes, tables, strict=True):
+        centres = (table["bin_low"] + table["bin_high"]) / 2
+        panel.plot(centres, table["self_gdt_sd"].to_numpy(), "o-", color=BLUE, label="All")
+        typical = table["self_gdt_sd_normalised"].to_numpy()
+        panel.plot(centres, typical, "s--", color=ORANGE, markersize=4, label="Typical ensembles")
+        panel.set(xlabel=f"Mean {measure.label}", ylabel="Mean SD of selfGDT", xlim=measure.bounds)
+        panel.set_ylim(0, 1.2 * panel.get_ylim()[1])
+        panel.set_title(EXPERIMENT_NAMES[table["experiment"][0]])
+        panel.legend(fontsize=7)
+    return figure
+
+
+@drawing
 def measure_against_reference(study: Study, reference: Measure, measure: Measure) -> Figure:
     figure, (means, sds) = panels(2, 2, 3.6, 3)
     diagonal = (measure.bounds[1] or 1) / (reference.bounds[1] or 1)

@@ -38,7 +38,8 @@ from .tasks import TargetSpec
 from .templates import align_templates
 
 _log = logging.getLogger("foldgauge")
-_FILES = ("scores.tsv", "ranking.tsv", "head_to_head.tsv", REPORT, SUMMARY_FILE, "landscapes.tsv", "templates.tsv")
+_RANKING_FILES = ("ranking.tsv", "head_to_head.tsv", "z_scores.tsv")
+_FILES = ("scores.tsv", *_RANKING_FILES, REPORT, SUMMARY_FILE, "landscapes.tsv", "templates.tsv")
 
 
 @dataclass(frozen=True)
@@ -175,6 +176,7 @@ def assess(
         write_frame(scores, new / "scores.tsv")
         write_frame(ranking.table, new / "ranking.tsv")
         write_frame(ranking.head_to_head, new / "head_to_head.tsv")
+        write_frame(ranking.z_scores, new / "z_scores.tsv")
         if templates is not None:
             write_frame(templates, new / "templates.tsv")
         units = summarise_units(ranking, templates)
