@@ -68,19 +68,19 @@ def unit_weights(pool: pl.DataFrame, formula: Formula) -> pl.DataFrame:
     return pool.select(**weights).select((pl.all() * scale).fill_nan(0))
 
 
-def check_empty(pool: pl.DataFrame, formula: Formula, measures: list[Measure]) -> list[str]:
+def check_empty(pool: pl.DataFrame, formula: Formula, measures: list[Measure], entry: str) -> list[str]:
     """Refuse a measure that most models lack, since it would reward merely having it. Other gaps get notices."""
     weights = unit_weights(pool, formula)
     pools = {weight.name: pool.filter(weight > 0) for weight in weights}
     counts = {name: count_empty(rows, name) for name, rows in pools.items()}
-    facts = {name: f"{name} is empty for {empty} of {of} models" for name, (empty, of) in counts.items() if empty}
+    facts = {name: f"{name} is empty for {empty} of {of} {entry}s" for name, (empty, of) in counts.items() if empty}
     if mostly := [name for name, (empty, of) in counts.items() if 2 * empty > of]:
         cause = f"but {' and '.join(facts[name] for name in mostly)}, which would all get the floor"
         raise _refusal(formula, mostly, cause, [measure.name for measure in measures if measure.name not in mostly])
     notices = [f"Empty values get the floor: {'; '.join(facts.values())}."] if facts else []
     for name, rows in pools.items():
         if units := _units(rows.filter(pl.col(name).is_null().all().over("unit"))):
-            notices.append(f"No model has {name} in {units}, so there it favours no group.")
+            notices.append(f"No {entry} has {name} in {units}, so there it favours no group.")
     if not formula.exceptions and (unused := [weight.name for weight in weights if (weight == 0).any()]):
         units = _units(pool.filter(weights.select(pl.any_horizontal(pl.all() == 0)).to_series()))
         notices.append(

@@ -71,7 +71,7 @@ class Ranking:
         """The formula's measures, and then those that only get raw means."""
         pool, repeated = one_row_per_model(pool, weighted, settings.models == "first")
         candidates = pool.filter(number=1) if settings.models == "first" else pool
-        self.notices += left_out + repeated + check_empty(candidates, rules.formula, self.measures)
+        self.notices += left_out + repeated + check_empty(candidates, rules.formula, self.measures, rules.entry)
         self._has_values = any(pool[name].count() for name in weighted)
         if self._has_values:
             candidates = candidates.filter(pl.any_horizontal(pl.col(weighted).is_not_null()))
@@ -269,7 +269,7 @@ def rank_by(tables: Tables, rules: Rules, members: pl.DataFrame | None = None) -
     if len(ranking.groups) > MAX_COMPARED_GROUPS:
         ranking.notices.append(f"Only the top {MAX_COMPARED_GROUPS} groups are compared head to head.")
     if idle := ranking.groups.join(ranking.counted, on="group", how="anti")["group"].to_list():
-        ranking.notices.append(f"Groups without a model that counts: {listing(idle)}.")
+        ranking.notices.append(f"Groups without a {rules.entry} that counts: {listing(idle)}.")
     for notice in ranking.notices:
         log.warning("%s", notice)
     ranking.notices[:0] = unread

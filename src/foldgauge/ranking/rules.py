@@ -27,6 +27,8 @@ class Rules:
     quantities: Mapping[str, Measure] = field(repr=False)
     averaged: Sequence[str] = ("gdt_ts", "lddt", "tm_score", *(measure.name for measure in INTERFACE))
     """These measures get raw means beside the formula's."""
+    entry: str = "model"
+    """What notices call a row of the scores."""
 
     @property
     def score_label(self) -> str:

@@ -1,5 +1,6 @@
 """The figures and tables that every page with a ranking has."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
@@ -37,10 +38,13 @@ def group_labels(ranking: Ranking) -> dict[str, str]:
     return dict(zip(ranking.groups["group"], labels(ranking.groups), strict=True))
 
 
-def ranking_table(ranking: Ranking, who: str = "group", unit: str = "unit") -> Table:
+def ranking_table(
+    ranking: Ranking, who: str = "group", unit: str = "unit", means: Mapping[str, str] | None = None
+) -> Table:
+    """`means` has the columns and headings of the raw means, if they are not to be the ranking's usual ones."""
     headings = {"rank": "Rank", "group": who.title(), "name": "Name", "kind": "Kind", "units": f"{unit.title()}s"}
     headings |= {"sum_z": "Sum of Z", "mean_z": "Mean Z", "missing": "Missing", "interval": "Rank, 95%", "tier": "Tier"}
-    headings |= ranking.shown_means()
+    headings |= means or ranking.shown_means()
     shown = ranking.table.with_columns(interval=pl.format("{} to {}", "rank_low", "rank_high"))
     return table(shown, headings, {f"{measure.name}_mean": measure.decimals for measure in ranking.measures})
 

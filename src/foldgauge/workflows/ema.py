@@ -13,7 +13,6 @@ from ..io.files import require_page_name
 from ..io.outputs import require_replaceable
 from ..io.provenance import recorded
 from ..io.sheets import SheetSource, column_name
-from ..measures.catalogue import BETWEEN_CHAINS
 from ..ranking.ema.estimates import QaScore, read_estimates
 from ..ranking.ema.files import find_tables
 from ..ranking.ema.grades import GRADES, grade, grade_measures
@@ -115,20 +114,17 @@ def ema(
         require_page_name(report)
         require_replaceable([report], [*true_files, *files])
     lower, notices = list(map(column_name, split_names(lower_is_better))), list[str]()
-    truth = read_truth(true_files, measure, lower, notices)
     options = {"formula": formula, "floor": floor, "units": units, "groups": groups, "seed": seed}
-    rules = replace(make_rules(options, grade_measures(truth.measure)), averaged=GRADES)
-    if not set(rules.formula.weights) <= set(GRADES):
-        raise InputError(f"the formula {formula!r} must be a weighted sum of {', '.join(GRADES)}")
-    is_interface = truth.measure.name in [measure.name for measure in BETWEEN_CHAINS]
-    qa_score = qa_score or ("interface" if is_interface else "overall")
-    paired = read_estimates(files, truth, true_files, qa_score, lower, notices)
-    methods = paired["group"].unique(maintain_order=True).to_list()
-    if unknown := [name for name in lower if name not in (truth.measure.name, *map(column_name, methods))]:
-        raise InputError(f"--lower-is-better names {unknown[0]}, which is neither the measure nor one of the methods")
-    per_target = grade(truth, paired, min_coverage, min_best, notices)
-    for notice in notices:
-        logging.getLogger("foldgauge").warning("%s", notice)
+    try:
+        truth = read_truth(true_files, measure, lower, notices)
+        rules = replace(make_rules(options, grade_measures(truth.measure)), averaged=GRADES, entry="result")
+        if not set(rules.formula.weights) <= set(GRADES):
+            raise InputError(f"the formula {formula!r} must be a weighted sum of {', '.join(GRADES)}")
+        paired = read_estimates(files, truth, true_files, qa_score, lower, notices)
+        per_target = grade(truth, paired, min_coverage, min_best, notices)
+    finally:  # The notices may explain an error.
+        for notice in notices:
+            logging.getLogger("foldgauge").warning("%s", notice)
     judged = per_target.filter(pl.col("loss").is_not_null().any().over("unit"))
     result = EmaResult(per_target, rank_by(judged.select("unit", "group", *GRADES), rules), notices)
     if report:

@@ -10,11 +10,12 @@ import polars as pl
 from ...errors import InputError
 from ...io.casp_qa import is_qa_file, read_qa
 from ...io.sheets import FILE, LINE, Sheet, SheetSource, column_name
+from ...measures.catalogue import BETWEEN_CHAINS
 from .. import columns
 from ..names import group_ids
 from ..pool import listing
 from ..tables import read_table
-from .files import ALIASES, target_and_method, word_key
+from .files import ALIASES, targets_and_methods
 from .matching import match_models, target_names, without_repeats
 from .truth import Truth
 
@@ -26,11 +27,12 @@ _DESCRIPTIONS = """
     rank target_length matched length index id unnamed:_0 # near_best
 """
 _NOT_ESTIMATES = {"", *_DESCRIPTIONS.split()}
+_VALUES = pl.Schema({"at": pl.UInt32, "estimate": pl.Float64, "group": pl.String})
 
 
 @dataclass(frozen=True)
 class _File:
-    """The rows of a file have `target`, `model`, `FILE` and `LINE`. Its values have `at`, `group` and `estimate`."""
+    """The rows of a file have `target`, `model`, `FILE` and `LINE`. Each of its `_VALUES` is `at` one of the rows."""
 
     rows: pl.DataFrame
     values: pl.DataFrame
@@ -40,32 +42,35 @@ def read_estimates(
     sources: Sequence[SheetSource],
     truth: Truth,
     true_sources: Sequence[SheetSource],
-    qa_score: QaScore,
+    qa_score: QaScore | None,
     lower: Collection[str],
     notices: list[str],
 ) -> pl.DataFrame:
     """Return the `row` of the true scores, the `group`, the value as `given`, and the `estimate`, which is higher
     for a better model. `lower` has the column names of the groups for which it must be turned around.
     """
-    targets = {word_key(name): name for name in target_names(truth.models["unit"])}
+    labels = targets_and_methods(sources, target_names(truth.models["unit"]))
     files, qa_sheets, unread = [], [], dict[str, None]()
     true_files = {_identity(source) for source in true_sources}
-    for source in sources:
+    for source, (target, method) in zip(sources, labels, strict=True):
         if not isinstance(source, pl.DataFrame) and is_qa_file(os.fspath(source)):
-            qa_sheets.append(_qa_sheet(source, *target_and_method(source, targets)))
+            qa_sheets.append(_qa_sheet(source, target, method))
             continue
         sheet = read_table(source, ["model"], aliases=_ALIASES)
-        # In a table that holds the true scores too, the other measures are no estimates.
+        # In a table that holds the true scores too, the other measures that need the target are no estimates.
         is_true = _identity(source) in true_files
         measures = [name for name in sheet.headings if is_true and _is_true_score(name, truth)]
-        files.append(_table(sheet, measures, *target_and_method(source, targets), unread))
-    if unread:
-        notices.append(f"These columns are not read as estimates: {listing(list(unread))}.")
+        files.append(_table(sheet, measures, target, method, unread))
+    methods = {method for file in files for method in file.values["group"].unique()}
+    if unused := [heading for heading in unread if heading not in methods]:
+        notices.append(f"These columns are empty, or are not read as estimates: {listing(unused)}.")
     if qa_sheets:
-        files.append(_qa_estimates(qa_sheets, qa_score, notices))
+        name = columns.ALIASES.get(truth.measure.name, truth.measure.name)
+        usual: QaScore = "interface" if name in [measure.name for measure in BETWEEN_CHAINS] else "overall"
+        files.append(_qa_estimates(qa_sheets, qa_score or usual, notices))
     if not any(len(file.values) for file in files):
-        raise InputError("there are no estimates; give a column `model`, and a column of numbers for each method")
-    return _turned(_matched(files, truth, notices), lower, notices)
+        raise InputError("there are no estimates; give QA files, or a table with `model` and a column for each method")
+    return _turned(_matched(files, truth, notices), {*lower} - {truth.measure.name}, notices)
 
 
 def _identity(source: SheetSource) -> object:
@@ -73,42 +78,48 @@ def _identity(source: SheetSource) -> object:
 
 
 def _is_true_score(name: str, truth: Truth) -> bool:
-    measure = columns.ALIASES.get(name, name).removesuffix("_sd")
-    return name == truth.measure.name or measure in columns.quantities() or name.startswith(("tmscore", "rmsd"))
+    measure = columns.quantities().get(columns.ALIASES.get(name, name).removesuffix("_sd"))
+    return name == truth.measure.name or name.startswith(("tmscore", "rmsd")) or bool(measure and measure.needs_target)
 
 
 def _table(sheet: Sheet, measures: list[str], target: str | None, method: str, unread: dict[str, None]) -> _File:
-    """Read a table with a column for each method, or with a column `method`."""
-    headings = {
-        name: text for name, text in sheet.headings.items() if name not in _NOT_ESTIMATES and name not in measures
-    }
-    names = [name for name in headings if name != "estimate" and not _has_numbers(sheet, name)]
-    unread |= dict.fromkeys(headings[name] for name in names if sheet.optional(name).count())
-    headings = {name: text for name, text in headings.items() if name not in names}
-    if "method" in sheet and "estimate" in headings:
-        unread |= dict.fromkeys(text for name, text in headings.items() if name != "estimate")
-        headings = {"estimate": ""}
-    if "method" in sheet and len(headings) > 1:
+    """Read a table with a column for each method, or with the columns `method` and `estimate`."""
+    rows = sheet.cells.select(
+        FILE,
+        LINE,
+        target=sheet.text("unit") if "unit" in sheet else pl.lit(target, pl.String),
+        model=sheet.text("model"),
+    )
+    offered = [name for name in sheet.headings if name not in _NOT_ESTIMATES and name not in measures]
+    names = [name for name in offered if name == "estimate" or _has_numbers(sheet, name)]
+    # Where each model has one row, `group` says who made the model, and not who judged it.
+    is_judge = "group" in sheet and "estimate" in names and rows.n_unique(["target", "model"]) < len(rows)
+    judges = "method" if "method" in sheet else "group" if is_judge else None
+    if judges and "estimate" in names:
+        names = ["estimate"]
+    elif judges and len(names) > 1:
         raise InputError(
-            f"{sheet.cells[FILE][0]}: it has a column `method`, so name its column of estimates `estimate`; "
-            f"it has {listing(list(headings.values()))}"
+            f"{rows[FILE][0]}: it has a column `method`, so name its column of estimates `estimate`; "
+            f"it has {listing([sheet.headings[name] for name in names])}"
         )
-    if list(headings) == ["estimate"]:
-        headings["estimate"] = method
-    values = [
-        pl.DataFrame({"estimate": sheet.numbers(name)})
-        .with_row_index("at")
-        .with_columns(group=sheet.required("method") if "method" in sheet else pl.lit(heading))
-        for name, heading in headings.items()
-    ]
-    long = pl.concat([pl.DataFrame(schema={"at": pl.UInt32, "estimate": pl.Float64, "group": pl.String}), *values])
-    long = long.drop_nulls("estimate")
-    is_used = pl.repeat(False, len(sheet.cells), eager=True).scatter(long["at"], True)
-    targets = sheet.text("unit") if "unit" in sheet else pl.lit(target, pl.String)
-    for column in ("model", "unit"):
-        if column in sheet:
-            sheet.refuse(is_used & sheet.text(column).is_null(), column, "is empty")
-    return _File(sheet.cells.select(FILE, LINE, target=targets, model=sheet.text("model")), long)
+    unread |= dict.fromkeys(sheet.headings[name] for name in offered if name not in names)
+    headings = {"estimate": method} if names == ["estimate"] else sheet.headings
+    parts = [_values(sheet, name, sheet.required(judges) if judges else pl.lit(headings[name])) for name in names]
+    values = pl.concat([_VALUES.to_frame(), *parts])
+    is_used = pl.repeat(False, len(rows), eager=True).scatter(values["at"], True)
+    sheet.refuse(is_used & rows["model"].is_null(), "model", "is empty")
+    if "unit" in sheet:
+        sheet.refuse(is_used & rows["target"].is_null(), "unit", "is empty")
+    return _File(rows, values)
+
+
+def _values(sheet: Sheet, column: str, groups: pl.Series | pl.Expr) -> pl.DataFrame:
+    """Read a column of estimates, in which CASP writes X for none."""
+    cells = sheet.cells[column]
+    if (is_none := cells.is_in(["X", "x"])).any():
+        sheet = Sheet(sheet.cells.with_columns(cells.set(is_none.fill_null(False), None)))
+    values = pl.DataFrame({"estimate": sheet.numbers(column)}).with_row_index("at")
+    return values.with_columns(group=groups).drop_nulls("estimate")
 
 
 def _has_numbers(sheet: Sheet, column: str) -> bool:
@@ -136,9 +147,8 @@ def _qa_estimates(files: list[tuple[str, pl.DataFrame]], qa_score: QaScore, noti
         qa_score = "overall"
     elif last["interface"].count():
         notices.append(f"The QA files' {qa_score} estimates are judged; see --qa-score.")
-    sheet = Sheet(last.with_columns(estimate=pl.col(qa_score).replace(["X", "x"], None)))
-    values = last.select(estimate=sheet.numbers("estimate"), group="method").with_row_index("at")
-    return _File(last.select(FILE, LINE, target="unit", model="model"), values.drop_nulls("estimate"))
+    values = _values(Sheet(last.rename({qa_score: "estimate"})), "estimate", last["method"])
+    return _File(last.select(FILE, LINE, target="unit", model="model"), values)
 
 
 def _matched(files: list[_File], truth: Truth, notices: list[str]) -> pl.DataFrame:
@@ -146,9 +156,15 @@ def _matched(files: list[_File], truth: Truth, notices: list[str]) -> pl.DataFra
     starts = pl.Series([0, *(len(file.rows) for file in files[:-1])]).cum_sum()
     values = pl.concat(file.values.with_columns(pl.col("at") + at) for file, at in zip(files, starts, strict=True))
     rows = rows.join(values, on="at", how="semi", maintain_order="left")
+    if truth.is_unnamed and rows["target"].n_unique() == 1:
+        rows = rows.with_columns(target=pl.lit(None, pl.String))
     found = match_models(truth.models, rows.select("target", "model").unique(maintain_order=True), notices)
     rows = rows.join(found, on=["target", "model"], nulls_equal=True, maintain_order="left")
-    values = values.with_columns(group_ids(values["group"])).join(rows["at", "row"], on="at", maintain_order="left")
+    values = values.with_columns(group_ids(values["group"]))
+    groups = values["group"].unique(maintain_order=True)
+    values = values.join(rows["at", "row"], on="at", maintain_order="left")
+    if lost := groups.filter(~groups.is_in(values["group"].unique().implode())).to_list():
+        notices.append(f"Not ranked, since the true scores have none of their models: {listing(lost)}.")
     if values.n_unique(["row", "group"]) < len(values):
         values = values.join(rows.drop("target"), on=["at", "row"], maintain_order="left")
         values = values.with_columns(unit=truth.models["unit"].gather(values["row"]))
@@ -159,6 +175,9 @@ def _matched(files: list[_File], truth: Truth, notices: list[str]) -> pl.DataFra
 def _turned(estimates: pl.DataFrame, lower: Collection[str], notices: list[str]) -> pl.DataFrame:
     known = {name for name, measure in columns.quantities().items() if not measure.higher_is_better}
     names = {group: column_name(group) for group in estimates["group"].unique(maintain_order=True)}
+    if unknown := sorted({*lower} - {*names.values()}):
+        methods = listing(list(names))
+        raise InputError(f"--lower-is-better names {unknown[0]}, which is neither the measure nor a method ({methods})")
     turned = [group for group, name in names.items() if name in lower or columns.ALIASES.get(name, name) in known]
     if turned:
         notices.append(f"A lower estimate means a better model for {listing(turned)}.")

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -18,7 +18,7 @@ from ..pool import listing
 from ..tables import TABLE_ENDINGS, Tables
 
 ALIASES = dict.fromkeys(["model_name", "model_id", "decoy", "description", "file", "filename"], "model")
-ALIASES |= dict.fromkeys(["target", "target_id", "target_name"], "unit")
+ALIASES |= dict.fromkeys(["target", "target_id", "target_name", "pdb_id", "entry_id"], "unit")
 _OUTPUT_TABLES = ("scores.tsv", "samples.tsv")  # of `assess` and `benchmark`
 _SCORES = re.compile(r"(?i)[\W_]*(?:quality|true)?[\W_]*scores$")
 _WORD = re.compile(r"[^\W_]+")
@@ -70,7 +70,22 @@ def word_key(name: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(name_key(name)))
 
 
-def target_and_method(source: SheetSource, targets: Mapping[tuple[str, ...], str]) -> tuple[str | None, str]:
+def targets_and_methods(sources: Sequence[SheetSource], names: Iterable[str]) -> list[tuple[str | None, str]]:
+    """Read each file's target, which is one of `names`, and its method. They serve where the file states none.
+
+    Beside files that are named after targets, one that is not is for a target without true scores.
+    """
+    targets = {word_key(name): name for name in names}
+    found = [_target_and_method(source, targets) for source in sources]
+    folders = [None if isinstance(source, pl.DataFrame) else Path(source).parent for source in sources]
+    by_target = {folder for folder, (target, _) in zip(folders, found, strict=True) if target}
+    return [
+        (file_labels(source)[0] if target is None and folder in by_target else target, method)
+        for source, folder, (target, method) in zip(sources, folders, found, strict=True)
+    ]
+
+
+def _target_and_method(source: SheetSource, targets: Mapping[tuple[str, ...], str]) -> tuple[str | None, str]:
     """Read both from the names of a file and its folder, as in `voro/T1.csv`, `T1/voro.csv` or `T1_voro.csv`.
 
     `targets` are listed by their `word_key`. Of several that a name holds, the longest counts.

@@ -46,10 +46,10 @@ def grade(
         "unit", "group", "models", "estimated", pl.when(reason.is_null()).then(pl.col(GRADES)), "unit_note",
         note=reason.fill_null(undefined),
     )  # fmt: skip
-    said = list(_gaps(table, min_coverage)) + _reversed(table)
+    gaps = _gaps(table, min_coverage)
     if not table["loss"].count():
-        raise InputError(" ".join(["no estimates can be judged.", *notices, *said]).removesuffix("."))
-    notices += said
+        raise InputError(" ".join(["no estimates can be judged.", *gaps]).removesuffix("."))
+    notices += gaps + _reversed(table)
     return table.drop("unit_note")
 
 

@@ -69,7 +69,7 @@ class Models:
     def find(self, target: str | None, key: str, model: str) -> list[int]:
         """Return the model's rows of true scores, one for each unit. One of the two paths must end with the other."""
         units = None if target is None else self._units.get(name_key(target), set())
-        if not units and (len(self._units) == 1 or _CASP_MODEL.match(key.rpartition("/")[2])):
+        if not units and _CASP_MODEL.match(key.rpartition("/")[2]):
             units = None  # The model's name is enough, however its target is spelled.
         places = [self._paths.get(key), self._ends.get(key), *map(self._paths.get, _path_ends(key))]
         for by_unit in filter(None, places):

@@ -24,6 +24,8 @@ class Truth:
     measure: Measure
     models: pl.DataFrame
     """A row for each model of each unit, with `unit`, `model`, its `key`, and its `true` score, which may be null."""
+    is_unnamed: bool
+    """Whether all the models are of one target, which only the file's name gave a name to."""
 
 
 def read_truth(sources: Sequence[SheetSource], measure: str, lower: Collection[str], notices: list[str]) -> Truth:
@@ -50,7 +52,11 @@ def read_truth(sources: Sequence[SheetSource], measure: str, lower: Collection[s
             notices.append(f"Higher is taken to be better for {name}. If it is not, name it in --lower-is-better.")
     models = sheet.cells.select(FILE, LINE, unit=one_spelling(sheet.cells["unit"]), model=sheet.text("model"))
     models = models.with_columns(key=model_keys(models["model"]), true=values)
-    return Truth(chosen, without_repeats(models, ["unit", "key"], "true", "true scores", notices).drop(FILE, LINE))
+    is_unnamed = len(sheets) == 1 and sheet.cells["_unnamed"].all()
+    if is_unnamed:
+        notices.append("The true scores have no column `target`, so all their models count as those of one target.")
+    models = without_repeats(models, ["unit", "key"], "true", "true scores", notices)
+    return Truth(chosen, models.drop(FILE, LINE), is_unnamed)
 
 
 def _read(source: SheetSource, measure: str, aliases: dict[str, str]) -> Sheet:
@@ -68,13 +74,16 @@ def _read(source: SheetSource, measure: str, aliases: dict[str, str]) -> Sheet:
 
 
 def _with_units(source: SheetSource, sheet: Sheet) -> Sheet:
-    """Take the units from their column, or else from CASP's names for the models, or else from the file's name."""
+    """Take the units from their column, or else from CASP's names for the models, or else from the file's name.
+
+    The rows of the Prediction Center's tables are `_published`, and those that go by the file's name `_unnamed`.
+    """
     if "unit" in sheet:
-        return Sheet(sheet.cells.with_columns(unit=sheet.required("unit"), _published=False))
+        return Sheet(sheet.cells.with_columns(unit=sheet.required("unit"), _published=False, _unnamed=False))
     names = parse_model_names(sheet.text("model"))
     units = names["target"] + ("-" + names["domain"]).fill_null("")
     named = units.drop_nulls().unique(maintain_order=True).to_list()
     if len(named) > 1:
         sheet.refuse(units.is_null(), "model", f"belongs to none of {listing(named)}; add a column `target`")
     units = units.fill_null(named[0] if named else unit_of_scores(source))
-    return Sheet(sheet.cells.with_columns(unit=units, _published=pl.lit(bool(named) and "group" in sheet)))
+    return Sheet(sheet.cells.with_columns(unit=units, _published=bool(named) and "group" in sheet, _unnamed=not named))
