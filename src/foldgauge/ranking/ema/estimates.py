@@ -27,6 +27,7 @@ _DESCRIPTIONS = """
     rank target_length matched length index id unnamed:_0 # near_best
 """
 _NOT_ESTIMATES = {"", *_DESCRIPTIONS.split()}
+_NUMBER = r"^\s*[-+\u{2212}]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?\s*%?\s*$"
 _VALUES = pl.Schema({"at": pl.UInt32, "estimate": pl.Float64, "group": pl.String})
 
 
@@ -91,7 +92,8 @@ def _table(sheet: Sheet, measures: list[str], target: str | None, method: str, u
         model=sheet.text("model"),
     )
     offered = [name for name in sheet.headings if name not in _NOT_ESTIMATES and name not in measures]
-    names = [name for name in offered if name == "estimate" or _has_numbers(sheet, name)]
+    numbers = _numeric_columns(sheet, offered)
+    names = numbers.columns
     # Where each model has one row, `group` says who made the model, and not who judged it.
     is_judge = "group" in sheet and "estimate" in names and rows.n_unique(["target", "model"]) < len(rows)
     judges = "method" if "method" in sheet else "group" if is_judge else None
@@ -104,8 +106,11 @@ def _table(sheet: Sheet, measures: list[str], target: str | None, method: str, u
         )
     unread |= dict.fromkeys(sheet.headings[name] for name in offered if name not in names)
     headings = {"estimate": method} if names == ["estimate"] else sheet.headings
-    parts = [_values(sheet, name, sheet.required(judges) if judges else pl.lit(headings[name])) for name in names]
-    values = pl.concat([_VALUES.to_frame(), *parts])
+    if not names:
+        return _File(rows, _VALUES.to_frame())
+    values = numbers.with_row_index(LINE).unpivot(names, index=LINE, variable_name="group", value_name="_value")
+    groups = sheet.required(judges) if judges else pl.col("group").replace(dict(headings))
+    values = values.select(at=LINE, estimate="_value", group=groups).filter(pl.col("estimate").is_finite())
     is_used = pl.repeat(False, len(rows), eager=True).scatter(values["at"], True)
     sheet.refuse(is_used & rows["model"].is_null(), "model", "is empty")
     if "unit" in sheet:
@@ -113,17 +118,21 @@ def _table(sheet: Sheet, measures: list[str], target: str | None, method: str, u
     return _File(rows, values)
 
 
-def _values(sheet: Sheet, column: str, groups: pl.Series | pl.Expr) -> pl.DataFrame:
+def _numbers(sheet: Sheet, column: str) -> pl.Series:
     """Read a column of estimates, in which CASP writes X for none."""
-    cells = sheet.cells[column]
-    if (is_none := cells.is_in(["X", "x"])).any():
-        sheet = Sheet(sheet.cells.with_columns(cells.set(is_none.fill_null(False), None)))
-    values = pl.DataFrame({"estimate": sheet.numbers(column)}).with_row_index("at")
-    return values.with_columns(group=groups).drop_nulls("estimate")
+    return Sheet(sheet.cells.with_columns(pl.col(column).replace(["X", "x"], None))).numbers(column)
 
 
-def _has_numbers(sheet: Sheet, column: str) -> bool:
-    return sheet.cells[column].str.contains(r"^\s*[-+\u{2212}]?[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?\s*%?\s*$").any()
+def _numeric_columns(sheet: Sheet, names: list[str]) -> pl.DataFrame:
+    """Read those of the columns that hold numbers. Plain numbers are read all at once, since that is much faster."""
+    cells = sheet.cells[:, names]
+    plain = cells.cast(pl.Float64, strict=False)
+    read = [
+        values if values.count() == text.count() else _numbers(sheet, text.name)
+        for text, values in zip(cells, plain, strict=True)
+        if values.count() or text.name == "estimate" or (text.count() and text.str.contains(_NUMBER).any())
+    ]
+    return pl.DataFrame(read)
 
 
 def _qa_sheet(source: str | os.PathLike[str], target: str | None, method: str) -> tuple[str, pl.DataFrame]:
@@ -147,7 +156,8 @@ def _qa_estimates(files: list[tuple[str, pl.DataFrame]], qa_score: QaScore, noti
         qa_score = "overall"
     elif last["interface"].count():
         notices.append(f"The QA files' {qa_score} estimates are judged; see --qa-score.")
-    values = _values(Sheet(last.rename({qa_score: "estimate"})), "estimate", last["method"])
+    estimates = _numbers(Sheet(last.rename({qa_score: "estimate"})), "estimate")
+    values = last.select(estimate=estimates, group="method").with_row_index("at").drop_nulls("estimate")
     return _File(last.select(FILE, LINE, target="unit", model="model"), values)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 from ...errors import InputError
@@ -67,8 +68,11 @@ class Models:
                     index.setdefault(end, {}).setdefault(unit, []).append((unit, name, row))
 
     def find(self, target: str | None, key: str, model: str) -> list[int]:
-        """Return the model's rows of true scores, one for each unit. One of the two paths must end with the other."""
-        units = None if target is None else self._units.get(name_key(target), set())
+        """Return the model's rows of true scores, one for each unit. One of the two paths must end with the other.
+
+        `target` is a name's key, `key` is the model's, and `model` is its name for messages.
+        """
+        units = None if target is None else self._units.get(target, set())
         if not units and _CASP_MODEL.match(key.rpartition("/")[2]):
             units = None  # The model's name is enough, however its target is spelled.
         places = [self._paths.get(key), self._ends.get(key), *map(self._paths.get, _path_ends(key))]
@@ -102,10 +106,11 @@ def _path_ends(key: str) -> Iterable[str]:
 def match_models(truth: pl.DataFrame, named: pl.DataFrame, notices: list[str]) -> pl.DataFrame:
     """Give each distinct `target` and `model` of the estimates its `row` of `truth`, for each unit that has it."""
     index = Models(truth)
-    names = named.select("target", model_keys(named["model"]).alias("key"), "model").rows()
-    found = named.with_columns(row=pl.Series([index.find(*name) for name in names], dtype=pl.List(pl.UInt32)))
-    unknown = found.filter(pl.col("row").list.len() == 0)
-    if len(unknown) == len(found):
+    names = named.select(name_keys(named["target"]), model_keys(named["model"]).alias("key"), "model").rows()
+    rows = [index.find(*name) for name in names]
+    counts = np.array(list(map(len, rows)))
+    unknown = named.filter(counts == 0)
+    if len(unknown) == len(named):
         raise InputError(
             f"no estimate is for a model that has a true score: the estimates name {_examples(unknown, 'target')}, "
             f"and the true scores {_examples(truth, 'unit')}"
@@ -115,10 +120,11 @@ def match_models(truth: pl.DataFrame, named: pl.DataFrame, notices: list[str]) -
             f"Estimates of {len(unknown)} models are left out, since the true scores have no such model: "
             f"{_examples(unknown, 'target')}."
         )
-    if len(shared := found.filter(pl.col("row").list.len() > 1)):
-        units = listing(truth["unit"].gather(shared["row"][0]).to_list())
-        notices.append(f"{len(shared)} models count in several units, as {shared['model'][0]} does in {units}.")
-    return found.filter(pl.col("row").list.len() > 0).explode("row")
+    if shared := np.flatnonzero(counts > 1).tolist():
+        model, units = named["model"][shared[0]], listing(sorted(truth["unit"].gather(rows[shared[0]])))
+        notices.append(f"{len(shared)} models count in several units, as {model} does in {units}.")
+    flat = pl.Series("row", [row for found in rows for row in found], pl.UInt32)
+    return named[np.repeat(np.arange(len(named)), counts)].with_columns(flat)
 
 
 def _examples(models: pl.DataFrame, unit: str, count: int = 3) -> str:
