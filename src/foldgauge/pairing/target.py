@@ -7,13 +7,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..errors import InputError
-from ..io.reading import read_structures
+from ..io.ligand_files import files_of
+from ..io.reading import read_ligands, read_structures
 from ..kernels.types import Ints, Mask
 from ..options import Selection, SelectionKeywords
 from ..structure.assembly import build_assembly, read_operators
 from ..structure.conversion import converted
 from ..structure.ensemble import Ensemble
-from ..structure.others import describe_others
+from ..structure.ligands import Ligand, ligands_of, named_ligands, with_ligands
+from ..structure.others import MAX_LIGANDS, describe_names, describe_others, ligand_residues
 from ..structure.polymers import Polymers
 from ..structure.selection import chain_groups, empty_ranges, listed_chains, residue_mask, with_chains
 from ..structure.structure import Structure, chain_label
@@ -29,7 +31,7 @@ class Target(Memo):
     source : path, Structure, sequence of Structure, or Ensemble
         Several structures, or the models of one file, are the conformers of an ensemble.
     **selection
-        `chain`, `residues` and `assembly`, as in `score`.
+        `chain`, `residues`, `assembly`, `ligand` and `target_ligands`, as in `score`.
 
     Attributes
     ----------
@@ -46,6 +48,8 @@ class Target(Memo):
         Whether all the unit's chains count. Otherwise a model is scored on those that it has a counterpart for.
     composition : tuple of int, or None
         If all models are to be scored on so many copies of each molecule, each copy as one of `entities()`.
+    wanted_ligands : tuple of int, or None
+        The indices into `ligands()` of those that count for every model. If None, those count that a model has.
 
     Examples
     --------
@@ -62,6 +66,9 @@ class Target(Memo):
     unit: Polymers
     is_fixed: bool
     composition: tuple[int, ...] | None = None
+    wanted_ligands: tuple[int, ...] | None = None
+    member_of: "tuple[Target, int] | None" = None
+    """For a member cut to an ensemble's unit, that ensemble and the member's place, where its ligands are found."""
 
     def __init__(
         self,
@@ -74,6 +81,9 @@ class Target(Memo):
         if not given or not all(isinstance(conformer, Structure) for conformer in given):
             raise InputError("a target is a path or one or more Structures; foldgauge.arrays takes coordinates")
         conformers = [conformer.polymers for conformer in given]
+        if chosen.target_ligands is not None:  # They lie in the frame of one conformer, so the others do not get them.
+            added = read_ligands(files_of(conformers[0].name, chosen.target_ligands))
+            conformers[0] = with_ligands(conformers[0], added)
         whole = conformers[0] if chosen.chain is None else with_chains(conformers[0], chosen.chain)
         if chosen.assembly is not None:
             operators = read_operators(whole, chosen.assembly)
@@ -83,6 +93,8 @@ class Target(Memo):
         cut = _cut(whole.in_standard_order() if is_fixed else whole, chosen)
         is_fixed |= len(cut["unit"].chain_names) == 1
         super().__init__(conformers=tuple(conformers), selection=chosen, is_fixed=is_fixed, **cut)
+        if chosen.ligand is not None:
+            vars(self)["wanted_ligands"] = named_ligands(self.ligands(), chosen.ligand, whole.name)
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -107,6 +119,19 @@ class Target(Memo):
     def is_scored(self) -> Mask:
         """For each residue of `whole`, whether it is in the unit."""
         return self.derived(_is_scored)
+
+    def ligands(self) -> tuple[Ligand, ...]:
+        """The ligands of the whole target, whichever chains are scored."""
+        return self.derived(_ligands)
+
+    @property
+    def has_ligands(self) -> bool:
+        """Whether the target, or the ensemble of which it is a member, has ligands. No bonds are sought for this."""
+        return 0 < len((self.member_of[0] if self.member_of else self).derived(_ligand_residues)) <= MAX_LIGANDS
+
+    def with_ligands(self, indices: Iterable[int]) -> "Target":
+        """The target on which these of `ligands()` count for every model, and no others."""
+        return self._replace(wanted_ligands=tuple(sorted(set(indices))))
 
     def in_standard_order(self) -> "Target":
         """The searches of GDT and TM-score start from runs of residues, so the chains' order would show in scores."""
@@ -149,7 +174,13 @@ class Target(Memo):
     def notices(self) -> Iterator[str]:
         """What a user should know of how the target was read."""
         whole, chain, first = self.whole, self.selection.chain, self.conformers[0]
-        if (chain is None or self.is_complex) and (others := describe_others(first)):
+        ligands = self.derived(_ligand_residues).tolist()
+        if len(ligands) > MAX_LIGANDS:
+            yield f"The target has more than the limit of {MAX_LIGANDS:,} ligands, so none of them is scored."
+        elif ligands and (chain is None or self.is_complex) and not self.selection.target_ligands:
+            names = describe_names(first.identify(residue)[3] for residue in ligands)
+            yield f"The target's ligands count only in the ligand measures: {names}."
+        if (chain is None or self.is_complex) and (others := describe_others(first, with_ligands=False)):
             yield f"Left out of the target: {others}."
         if len(whole.chain_names) > 1 == len(self.unit.chain_names):
             yield f"Only chain {chain_label(self.unit.chain_names[0])} of the target has these residues."
@@ -167,6 +198,14 @@ def _cut(whole: Polymers, selection: Selection) -> dict[str, Any]:
     whole = whole if len(whole) == len(whole.residues) else whole.take(slice(None))
     kept = np.flatnonzero(residue_mask(whole, selection.residues, selection.assembly is not None))
     return {"whole": whole, "kept": kept, "unit": whole if len(kept) == len(whole) else whole.take(kept)}
+
+
+def _ligand_residues(target: Target) -> Ints:
+    return ligand_residues(target.conformers[0])
+
+
+def _ligands(target: Target) -> tuple[Ligand, ...]:
+    return ligands_of(target.conformers[0])
 
 
 def _is_scored(target: Target) -> Mask:
