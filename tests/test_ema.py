@@ -71,9 +71,11 @@ def test_grades_and_ranking_with_ties_and_gaps(rng):
         # With four methods, none can be two SDs below the mean, so one pass is enough.
         z = np.nan_to_num(stats.zscore(np.array([found[unit, name] for name in guesses]) * [1, 1, -1, 1], ddof=1))
         sums += z.clip(0) @ [0.5, 0.5, 1, 1]
-    table = foldgauge.ema(*arguments).ranking.table.sort("group")
+    result = foldgauge.ema(*arguments)
+    table = result.ranking.table.sort("group")
     assert table["sum_z"].to_list() == pytest.approx(sums)
     assert table["rank_low"].count() == 4
+    assert "m2 in A, which is on 16 of 20" in " ".join(result.notices)
 
 
 LONG = "model,method,estimate\n" + lines(MODELS, ["mine"] * 5, GUESS)

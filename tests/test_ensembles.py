@@ -359,7 +359,7 @@ def test_study(flexible_round, command, tmp_path):
     with pytest.raises(InputError, match="--sd-table"):
         foldgauge.compare(ENSEMBLE, ASTER, ELM, sd_table=tmp_path / "sd_table.tsv")
     with opened(tmp_path / "report.html") as page:
-        assert page.locator("img").count() == 6
+        assert page.locator("img").count() == 7
 
 
 def test_the_studys_filters():

@@ -290,7 +290,7 @@ def test_no_path_of_an_output_is_a_setting():
         ]
         with recording("", inspect.Signature(options).bind(**{option.name: Path("x") for option in options})):
             stated |= {*provenance()["settings"]}
-    assert stated == {"sd_table", "scores", "clusters"}
+    assert stated == {"sd_table", "scores", "clusters", "units", "groups"}
 
 
 @pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="this system has no names for descriptors")

@@ -82,6 +82,12 @@ def test_the_page_of_one_target(command, tmp_path):
         show_view(page)
 
 
+def test_assess_writes_the_z_scores_that_it_sums(assessed):
+    models, groups = (pl.read_csv(assessed / f"out/{name}.tsv", separator="\t") for name in ("z_scores", "ranking"))
+    sums = models.filter("is_counted").group_by("group").agg(pl.sum("z"))
+    assert dict(sums.rows()) == pytest.approx(dict(groups["group", "sum_z"].rows()))
+
+
 def test_gains_over_templates_and_progress(assessed, command, tmp_path):
     units = pl.read_csv(assessed / "out/unit_summary.tsv", separator="\t")
     baseline = foldgauge.align(TARGET, ROUND / "templates/cytochrome")["gdt_ts"].max()

@@ -18,7 +18,7 @@ R = TypeVar("R")
 # These keywords say where the work runs or where it goes, and never change a result.
 _NOT_SETTINGS = {"threads", "cluster", "shard", "progress", "format", "output", "report", "superposed", "baseline"}
 _NOT_SETTINGS |= {"per_residue", "per_interface", "per_member", "gdt_curve", "details", "alignment", "head_to_head"}
-_NOT_SETTINGS |= {"per_target", "z_scores"}
+_NOT_SETTINGS |= {"per_ligand", "per_target", "z_scores"}
 _running: ContextVar[tuple[str, dict[str, Any]] | None] = ContextVar("running", default=None)
 
 

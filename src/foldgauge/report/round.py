@@ -134,8 +134,8 @@ def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
             decimals[f"{part}_{measure.name}"] = measure.decimals
     if "median_first_gdt_ha" in headings:
         headings |= {"pool": "Open to", "median_first_gdt_ha": "Median GDT_HA of first models"}
-        headings |= {"best_gdt_ha": "Best GDT_HA", "best_gdt_ha_group": "Its group"}
-        headings |= {"best_gdt_ha_number": "Its number", "best_gdt_ha_model": "Its model"}
+        headings |= {"best_gdt_ha": "Best GDT_HA", "best_gdt_ha_group": "Group with it"}
+        headings |= {"best_gdt_ha_number": "Model number", "best_gdt_ha_model": "Model with it"}
     if "gain" in headings:
         headings |= {"template_identity": "Identity (%)", "template_gdt_ts": "Template GDT_TS"}
     shown = units.with_columns(

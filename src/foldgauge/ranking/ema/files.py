@@ -37,7 +37,7 @@ def _files(path: Path) -> list[Path]:
         raise InputError(f"{path}: it is an archive; unpack it, and give the folder")
     if not path.is_dir():
         return [path]
-    found, others = [], []
+    found, others = list[Path](), list[Path]()
     for folder, subfolders, names in os.walk(path):
         subfolders[:] = natural_order(name for name in subfolders if not name.startswith((".", "__MACOSX")))
         if results := [name for name in _OUTPUT_TABLES if name in names and "report.html" in names]:

@@ -105,6 +105,12 @@ def _gaps(table: pl.DataFrame, min_coverage: float) -> list[str]:
         ]
         if names:
             said.append(f"{cause}: {listing(names)}.")
+    if len(partial := table.drop_nulls("loss").filter(pl.col("estimated") < pl.col("models"))):
+        group, unit, estimated, models = partial["group", "unit", "estimated", "models"].row(0)
+        said.append(
+            f"{len(partial)} results leave out models that have no estimate, "
+            f"as that of {group} in {unit}, which is on {estimated} of {models}."
+        )
     return said
 
 
