@@ -104,7 +104,7 @@ def many_ligands(folder):
         for measures in ("rmsd_ca", "ligand_rmsd", "lddt_pli", "ligand"):
             report(
                 f"{what}, {measures}", cpu(lambda: foldgauge.score(prepared, model, measures=measures, threads=1), 2)
-            )  # noqa: B023
+            )
 
 
 CASES = (cofolding, docking, many_ligands)

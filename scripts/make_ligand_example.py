@@ -7,7 +7,7 @@ import gzip
 from importlib.resources import files
 
 import numpy as np
-from make_examples import EXAMPLES, disturbed
+from make_examples import EXAMPLES, disturbed, flat
 from rdkit import Chem
 from rdkit.Chem import rdMolTransforms
 from scipy.spatial.transform import Rotation
@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from foldgauge import read_structure
 from foldgauge.chemistry.components import CA
 from foldgauge.io.writing import pdb_text
-from foldgauge.structure.records import protein_records
+from foldgauge.structure.records import polymer_records
 
 SOURCE = files("posebusters") / "datasets/pdb/1s3v"
 ERRORS = (0.15, 0.4, 1.0, 2.0, 5.0)  # of each pose, roughly in Å
@@ -43,7 +43,9 @@ def fitted(xyz, mobile, fixed):
 def complex_text(protein, xyz, ligand, name, remark, *, with_bonds):
     """The ligand follows the protein as residue 301 of chain A."""
     lines = [
-        line for line in pdb_text(protein_records(protein, [xyz])).splitlines() if line.startswith(("ATOM", "TER"))
+        line
+        for line in pdb_text(polymer_records(protein, [flat(protein, xyz)])).splitlines()
+        if line.startswith(("ATOM", "TER"))
     ]
     first = len(lines) + 1
     for at, (atom, (x, y, z)) in enumerate(zip(ligand.GetAtoms(), ligand.GetConformer().GetPositions(), strict=True)):

@@ -20,7 +20,7 @@ from foldgauge.workflows.benchmark import SummaryRules, write_benchmark
 
 
 def summarised(table, failures="count", interfaces=None):
-    return summarise(with_missing(read_samples(table)[0]), interfaces, (), failures == "count", 0)
+    return summarise(with_missing(read_samples(table)[0]), interfaces, None, (), failures == "count", 0)
 
 
 def one(table, measure="dockq", selection="top", category="all", **more):
@@ -233,7 +233,7 @@ def test_interfaces_are_units_of_their_type(tmp_path):
         *[("t", "a", "a2", "A-B", 0.9), ("t", "a", "a2", "A-C", 0.1), ("t", "b", "b2", "A-B", 0.4)],
     ).with_columns(type=pl.lit("protein-protein"))
     folder, rules = OutputFolder(tmp_path, ["report.html"], []), SummaryRules("count", None, 0)
-    done = write_benchmark(samples, interfaces, folder, ["Take <care>."], {"x.cif": "It has no target."}, rules)
+    done = write_benchmark(samples, interfaces, None, folder, ["Take <care>."], {"x.cif": "It has no target."}, rules)
     rows = done.summary.filter(category="protein-protein")
     assert rows["mean"].to_list() == pytest.approx([0.5, 0, 0.8, 0.2, 0.5, 0.1])
     assert rows["failed"].to_list() == [0, 2, 0, 1, 0, 1]
@@ -248,7 +248,7 @@ def test_a_benchmark_in_which_everything_failed(tmp_path, failures):
     samples = frame(
         "unit predictor status dockq rmsd_ca", ("t", "a", "error", None, None), ("t", "b", "missing", None, None)
     )
-    done = write_benchmark(samples, None, OutputFolder(tmp_path, [], []), [], {}, SummaryRules(failures, None, 0))
+    done = write_benchmark(samples, None, None, OutputFolder(tmp_path, [], []), [], {}, SummaryRules(failures, None, 0))
     assert set(done.summary["failed"]) == {1}
 
 

@@ -11,6 +11,7 @@ from ..errors import UndefinedError
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
 
+PROTEIN_ONLY = "only the protein counts"
 NO_POLYMER = "a docking pose has no polymer of its own"
 
 
@@ -82,7 +83,12 @@ class Measure:
         if self.types != PROTEINS or self.compute is not_computed:
             return self.compute(comparison)
         score = self.compute(comparison.of_proteins())
-        if score.per_residue is None or not comparison.target.unit.has_nucleotides:
+        if not comparison.target.unit.has_nucleotides:
+            return score
+        score = replace(
+            score, remark=f"{score.remark}; {PROTEIN_ONLY} in {self.name}" if score.remark else PROTEIN_ONLY
+        )
+        if score.per_residue is None:
             return score
         nucleotides = np.full(len(comparison.target) - len(score.per_residue), np.nan)
         return replace(score, per_residue=np.append(score.per_residue, nucleotides))

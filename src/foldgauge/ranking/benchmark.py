@@ -8,7 +8,7 @@ import polars as pl
 
 from ..measures.measure import Measure
 from .confidences import confidence_table
-from .outcomes import Grid, interface_grid, open_ended, unit_grid
+from .outcomes import Grid, interface_grid, ligand_grid, open_ended, unit_grid
 from .pool import listing
 from .samples import measures_in
 from .seeds import seed_curves
@@ -36,7 +36,12 @@ class Findings:
 
 
 def summarise(
-    samples: pl.DataFrame, interfaces: pl.DataFrame | None, extra: Sequence[Measure], counts_failures: bool, seed: int
+    samples: pl.DataFrame,
+    interfaces: pl.DataFrame | None,
+    ligands: pl.DataFrame | None,
+    extra: Sequence[Measure],
+    counts_failures: bool,
+    seed: int,
 ) -> Findings:
     """Summarise samples in which every predictor has a row for every unit. `extra` are a user's own measures."""
     units = unit_grid(samples, measures_in(samples.columns, extra), counts_failures)
@@ -44,6 +49,8 @@ def summarise(
     if interfaces is not None and len(interfaces):
         # A model whose chains are apart has no fnonnat, and that is no failure.
         grids.append(interface_grid(units, interfaces, measures_in(interfaces.drop("fnonnat", strict=False).columns)))
+    if ligands is not None and len(ligands := ligands.filter("counts")):
+        grids.append(ligand_grid(units, ligands, measures_in(ligands.columns)))
     summary, head_to_head = map(pl.concat, zip(*(summarise_grid(grid, seed) for grid in grids), strict=True))
     verdicts = {
         category: [text for measure in _headlines(grid) if (text := verdict(summary, head_to_head, category, measure))]

@@ -23,8 +23,11 @@ FAILURE_COLUMNS = ("unit", "predictor", "seed", "sample", "model", "status", "no
 class PassMark(NamedTuple):
     text: str
     passes: Callable[[Floats], Mask]
+    second: tuple[tuple[str, ...], float] | None = None
+    """For a joint rule, the measures of which the first that a table has must also exceed this value."""
 
 
+_PLI = ("lddt_pli", "lddt_pli_classic")
 # The keys within a measure are columns of the summary.
 PASS_MARKS = {
     "dockq": {
@@ -33,11 +36,23 @@ PASS_MARKS = {
         "success_080": PassMark("DockQ ≥ 0.80", lambda values: values >= 0.80),
     },
     "tm_score": {"success": PassMark("TM-score ≥ 0.5", lambda values: values >= 0.5)},
-    "ligand_rmsd": {"success": PassMark("ligand RMSD < 2 Å", lambda values: values < 2)},
-    "lddt_pli": {"success": PassMark("lDDT-PLI > 0.8", lambda values: values > 0.8)},
+    "ligand_rmsd": {
+        "success": PassMark("ligand RMSD < 2 Å", lambda values: values < 2),
+        "success_foldbench": PassMark(
+            "ligand RMSD < 2 Å and lDDT-PLI > 0.8", lambda values: values < 2, (("lddt_pli_classic", "lddt_pli"), 0.8)
+        ),
+    },
+    "pocket_rmsd": {
+        "success": PassMark("pocket RMSD < 2 Å", lambda values: values < 2),
+        "success_pb_valid": PassMark(
+            "pocket RMSD < 2 Å and PB-valid", lambda values: values < 2, (("pb_valid",), 0.999)
+        ),
+    },
+    **{name: {"success": PassMark("lDDT-PLI > 0.8", lambda values: values > 0.8)} for name in _PLI},
 }
 _UNIT = ("unit", "type", "interface")
-_INTERFACE_TYPE = re.compile("(protein|rna|dna)-(protein|peptide|rna|dna)")
+_PART_KEYS = [*_UNIT, "predictor", *SAMPLE_COLUMNS]
+_INTERFACE_TYPE = re.compile("(protein|rna|dna)-(protein|peptide|rna|dna)|ligand|ion")
 
 
 @dataclass(frozen=True)
@@ -74,9 +89,17 @@ class Grid:
         """Return each row's value as `mean`, and its 0 or 1 for each pass mark. NaN is a row that does not count."""
         values, failed = self.rows[measure.name].to_numpy(), self.failed[measure.name]
         no_pass = np.where(failed & self.counts_failures, 0.0, np.nan)
-        marks = PASS_MARKS.get(measure.name, {})
-        passes = {name: np.where(np.isnan(values), no_pass, mark.passes(values)) for name, mark in marks.items()}
-        return {"mean": np.where(failed, self.worst[measure.name], values)} | passes
+        outcomes = {"mean": np.where(failed, self.worst[measure.name], values)}
+        for name, mark in PASS_MARKS.get(measure.name, {}).items():
+            passes = mark.passes(values).astype(float)
+            if mark.second:
+                names, least = mark.second
+                if not (other := next((name for name in names if name in self.failed), None)):
+                    continue
+                second = self.rows[other].to_numpy()
+                passes = np.where(np.isnan(second) & ~self.failed[other], np.nan, passes * (second > least))
+            outcomes[name] = np.where(np.isnan(values), no_pass, passes)
+        return outcomes
 
     def select(self, values: Floats, higher_is_better: bool) -> Floats2:
         """Return a row for each selection and predictor, in this order, and a column for each unit."""
@@ -96,7 +119,8 @@ class Grid:
         """List the rows that failed, and those that were scored but lack a value that their unit has elsewhere."""
         lacking = [pl.when(pl.Series(failed)).then(pl.lit(name)) for name, failed in self.failed.items()]
         names = pl.concat_str(pl.lit(None, pl.String), *lacking, separator=", ", ignore_nulls=True)
-        place = pl.format(" for the interface {}", "interface").fill_null("")
+        part = pl.when(pl.col("type").is_in(["ligand", "ion"])).then("type").otherwise(pl.lit("interface"))
+        place = pl.format(" for the {} {}", part, "interface").fill_null("")
         is_ok = pl.col("status") == "ok"
         note = pl.when(is_ok).then(pl.format("It has no value of {}{}.", names, place)).otherwise("note")
         return self.rows.with_columns(note=note, listed=~is_ok | (names != "")).filter("listed").select(FAILURE_COLUMNS)
@@ -145,8 +169,7 @@ def _doubt() -> pl.Expr:
 
 def interface_grid(units: Grid, interfaces: pl.DataFrame, measures: Sequence[Measure]) -> Grid:
     """Arrange the interfaces by their types. A model's copies of one interface count as their mean."""
-    keys, names = [*_UNIT, "predictor", *SAMPLE_COLUMNS], [measure.name for measure in measures]
-    scored = _typed(interfaces, measures).group_by(keys).agg(pl.col(names).mean())
+    scored = _typed(interfaces, measures).group_by(_PART_KEYS).agg(pl.col(measure.name).mean() for measure in measures)
     # The interfaces of a complex without any scored model are unknown, so that one failed interface stands for them.
     unscored = units.rows.filter((pl.col("status") != "ok").all().over("unit")).join(scored, "unit", "anti")
     types = {name: likeliest_interface(name) for name in unscored["category"].drop_nulls().unique()}
@@ -154,9 +177,26 @@ def interface_grid(units: Grid, interfaces: pl.DataFrame, measures: Sequence[Mea
         "unit", type=pl.col("category").replace_strict(types, default=None, return_dtype=pl.String)
     )
     known = pl.concat([scored.select(_UNIT), stand_ins.drop_nulls()], how="diagonal").unique()
+    return _grid_of_parts(units, scored, known, measures)
+
+
+def ligand_grid(units: Grid, ligands: pl.DataFrame, measures: Sequence[Measure]) -> Grid:
+    """Arrange the ligands as `ligand` and `ion`. A model's copies of one count as their mean, if it has them all."""
+    named = ligands.with_columns(
+        interface="name", type=pl.when(atoms=1).then(pl.lit("ion")).otherwise(pl.lit("ligand"))
+    )
+    means = [
+        pl.when(~pl.col(each.name).has_nulls()).then(pl.col(each.name).mean()).alias(each.name) for each in measures
+    ]
+    scored = _typed(named, measures).group_by(_PART_KEYS).agg(means)
+    return _grid_of_parts(units, scored, scored.select(_UNIT).unique(), measures)
+
+
+def _grid_of_parts(units: Grid, scored: pl.DataFrame, known: pl.DataFrame, measures: Sequence[Measure]) -> Grid:
+    """Every sample of a unit gets a row for each of the unit's `known` interfaces or ligands."""
     rows = units.rows.select("unit", "predictor", "cluster", "status", "note", "doubt", *SAMPLE_COLUMNS)
     rows = rows.join(known, "unit", maintain_order="left")
-    rows = rows.join(scored, keys, "left", nulls_equal=True, maintain_order="left").with_columns(category="type")
+    rows = rows.join(scored, _PART_KEYS, "left", nulls_equal=True, maintain_order="left").with_columns(category="type")
     categories = {name: pl.col("type") == name for name in known["type"].unique().sort()}
     return _grid(rows, measures, categories, units.counts_failures)
 
@@ -188,7 +228,7 @@ def _grid(
     chosen = {name: units.filter(test) for name, test in categories.items()}
     members = {name: Units(_ints(part["position"]), _ints(part.select(begins)[:, 0])) for name, part in chosen.items()}
     kept = [measure for measure in measures if rows[measure.name].count()] or list(measures)
-    failed = {column.name: column.to_numpy() for column in rows.select(map(_has_failed, kept))}
+    failed = {column.name: column.to_numpy() for column in rows.select(_has_failed(measure, rows) for measure in kept)}
     worst = {m.name: _worst(m, rows[m.name].to_numpy()) if counts_failures else math.nan for m in kept}
     return Grid(rows, _ints(starts), predictors, members, kept, failed, worst, counts_failures)
 
@@ -197,16 +237,19 @@ def _ints(column: pl.Series) -> Ints:
     return column.cast(pl.Int64).to_numpy()
 
 
-def _has_failed(measure: Measure) -> pl.Expr:
+def _has_failed(measure: Measure, rows: pl.DataFrame) -> pl.Expr:
     """A unit has a measure if any sample has a value. With no scored sample, it has the measures of its category."""
     has, is_ok = pl.col(measure.name).is_not_null(), pl.col("status") == "ok"
     needs_chains = measure.name in [other.name for other in BETWEEN_CHAINS]
     impossible = list(SINGLE_CHAINS) if needs_chains else []
-    if measure.types != POLYMERS:
+    if not measure.types >= POLYMERS:
         impossible += ["rna", "dna"] if "protein" in measure.types else PROTEIN_CATEGORIES
     is_possible = ~pl.col("category").is_in(impossible).fill_null(False)
-    in_category = pl.when(is_ok.any().over("category")).then(has.any().over("category")).otherwise(is_possible)
-    return ~has & pl.when(is_ok.any().over("position")).then(has.any().over("position")).otherwise(in_category)
+    # A ligand that every sample has far from its site has no RMSD at all, but an lDDT-PLI of 0.
+    is_ligand_rmsd = measure.name in ("ligand_rmsd", "pocket_rmsd") and "lddt_pli" in rows
+    applies = has | pl.col("lddt_pli").is_not_null() if is_ligand_rmsd else has
+    in_category = pl.when(is_ok.any().over("category")).then(applies.any().over("category")).otherwise(is_possible)
+    return ~has & pl.when(is_ok.any().over("position")).then(applies.any().over("position")).otherwise(in_category)
 
 
 def open_ended(measure: Measure) -> bool:

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..errors import InputError
 from ..measures.catalogue import INTERFACE
+from ..measures.ligands import LIGAND
 from ..measures.measure import Measure
 from .columns import ALIASES, quantities
 from .formula import Formula, parse_formula
@@ -25,7 +26,7 @@ class Rules:
     units: pl.DataFrame | None
     groups: pl.DataFrame | None
     quantities: Mapping[str, Measure] = field(repr=False)
-    averaged: Sequence[str] = ("gdt_ts", "lddt", "tm_score", *(measure.name for measure in INTERFACE))
+    averaged: Sequence[str] = ("gdt_ts", "lddt", "tm_score", *(measure.name for measure in (*INTERFACE, *LIGAND)))
     """These measures get raw means beside the formula's."""
 
     @property

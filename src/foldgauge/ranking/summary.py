@@ -10,7 +10,7 @@ from ..stats.bootstrap import mean_interval, means, rate_interval, reproducible
 from ..stats.signed_rank import DECIMALS, holm, signed_rank_p
 from .outcomes import PASS_MARKS, SELECTIONS, Grid, Units
 
-_RATES = list(PASS_MARKS["dockq"])
+_RATES = list(dict.fromkeys(name for marks in PASS_MARKS.values() for name in marks))
 _LABELS = dict.fromkeys(["category", "measure", "selection"], pl.String)
 SUMMARY = pl.Schema(
     {"predictor": pl.String, **_LABELS, "units": pl.Int64, "failed": pl.Int64}

@@ -85,6 +85,8 @@ def _scores(summary: pl.DataFrame, measure: Measure) -> Table:
     columns |= {"Oracle": oracle["mean"], "All samples": mean["mean"]}
     decimals = dict.fromkeys(columns, measure.decimals)
     for name, mark in PASS_MARKS.get(measure.name, {}).items():
+        if not top[name].count():
+            continue
         columns[f"{mark.text} (%)"] = top[name]
         if name == "success":
             columns["95% interval (%)"] = _interval(top, "success_low", "success_high", 1)

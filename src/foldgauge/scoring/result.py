@@ -4,13 +4,12 @@ import contextlib
 import logging
 import math
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from ..chemistry.components import PROTEINS
 from ..errors import InputError, UndefinedError
 from ..io.outputs import require_replaceable
 from ..io.tables import Column, Row
@@ -21,7 +20,7 @@ from ..measures.catalogue import resolve
 from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
 from ..measures.interface_confidence import InterfaceConfidence
 from ..measures.lddt import LDDT_MULTI
-from ..measures.measure import Measure, Score
+from ..measures.measure import PROTEIN_ONLY, Measure, Score
 from ..measures.pose import POSE_RMSD
 from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
@@ -230,18 +229,18 @@ def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure], *, 
         for measure in measures
         if measure.name not in reasons
     }
-    remarks = [*(score.remark for score in scores.values()), coverage_remark(comparison, measures, scores)]
-    # Most models of a protein leave out the crystal's buffer molecules, which is not worth a note beside other scores.
-    noted = {name: why for name, why in reasons.items() if why != NO_SHARED_LIGAND or not scores}
-    return Result(name, note_of(comparison.notes, remarks, noted), comparison, scores, reasons)
+    remarks = {name: score.remark for name, score in scores.items()}
+    return Result(name, row_note(comparison.notes, remarks, reasons), comparison, scores, reasons)
 
 
-def coverage_remark(comparison: Comparison, measures: Sequence[Measure], scored: Container[str]) -> str:
-    """Which of the scored measures leave out the nucleic acids that the others cover."""
-    if not comparison.target.unit.has_nucleotides:
-        return ""
-    names = [measure.name for measure in measures if measure.types == PROTEINS and measure.name in scored]
-    return f"only the protein counts in {', '.join(names)}" if names else ""
+def row_note(notes: Iterable[str | None], remarks: Mapping[str, str | None], reasons: Mapping[str, str]) -> str:
+    """The `note` of a row of scores. Each measure has a remark, which may be empty, or a reason."""
+    names = [name for name, remark in remarks.items() if remark == PROTEIN_ONLY]
+    texts = [f"{remark} in {', '.join(names)}" if remark == PROTEIN_ONLY else remark for remark in remarks.values()]
+    if remarks.keys() - reasons.keys():
+        # Most models of a protein leave out the crystal's buffer molecules, which is not worth a note.
+        reasons = {name: why for name, why in reasons.items() if why != NO_SHARED_LIGAND}
+    return note_of(notes, texts, reasons)
 
 
 def _mean(scores: list[Score]) -> Score:

@@ -29,7 +29,7 @@ from .rounds.samples import sample_tables, score_samples
 
 Failures = Literal["count", "drop"]
 Predictions = Mapping[str, str | os.PathLike[str]] | Iterable[tuple[str, str | os.PathLike[str]]]
-_TABLES = ("samples", "interfaces", "summary", "head_to_head", "seeds", "confidence", "failures")
+_TABLES = ("samples", "interfaces", "ligands", "summary", "head_to_head", "seeds", "confidence", "failures")
 _FILES = (*(f"{name}.tsv" for name in _TABLES), REPORT)
 _log = logging.getLogger("foldgauge")
 
@@ -40,8 +40,8 @@ class Benchmark:
 
     Attributes
     ----------
-    samples, interfaces : polars.DataFrame
-        A row for each sample, and for each of its interfaces. `interfaces` is None for a table of scores.
+    samples, interfaces, ligands : polars.DataFrame
+        A row for each sample, and for each of its interfaces and ligands. A table of scores gives only the first.
     summary : polars.DataFrame
         Means and success rates with their intervals, for each predictor, category, measure and selection.
     head_to_head : polars.DataFrame
@@ -60,6 +60,7 @@ class Benchmark:
 
     samples: pl.DataFrame
     interfaces: pl.DataFrame | None
+    ligands: pl.DataFrame | None
     summary: pl.DataFrame
     head_to_head: pl.DataFrame
     seeds: pl.DataFrame
@@ -130,7 +131,8 @@ def benchmark(
         `ranking_score` and measures.
     measures : optional
         As in `score`. By default `lddt`, `tm_score` and `rmsd_ca`, and with complexes also `dockq`,
-        `dockq_wave`, `irmsd` and `lrmsd`. Nucleic acids add `inf_all`.
+        `dockq_wave`, `irmsd` and `lrmsd`. Nucleic acids add `inf_all`, and ligands the set `ligand`,
+        `lddt_pli_classic` and `pocket_rmsd`.
     failures : {"count", "drop"}
         Whether a missing or failed prediction counts as the worst value, or is left out.
     clusters : path or data frame, optional
@@ -163,7 +165,7 @@ def benchmark(
         samples, notices = read_samples(scores)
         for notice in notices:
             _log.warning("%s", notice)
-        return write_benchmark(samples, None, folder, notices, {}, rules, threads=threads)
+        return write_benchmark(samples, None, None, folder, notices, {}, rules, threads=threads)
     round_ = _round(targets, folders, *settings)
     folder = OutputFolder(output, _FILES, [targets, clusters, *round_.paths()], stored=SCORE_STORE)
     if rules.clusters is not None:
@@ -174,7 +176,7 @@ def benchmark(
         with folder.writing(keep_earlier=True):
             pass  # The share is in the store, and the folder's record says so.
         empty, verdicts = pl.DataFrame(), {"all": [f"The shard {shard} is stored."]}
-        return Benchmark(empty, None, empty, empty, empty, empty, empty, verdicts, [], None)
+        return Benchmark(empty, None, None, empty, empty, empty, empty, empty, verdicts, [], None)
     tables, notices = sample_tables(scorer), scorer.specs.sentences()
     return write_benchmark(
         *tables, folder, notices, round_.unassigned, rules, measures=scorer.measures, threads=threads
@@ -206,6 +208,7 @@ def _round(
 def write_benchmark(
     samples: pl.DataFrame,
     interfaces: pl.DataFrame | None,
+    ligands: pl.DataFrame | None,
     folder: OutputFolder,
     notices: Iterable[str],
     unmatched: Mapping[str, str],
@@ -216,9 +219,10 @@ def write_benchmark(
 ) -> Benchmark:
     """Summarise the samples, write every file, and log the new notices. `measures` need only name a user's own."""
     samples = with_missing(samples if rules.clusters is None else with_clusters(samples, rules.clusters))
-    found = summarise(samples, interfaces, measures, rules.failures == "count", rules.seed)
+    found = summarise(samples, interfaces, ligands, measures, rules.failures == "count", rules.seed)
     tables = found.summary, found.head_to_head, found.seeds, found.confidence, found.failures
-    done = Benchmark(samples, interfaces, *tables, found.verdicts, [*notices, *found.notices], folder.path / REPORT)
+    notices = [*notices, *found.notices]
+    done = Benchmark(samples, interfaces, ligands, *tables, found.verdicts, notices, folder.path / REPORT)
     with folder.writing() as new:
         for name in _TABLES:
             if (table := getattr(done, name)) is not None:

@@ -12,7 +12,7 @@ from ...io.sources import Source, without_archive_ending
 from ...ranking.names import name_key, stem
 
 _Words = tuple[str, ...]
-BY_JOB, BY_FOLDER, NO_PREDICTION = range(3)
+BY_JOB, BY_FOLDER, _UNNAMED_JOB, NO_PREDICTION, _UNNAMED_FILE = range(5)
 _RUN_FOLDER = re.compile(r"(?i)(seed|trunk)[-_]?[0-9].*|[0-9]+|predictions|boltz_results_.*")
 
 
@@ -52,7 +52,8 @@ class TargetNames:
     def __init__(self, targets: Iterable[str]) -> None:
         self._whole: dict[_Words, list[str]] = {}
         self._begun: dict[_Words, list[str]] = {}
-        for target in targets:
+        self._targets = list(targets)
+        for target in self._targets:
             self._whole.setdefault(words := _words(target), []).append(target)
             for count in range(1, len(words)):
                 self._begun.setdefault(words[:count], []).append(target)
@@ -61,7 +62,8 @@ class TargetNames:
     def find(self, source: Source, top: str) -> Match:
         """Try the job's name, or the file's, and its folders from the outermost in, up to `top` itself.
 
-        A name that equals a target's goes before one that holds it, and that before one which begins it.
+        A name that equals a target's goes before one that holds it, and that before one which begins it. If there
+        is only one target, any other name comes last.
         """
         folders, last = _folders(source, top), PurePosixPath(Source(top).name).name
         if source.prediction:
@@ -78,6 +80,8 @@ class TargetNames:
                     raise InputError(f"its name fits both {found[0]} and {found[1]}")
                 is_job_s = doubt == BY_FOLDER and any(other(job) == found for other in self._tests)
                 return Match(found[0], BY_JOB if is_job_s else doubt)
+        if len(self._targets) == 1:
+            return Match(self._targets[0], _UNNAMED_JOB if source.prediction else _UNNAMED_FILE)
         raise InputError("no target has its name")
 
     def _equal(self, name: str) -> list[str]:

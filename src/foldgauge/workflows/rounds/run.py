@@ -25,12 +25,12 @@ from ...ranking.lists import with_groups
 from ...ranking.names import LAST_RANKED_MODEL, group_ids
 from ...ranking.pool import listing
 from ...scoring.models import as_text
-from ...scoring.result import note_of
+from ...scoring.result import row_note
 from .fingerprints import Fingerprint, Fingerprints
 from .layout import SAMPLE_COLUMNS, Entry, Round
 from .numbers import group_names, numbered, stated_numbers
 from .specs import UnitSpecs
-from .tasks import DETAILS, RECORD, Job, TargetSpec, Task, column, measure_columns, run_task
+from .tasks import DETAILS, RECORD, Job, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
 
 Progress = Callable[[int, int | None], None]
 FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
@@ -106,7 +106,8 @@ class Scorer:
         self._fingerprints = Fingerprints(Store(store.folder, "files") if with_details else None)
         self.round, self.store, self.measures = specs.round, store, tuple(measures)
         self.specs, self.spec = specs, specs.spec
-        self.schema = RECORD | (DETAILS if with_details else {}) | measure_columns(measures)
+        self._details = DETAILS | dict.fromkeys(ligand_value_columns(measures).values(), list[float])
+        self.schema = RECORD | (self._details if with_details else {}) | measure_columns(measures)
         # Nothing tells whether a user's measure has been edited since the last run, so it is never stored.
         self._unstored = measure_columns(measure for measure in measures if not are_built_in([measure]))
         stored = [name for name in self.schema if name not in self._unstored]
@@ -236,7 +237,7 @@ class Scorer:
                 pl.when(ok).then("chains").alias("chains"),
                 *([] if rows.select(ranked.all()).item() else [ranked]),
                 *known,
-                *(["ptm", "iptm", "job", "doubt", *DETAILS] if self.with_details else []),
+                *(["ptm", "iptm", "job", "doubt", *self._details] if self.with_details else []),
                 "key",
                 "index",
                 *(values.alias(f"{name}:members") for name, values in members.items()),
@@ -266,7 +267,7 @@ class Scorer:
         def note(pairing: str | None, *cells: str | None) -> str:
             remarks, reasons = cells[: len(self.measures)], cells[len(self.measures) :]
             undefined = {m.name: reason for m, reason in zip(self.measures, reasons, strict=True) if reason}
-            return note_of([pairing], remarks, undefined)
+            return row_note([pairing], dict(zip((m.name for m in self.measures), remarks, strict=True)), undefined)
 
         cells = rows.select("note", *(column(m, part) for part in (":remark", ":reason") for m in self.measures))
         return pl.Series("note", itertools.starmap(note, cells.iter_rows()), pl.String)

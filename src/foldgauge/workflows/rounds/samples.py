@@ -1,6 +1,7 @@
 """Score a benchmark's samples as a round, and make the tables that it summarises."""
 
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -11,10 +12,15 @@ from ...scoring.models import as_text
 from .layout import Round
 from .run import Progress, Scorer, Shard, round_units
 from .specs import UnitSpecs
-from .tasks import INTERFACE
+from .tasks import INTERFACE, LIGAND, ligand_value_columns
 
 _DEFAULT = "lddt,tm_score,rmsd_ca"
-_FURTHER = {"interface": "dockq,dockq_wave,irmsd,lrmsd", "nucleic": "inf_all"}  # where the set of that name applies
+# These are added where the set of that name applies.
+_FURTHER = {
+    "interface": "dockq,dockq_wave,irmsd,lrmsd",
+    "nucleic": "inf_all",
+    "ligand": "ligand,lddt_pli_classic,pocket_rmsd",
+}
 _STRAY = "it lies beside predictions that fit its target better"
 _COPY = "it is a copy of another of the predictor's samples"
 _WHOSE = ("unit", "predictor")
@@ -53,8 +59,8 @@ def _without_strays(scores: pl.DataFrame, scorer: Scorer) -> pl.DataFrame:
     return scores
 
 
-def sample_tables(scorer: Scorer) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """A row for each sample, the most confident first, and one for each of its interfaces.
+def sample_tables(scorer: Scorer) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """A row for each sample, the most confident first, one for each of its interfaces, and one for each ligand.
 
     A predictor that has nothing for a unit gets a row with the status `missing`. A unit whose target cannot be read
     is no predictor's failure, and is left out.
@@ -77,5 +83,12 @@ def sample_tables(scorer: Scorer) -> tuple[pl.DataFrame, pl.DataFrame]:
     measures = [measure.name for measure in scorer.measures]
     values = "target_length", "matched", *measures, "plddt", "ptm", "iptm", "chains"
     samples = rows.select(*_WHOSE, "category", "class", *_WHICH, "status", "note", *values)
-    listed = rows.select(*_WHOSE, *_WHICH, pl.col("interfaces").str.json_decode(pl.List(pl.Struct(INTERFACE))))
-    return samples, listed.filter(pl.col("interfaces").list.len() > 0).explode("interfaces").unnest("interfaces")
+    ligands = _unpacked(rows, "ligands", LIGAND, ligand_value_columns(scorer.measures))
+    return samples, _unpacked(rows, "interfaces", INTERFACE, {}), ligands
+
+
+def _unpacked(rows: pl.DataFrame, name: str, keys: dict[str, Any], lists: dict[str, str]) -> pl.DataFrame:
+    """A row for each item of a column of JSON lists. `lists` names further columns that have a value for each item."""
+    items = pl.col(name).str.json_decode(pl.List(pl.Struct(keys)))
+    listed = rows.select(*_WHOSE, *_WHICH, items, **lists).filter(pl.col(name).list.len() > 0)
+    return listed.explode(name, *lists).unnest(name)

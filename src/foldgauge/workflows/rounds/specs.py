@@ -1,19 +1,23 @@
-"""Each unit's target, with the choice of its chains made once for all its models."""
+"""Each unit's target, with the choice of its chains and ligands made once for all its models."""
 
+import contextlib
 import functools
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 from ...ensembles.ensemble import ensemble_path
 from ...ensembles.uncertainty import ensemble_notices
-from ...errors import InputError
+from ...errors import InputError, UndefinedError
 from ...io.ligand_files import files_of_each
 from ...io.sources import Source, find_sources
 from ...measures.catalogue import applicable_sets
 from ...options import Options
+from ...pairing.comparison import pair
+from ...pairing.ligands import matched_ligands
 from ...pairing.target import Target
 from ...parallel.store import digest, key_parts
 from ...parallel.workers import ordered_map
@@ -46,6 +50,17 @@ class _Choice:
     applicable_sets: frozenset[str]
 
 
+class _Vote(NamedTuple):
+    chains: _Choice
+    ligands: tuple[int, ...]
+    """The target's ligands that the model has."""
+    ligand_names: str
+
+
+def _has_open_ligands(target: Target) -> bool:
+    return target.has_ligands and target.wanted_ligands is None
+
+
 def _choice(target: Target, composition: Composition | None) -> _Choice:
     chains, proteins = target.in_standard_order().chains(), composition or tuple(target.entities())
     return _Choice(
@@ -74,11 +89,16 @@ class UnitSpecs:
             functools.lru_cache(maxsize=64)(self._read),
         )
         self._choices: dict[Unit, _Choice] = {}
+        self._ligands: dict[Unit, tuple[int, ...]] = {}
+        """The ligands that count, in the units that vote on them."""
         self._is_open = functools.cache(self._needs_vote)
         votes = of_first_models(self._vote, round_.entries_for(self._is_open), round_.groups)
         for unit in filter(self._is_open, round_.units):
-            self._choices[unit] = choice = self._winner(unit, votes.get(unit, []))
-            self.add_notice(unit.name, choice.notice)
+            if unit not in self._choices:
+                self._choices[unit] = self._winner(unit, [vote.chains for vote in votes.get(unit, [])])
+                self.add_notice(unit.name, self._choices[unit].notice)
+            if unit in self._ligands:
+                self._choose_ligands(unit, votes.get(unit, []))
         self.applicable_sets = {name for choice in self._choices.values() for name in choice.applicable_sets}
         categories = {choice.category for choice in self._choices.values()}
         self.kinds = {Kind(name not in PROTEIN_CATEGORIES, name not in SINGLE_CHAINS) for name in categories}
@@ -121,12 +141,32 @@ class UnitSpecs:
             return False
         if target.is_fixed:
             self._choices[unit] = _choice(target, None)
-        return not target.is_fixed
+        if _has_open_ligands(target):
+            self._ligands[unit] = ()
+        return not target.is_fixed or unit in self._ligands
 
-    def _vote(self, unit: Unit, model: Structure, options: Options) -> _Choice | None:
-        target = self._uncut(unit).prepared()
-        composition = composition_of(target, model, options)
-        return _choice(target, composition) if composition else None
+    def _vote(self, unit: Unit, model: Structure, options: Options) -> _Vote | None:
+        target, ligands = self._uncut(unit).prepared(), list[int]()
+        try:
+            comparison = pair(target, model, options)
+        except InputError:
+            return None
+        with contextlib.suppress(UndefinedError):
+            ligands = matched_ligands(comparison) if unit in self._ligands and comparison.model_ligands() else []
+        chains = self._choices.get(unit) or _choice(target, target.composition_of(comparison.target.unit.chain_names))
+        return _Vote(chains, tuple(ligands), listing(sorted({target.ligands()[at].name for at in ligands})))
+
+    def _choose_ligands(self, unit: Unit, votes: list[_Vote]) -> None:
+        """The vote is that on the chains. A tie goes to the larger set."""
+        counts = Counter((vote.ligands, vote.ligand_names) for vote in votes)
+        chosen, names = max(counts, key=lambda key: (counts[key], len(key[0]), key), default=((), ""))
+        self._ligands[unit], choice = chosen, self._choices[unit]
+        if chosen:
+            self.add_notice(unit.name, f"Every model is scored on the ligands {names}.")
+            return
+        self._choices[unit] = replace(choice, applicable_sets=choice.applicable_sets - {"ligand"})
+        if len(counts) > 1:
+            self.add_notice(unit.name, "Most groups have no ligand of the target, so none counts. --ligand names some.")
 
     def _winner(self, unit: Unit, votes: list[_Choice]) -> _Choice:
         """Each group's first scorable model has one vote, and a tie goes to the larger composition."""
@@ -144,9 +184,10 @@ class UnitSpecs:
             return self._fail(unit, error)
         if isinstance(spec, str) or not is_voted:
             return spec
-        # More models can turn the vote, and scores on other chains must not then be reused.
-        composition = self._choices[unit].composition
-        return replace(spec, key=digest(spec.key, repr(composition)), composition=composition)
+        # More models can turn the vote, and scores on other chains or ligands must not then be reused.
+        composition, ligands = self._choices[unit].composition, self._ligands.get(unit)
+        key = digest(spec.key, repr(composition), repr(ligands))
+        return replace(spec, key=key, composition=composition, ligands=ligands)
 
     def _different_chains(self) -> dict[Unit, dict[str, str | None]]:
         """Each file's chain of the target, for units with models of different proteins, whose scores do not compare."""
@@ -154,8 +195,8 @@ class UnitSpecs:
         files = defaultdict[Unit, list[_File]](list)
         of_jobs: dict[tuple[Unit, int, str], list[str]] = {}  # A job's samples all have one sequence.
 
-        def chains_of(pair: tuple[Unit, Entry]) -> tuple[Unit, _File]:
-            unit, entry = pair
+        def chains_of(scored: tuple[Unit, Entry]) -> tuple[Unit, _File]:
+            unit, entry = scored
             job = unit, id(entry.origin), entry.said("job") or entry.source.name
             if not of_jobs.get(job):
                 find = functools.partial(self._chain_of, unit, entry.options(unit))

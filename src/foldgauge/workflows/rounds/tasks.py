@@ -18,6 +18,7 @@ from ...pairing.comparison import pair
 from ...pairing.plddt import mean_plddt
 from ...pairing.target import Target
 from ...scoring.interfaces import interface_rows
+from ...scoring.ligands import ligand_rows
 from ...scoring.models import cause_of
 from ...scoring.result import Result, evaluate
 
@@ -25,8 +26,9 @@ Record = dict[str, object]
 # What is stored of each model beside its measures. A part of the store may lack a column that was added later.
 RECORD = {"key": str, "index": int, "count": int, "error": str, "note": str}
 RECORD |= {"target_length": int, "matched": int, "chains": str}
-# A benchmark also stores the mean pLDDT and, with DockQ, a JSON list of the interfaces, which have these keys.
-DETAILS = {"plddt": float, "interfaces": str}
+# A benchmark also stores the mean pLDDT, and JSON lists of the interfaces and the ligands, which have these keys.
+DETAILS = {"plddt": float, "interfaces": str, "ligands": str}
+LIGAND: dict[str, Any] = {"ligand": str, "name": str, "atoms": int, "model_ligand": str, "note": str, "counts": bool}
 INTERFACE: dict[str, Any] = dict.fromkeys(("interface", "type", "chain_1", "chain_2"), str)
 INTERFACE |= dict.fromkeys(("dockq", "fnat", "fnonnat", "irmsd", "lrmsd"), float)
 _PARTS = {"": float, ":reason": str, ":remark": str, ":members": list[float]}
@@ -41,6 +43,7 @@ class TargetSpec:
     sources: tuple[Source, ...] = field(compare=False)
     selection: Selection
     composition: tuple[int, ...] | None = None
+    ligands: tuple[int, ...] | None = None
 
     def prepared(self) -> Target:
         with _preparing:
@@ -51,6 +54,7 @@ class TargetSpec:
 def _prepare(spec: TargetSpec) -> Target:
     conformers = [model.structure() for source in spec.sources for model in parse(source)]
     target = Target(conformers, **vars(spec.selection))
+    target = target if spec.ligands is None else target.with_ligands(spec.ligands)
     return target if spec.composition is None else target.with_composition(spec.composition)
 
 
@@ -77,6 +81,11 @@ def measure_columns(measures: Iterable[Measure]) -> dict[str, Any]:
     return {column(measure, part): kind for measure in measures for part, kind in _PARTS.items()}
 
 
+def ligand_value_columns(measures: Iterable[Measure]) -> dict[str, str]:
+    """For each ligand measure, the column of a benchmark's store that lists its values in the order of `ligands`."""
+    return {measure.name: column(measure, ":ligands") for measure in measures if "ligand" in measure.types}
+
+
 def _record(result: Result, measures: Sequence[Measure]) -> Record:
     """A result as the store keeps it. The note is kept in parts, since a later run may ask for other measures."""
     assert result.comparison
@@ -89,13 +98,17 @@ def _record(result: Result, measures: Sequence[Measure]) -> Record:
     return record | {"note": "; ".join(result.comparison.notes), "chains": result.comparison.target.chain_list()}
 
 
-def _details(target: Target, result: Result) -> Record:
+def _details(target: Target, result: Result, measures: Sequence[Measure]) -> Record:
     record: Record = {}
     with contextlib.suppress(UndefinedError):
         record["plddt"] = mean_plddt(result.compared().model)
     if DOCKQ.name in result.scores:
         rows = interface_rows(result, target)
         record["interfaces"] = json.dumps([{key: row[key] for key in INTERFACE} for row in rows])
+    if target.wanted_ligands and (columns := ligand_value_columns(measures)):
+        rows = list(map(ligand_rows(result, measures).__getitem__, target.wanted_ligands))
+        record["ligands"] = json.dumps([{key: row[key] for key in LIGAND} for row in rows])
+        record |= {stored: [row.get(name) for row in rows] for name, stored in columns.items()}
     return record
 
 
@@ -115,7 +128,8 @@ def run_task(task: Task) -> list[Record]:
                 try:
                     comparison = pair(target := job.target.prepared(), structure(), job.options)
                     result = evaluate(model.name, comparison, job.measures, over_members=True)
-                    record |= _record(result, job.measures) | (_details(target, result) if job.with_details else {})
+                    record |= _record(result, job.measures)
+                    record |= _details(target, result, job.measures) if job.with_details else {}
                 except Exception as error:
                     record["error"] = cause_of(model.name, error)
                 records.append(record)
