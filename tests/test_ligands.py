@@ -1,6 +1,7 @@
 """The ligand measures, against OpenStructure's values and naive twins."""
 
 import csv
+import gzip
 import itertools
 import math
 from dataclasses import replace
@@ -259,6 +260,18 @@ def test_the_default_set_has_ligand_columns_only_for_a_target_with_a_ligand():
         assert (row := one_row(DHFR, model))["lddt_pli"] is None
         assert "ligand" not in row["note"]
     assert "none of the target's ligands" in scores(DHFR, PROTEIN)["note"]
+
+
+def test_a_docking_pose_is_scored_as_it_would_be_alone(tmp_path):
+    """A long file's poses are scored in blocks. Here they are of several molecules, and one record is broken."""
+    records = gzip.decompress(POSES.read_bytes()).split(b"$$$$\n")[:-1]
+    records += [records[0].replace(b" N  ", b" S  ", 1), records[1][:400] + b"\n"]
+    (tmp_path / "few.sdf").write_bytes(few := b"$$$$\n".join([*records, b""]))
+    (tmp_path / "many.sdf").write_bytes(few * 30)
+    target = with_ligands(oligomer([PROTEIN.coordinates, PROTEIN.coordinates + 90]), [shifted(DRUG, 90), DRUG])
+    alone, together = (foldgauge.score(target, tmp_path / name, measures=NAMES) for name in ("few.sdf", "many.sdf"))
+    assert alone["ligand_rmsd"].count() == 5
+    assert together.select("status", *NAMES).rows() == alone.select("status", *NAMES).rows() * 30
 
 
 def test_the_fit_gives_the_rmsd(rng):

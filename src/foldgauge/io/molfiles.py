@@ -79,7 +79,7 @@ def read_molfile(place: str, text: bytes, label: str, name: str = "") -> Ligand:
     if not (header := _COUNTS.match(text)):
         raise InputError(f"{place}: the record is cut short")
     counts, end = header.end(), text.find(b"\nM  END") + 1 or len(text)
-    if text.find(b"\nM  END", end) > 0:
+    if text.rfind(b"\nM  END", end) > 0:
         raise InputError(f"{place}: the record holds several molecules, with no line $$$$ between them")
     is_v3000, lines = header[1] == b"3", header[0].splitlines()
     block, at = (_as_v2000(place, text[counts:end]), 0) if is_v3000 else (text, counts)

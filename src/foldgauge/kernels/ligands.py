@@ -268,26 +268,30 @@ def count_contacts(ligand: Floats2, xyz: Floats2) -> int:
 
 
 @brief_kernel
-def assign(costs: Floats2, coverages: Floats2) -> Ints2:
+def assign(costs: Floats2, coverages: Floats2, width: int) -> Ints2:
     """Pairs of a row and a column, greedily by least cost among those whose coverage is near the highest left.
 
-    NaN marks a pair without a score. A tie goes to the higher coverage, and then to the first pair.
+    Every `width` columns are a model by themselves. NaN marks a pair without a score. A tie goes to the higher
+    coverage, and then to the first pair.
     """
     rows, columns = costs.shape
-    chosen, is_struck = np.empty((min(rows, columns), 2), np.int64), np.zeros(rows + columns, np.bool_)
-    for count in range(len(chosen)):
-        highest, least, coverage = 0.0, math.inf, 0.0
-        for is_choosing in range(2):
-            for row in range(rows):
-                for column in range(0 if is_struck[row] else columns):
-                    cost, covered = costs[row, column], coverages[row, column]
-                    if is_struck[rows + column] or math.isnan(cost):
-                        continue
-                    highest = max(highest, covered)
-                    is_better = cost < least - _TIE or (cost <= least + _TIE and covered > coverage)
-                    if is_choosing and is_better and covered >= highest - _COVERAGE_WINDOW - _TIE:
-                        least, coverage, chosen[count, 0], chosen[count, 1] = cost, covered, row, column
-        if not highest:
-            return chosen[:count]
-        is_struck[chosen[count, 0]] = is_struck[rows + chosen[count, 1]] = True
-    return chosen
+    chosen, count = np.empty((columns, 2), np.int64), 0
+    for first in range(0, columns, width):
+        is_struck = np.zeros(rows + width, np.bool_)
+        for _ in range(min(rows, width)):
+            highest, least, coverage = 0.0, math.inf, 0.0
+            for is_choosing in range(2):
+                for row in range(rows):
+                    for k in range(0 if is_struck[row] else width):
+                        cost, covered = costs[row, first + k], coverages[row, first + k]
+                        if is_struck[rows + k] or math.isnan(cost):
+                            continue
+                        highest = max(highest, covered)
+                        is_better = cost < least - _TIE or (cost <= least + _TIE and covered > coverage)
+                        if is_choosing and is_better and covered >= highest - _COVERAGE_WINDOW - _TIE:
+                            least, coverage, chosen[count, 0], chosen[count, 1] = cost, covered, row, first + k
+            if not highest:
+                break
+            is_struck[chosen[count, 0]] = is_struck[rows + chosen[count, 1] - first] = True
+            count += 1
+    return chosen[:count]

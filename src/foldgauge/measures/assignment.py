@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import UndefinedError
-from ..kernels.ligands import assign
 from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
 from ..pairing.ligands import Candidates, ensemble_or_self
@@ -34,6 +33,8 @@ class Assignment(NamedTuple):
     candidates: Candidates
     values: Floats2
     """Shaped like `candidates.coverages`, with NaN where a pair has no score."""
+    span: slice
+    """The columns that are this model's."""
     pairs: dict[int, Assigned]
     """By the target's ligand, the best pair first."""
     obstacle: Callable[[Site], str]
@@ -58,15 +59,14 @@ class Assignment(NamedTuple):
         target = self.candidates.target
         if row in self.undefined or row not in target.rows:
             return self.undefined.get(row, _NOT_CHOSEN)
-        if not self.candidates.coverages[place := target.rows.index(row)].any():
-            return self.candidates.refused.get(row, NO_MATCH)
-        has_rival = not np.isnan(self.values[place]).all()
+        if not self.candidates.coverages[place := target.rows.index(row), self.span].any():
+            return self.refusal(row) or NO_MATCH
+        has_rival = not np.isnan(self.values[place, self.span]).all()
         return _TOO_FEW if has_rival else self.obstacle(target.site(row)) or self.out_of_reach
 
-
-def greedy_pairs(candidates: Candidates, costs: Floats2) -> list[tuple[int, int]]:
-    """Places in `costs`: the least among the pairs whose coverage is near the highest, then the least of the rest."""
-    return list(map(tuple, assign(costs, candidates.coverages).tolist())) if candidates.kinds else []
+    def refusal(self, row: int) -> str:
+        """Why a ligand of the model that resembles this one of the target does not match it."""
+        return max((refused[row] for refused in self.candidates.refused[self.span] if row in refused), default="")
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,10 @@ def counted_pairs(found: Assignment) -> tuple[dict[int, Assigned], list[int]]:
 def _faults(found: Assignment) -> list[int]:
     """The target's ligands that the model seems to have, but that drop out of its mean."""
     candidates = found.candidates
-    if len(found.pairs) == len(candidates.columns):
+    if len(found.pairs) == candidates.width:
         return []
     unassigned = [row for row in range(len(candidates.target.ligands)) if row not in found.pairs]
-    return [row for row in unassigned if found.reason(row) in (found.out_of_reach, candidates.refused.get(row))]
+    return [row for row in unassigned if found.reason(row) in (found.out_of_reach, found.refusal(row))]
 
 
 def _unscored(found: Assignment, rows: list[int]) -> str:

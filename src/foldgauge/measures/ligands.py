@@ -8,7 +8,7 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
-from ..kernels.ligands import CONTACT, best_lddt_plis, least_rmsds
+from ..kernels.ligands import CONTACT, assign, best_lddt_plis, least_rmsds
 from ..kernels.records import PACKED_ATOM
 from ..kernels.sites import groups_within
 from ..kernels.types import Floats2, Ints, Ints2, Mask2
@@ -18,7 +18,7 @@ from ..pairing.sites import POCKET_RADIUS, SHELL_RADIUS, SITE_RADIUS, Site
 from ..pairing.symmetries import Match
 from ..pairing.target import Target
 from ..structure.superposition import Superposition
-from .assignment import Assigned, Assignment, OverLigands, greedy_pairs
+from .assignment import Assigned, Assignment, OverLigands
 from .lddt import lddt_unchecked
 from .measure import Measure
 
@@ -44,25 +44,26 @@ class LigandFit(NamedTuple):
 
 def ligand_fits(comparison: Comparison) -> dict[int, LigandFit]:
     """The fit behind `ligand_rmsd` for each assigned ligand, by its index into `Target.ligands()`."""
-    found, fit = comparison.derived(_rmsds, False)
-    return {row: fit(row) for row in found.pairs}
+    found, fit = comparison.derived_in_block(_rmsds, False)
+    return {row: fit(found, row) for row in found.pairs}
 
 
 def _most_mappings(found: Candidates, match: Match) -> int:
-    work = found.coverages.size * (_WORK_OF_FIT + match.choices.size)
+    work = len(found.coverages) * found.width * (_WORK_OF_FIT + match.choices.size)
     return min(max(_WORK // work, _FEWEST_MAPPINGS), MAX_MAPPINGS)
 
 
-def _assignment(
+def _assignments(
     found: Candidates, values: Floats2, sign: int, is_partial: Mask2, obstacle: Callable[[Site], str], out_of_reach: str
-) -> Assignment:
-    pairs = {
-        found.target.rows[place]: Assigned(
-            found.columns[column], values.item(place, column), _NOT_EXHAUSTIVE if is_partial[place, column] else ""
-        )
-        for place, column in greedy_pairs(found, values if sign > 0 else -values)
-    }
-    return Assignment(found, values, pairs, obstacle, out_of_reach)
+) -> list[Assignment]:
+    """One for each model among the candidates."""
+    spans = [slice(first, first + found.width) for first in range(0, max(len(found.columns), 1), found.width)]
+    assignments = [Assignment(found, values, span, {}, obstacle, out_of_reach) for span in spans]
+    for place, column in assign(sign * values, found.coverages, found.width).tolist() if found.kinds else ():
+        remark = _NOT_EXHAUSTIVE if is_partial.item(place, column) else ""
+        pair = Assigned(found.columns[column], values.item(place, column), remark)
+        assignments[column // found.width].pairs[found.target.rows[place]] = pair
+    return assignments
 
 
 def _without_site(site: Site) -> str:
@@ -79,7 +80,7 @@ def _without_contacts(site: Site) -> str:
     return "" if site.contacts else f"the target has no residue within {CONTACT:.0f} Å of it"
 
 
-def _rmsds(comparison: Comparison, in_pocket: bool) -> tuple[Assignment, Callable[[int], LigandFit]]:
+def _rmsds(comparison: Comparison, in_pocket: bool) -> list[tuple[Assignment, Callable[[Assignment, int], LigandFit]]]:
     found = candidates_of(comparison)
     target, details = found.target, dict[int, list[tuple[Copies, Match, Ints2, Ints2, Floats2]]]()
     values, is_partial = np.full(found.coverages.shape, np.nan), np.zeros(found.coverages.shape, bool)
@@ -97,18 +98,18 @@ def _rmsds(comparison: Comparison, in_pocket: bool) -> tuple[Assignment, Callabl
             values[place].put(copies.columns, rmsds)
             is_partial[place].put(copies.columns, partial)
             details.setdefault(target.rows[place], []).append((copies, match, mappings, chosen, transforms))
-    assignment = _assignment(found, values, 1, is_partial, _without_pocket if in_pocket else _without_site, _FAR)
+    assignments = _assignments(found, values, 1, is_partial, _without_pocket if in_pocket else _without_site, _FAR)
 
-    def fit(row: int) -> LigandFit:
+    def fit(assignment: Assignment, row: int) -> LigandFit:
         model_ligand, rows = assignment.pairs[row].model_ligand, target.site(row).binding.rows
-        column = found.columns.index(model_ligand)
+        column = found.columns.index(model_ligand, assignment.span.start)
         copies, match, mappings, chosen, transforms = next(kind for kind in details[row] if column in kind[0].columns)
         at = copies.columns.index(column)
         chains = mappings[chosen[at, 0]][rows[:, 1]]
         residue_map = np.where(chains >= 0, paired.maps[chains, rows[:, 0]], -1)
         return LigandFit(model_ligand, match.model_atoms(chosen[at, 1]), Superposition(transforms[at]), residue_map)
 
-    return assignment, fit
+    return [(assignment, fit) for assignment in assignments]
 
 
 def ligand_rmsd(comparison: Comparison) -> Assignment:
@@ -116,21 +117,21 @@ def ligand_rmsd(comparison: Comparison) -> Assignment:
 
     It is the least over the ligand's symmetries and over the mappings of the site's chains.
     """
-    return comparison.derived(_rmsds, False)[0]
+    return comparison.derived_in_block(_rmsds, False)[0]
 
 
 def pocket_rmsd(comparison: Comparison) -> Assignment:
     """As `ligand_rmsd`, with the fit on the CA and C1' atoms within 10 Å, of the chain that has most of them."""
-    return comparison.derived(_rmsds, True)[0]
+    return comparison.derived_in_block(_rmsds, True)[0]
 
 
 def lddt_lp(comparison: Comparison) -> Assignment:
     """The lDDT among the residues of a ligand's site, without checks, under the mapping behind `ligand_rmsd`."""
-    found, fit = comparison.derived(_rmsds, False)
+    found, fit = comparison.derived_in_block(_rmsds, False)
     receptor = comparison.receptor or comparison  # Docking poses share the value.
 
     def value(row: int) -> float:
-        return receptor.derived(_site_lddt, found.candidates.target, row, tuple(fit(row).residue_map.tolist()))
+        return receptor.derived(_site_lddt, found.candidates.target, row, tuple(fit(found, row).residue_map.tolist()))
 
     return found.with_values(value)
 
@@ -147,7 +148,7 @@ def _site_lddt(comparison: Comparison, target: TargetLigands, row: int, residue_
         return 0.0
 
 
-def _plis(comparison: Comparison, with_added: bool) -> Assignment:
+def _plis(comparison: Comparison, with_added: bool) -> list[Assignment]:
     found = candidates_of(comparison)
     target = found.target
     values, is_partial = np.full(found.coverages.shape, np.nan), np.zeros(found.coverages.shape, bool)
@@ -167,7 +168,7 @@ def _plis(comparison: Comparison, with_added: bool) -> Assignment:
             )  # fmt: skip
             values[place].put(copies.columns, scores)
             is_partial[place].put(copies.columns, partial)
-    return _assignment(found, values, -1, is_partial, _without_contacts, "it has no contacts")
+    return _assignments(found, values, -1, is_partial, _without_contacts, "it has no contacts")
 
 
 def lddt_pli(comparison: Comparison) -> Assignment:
@@ -175,12 +176,12 @@ def lddt_pli(comparison: Comparison) -> Assignment:
 
     It is the highest over the ligand's symmetries and over the mappings of the chains around it. No checks are made.
     """
-    return _plis(comparison, True)
+    return comparison.derived_in_block(_plis, True)
 
 
 def lddt_pli_classic(comparison: Comparison) -> Assignment:
     """As `lddt_pli`, of the target's contacts alone, as in CASP15 and FoldBench."""
-    return _plis(comparison, False)
+    return comparison.derived_in_block(_plis, False)
 
 
 def _declare(

@@ -1,7 +1,7 @@
 """A model paired with a target, which is all that a measure sees."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +25,12 @@ from .target import Target
 
 REVISION = 3  # raised whenever reading or pairing changes a score, so that stored results are computed anew
 _TWIN_SLACK = 0.1  # of a chain's length
+
+
+class Poses(Memo):
+    """Docking poses that are scored together, since a kernel's call costs more than its work on one pose."""
+
+    ligands: tuple[Ligand, ...]
 
 
 class Comparison(Memo):
@@ -61,6 +67,8 @@ class Comparison(Memo):
     pose: Ligand | None = None
     receptor: "Comparison | None" = None
     _origin: "Comparison | None" = None
+    _block: "Comparison | None" = None
+    _poses: tuple[Ligand, ...] = ()
 
     def __init__(
         self, target: Target, model: Structure, residue_map: Ints, options: Options, notes: Iterable[str] = ()
@@ -79,7 +87,7 @@ class Comparison(Memo):
     def against(self, conformer: Target) -> "Comparison":
         """The comparison with a target that differs from this one in its coordinates alone."""
         return self._replace(
-            target=conformer, _origin=self, receptor=self.receptor and self.receptor.against(conformer)
+            target=conformer, _origin=self, _block=None, receptor=self.receptor and self.receptor.against(conformer)
         )
 
     def of_proteins(self) -> "Comparison":
@@ -92,7 +100,17 @@ class Comparison(Memo):
 
     def model_ligands(self) -> tuple[Ligand, ...]:
         """The model's ligands. Raises `UndefinedError` if they are more than the limit."""
-        return (self.pose,) if self.pose else self.derived_of_model(_model_ligands)
+        return (self.pose,) if self.pose else self._poses or self.derived_of_model(_model_ligands)
+
+    @property
+    def is_block(self) -> bool:
+        """Whether each of `model_ligands()` is a docking pose, and so a model by itself."""
+        return bool(self._poses)
+
+    def derived_in_block(self, function: Callable[..., Sequence[Value]], *arguments: Hashable) -> Value:
+        """As `derived`, for a function that gives a value for each pose of a block, or one for any other model."""
+        block = self._block or self
+        return block.derived(function, *arguments)[block._poses.index(self.pose) if self._block else 0]
 
     def model_with_ligands(self) -> Polymers:
         """`model`, to which a docking pose is added as a residue."""
@@ -137,15 +155,17 @@ def _ca_pairs(comparison: Comparison) -> tuple[Floats2, Floats2]:
     return gather(comparison.coordinates, atoms), gather(unit.coordinates, atoms)
 
 
-def pair(target: Target, model: Structure | Ligand, options: Options = Options()) -> Comparison:
+def pair(
+    target: Target, model: Structure | Ligand, options: Options = Options(), poses: Poses | None = None
+) -> Comparison:
     """Pair a model with a target. The result depends on these two and the options alone.
 
     Unless the target's chains are fixed, the comparison's target has just those that the model is scored on.
-    A ligand is a docking pose in the target's own receptor, which is paired only once.
+    A ligand is a docking pose in the target's own receptor, which is paired only once. It may be one of `poses`.
     """
     if isinstance(model, Ligand):
         receptor = target.derived(_receptor, options)
-        return receptor._replace(pose=model, receptor=receptor)
+        return receptor._replace(pose=model, receptor=receptor, _block=poses and poses.derived(_block, receptor))
     model = model.polymers
     found = everything = find_counterparts(target.in_standard_order(), model, options)
     if not target.is_fixed and (rows := choose_chains(found)):
@@ -158,6 +178,10 @@ def pair(target: Target, model: Structure | Ligand, options: Options = Options()
     residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
     notes = pairing_notes(target, model, found, columns, residue_map, options)
     return Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+
+
+def _block(poses: Poses, receptor: Comparison) -> Comparison:
+    return receptor._replace(receptor=receptor, _poses=poses.ligands)
 
 
 def _receptor(target: Target, options: Options) -> Comparison:

@@ -90,7 +90,10 @@ class Candidates(NamedTuple):
     kinds: list[Copies]
     coverages: Floats2
     """For each of `target.rows` and `columns`, with 0 where there is no match."""
-    refused: dict[int, str]
+    refused: list[dict[int, str]]
+    """For each of `columns`."""
+    width: int
+    """How many of `columns` make one model. That is all of them, unless they are a block of docking poses."""
 
 
 def ensemble_or_self(target: Target) -> Target:
@@ -122,18 +125,21 @@ def _candidates(comparison: Comparison) -> Candidates:
     ligands = comparison.model_ligands()
     if len(ligands) * len(target.rows) > MAX_PAIRS:
         raise UndefinedError(f"target and model have more than the limit of {MAX_PAIRS:,} pairs of ligands")
-    columns, by_graph = _in_content_order(ligands, range(len(ligands))), dict[object, list[int]]()
-    for place, column in enumerate(columns):
-        by_graph.setdefault(graph_key(ligands[column]), []).append(place)
-    kinds, coverages, refused = list[Copies](), np.zeros((len(target.rows), len(columns))), dict[int, str]()
+    order = list(range(len(ligands))) if comparison.is_block else _in_content_order(ligands, range(len(ligands)))
+    by_graph, refused = dict[object, list[int]](), [dict[int, str]()] * len(order)
+    for place, at in enumerate(order):
+        by_graph.setdefault(graph_key(ligands[at]), []).append(place)
+    kinds, coverages = list[Copies](), np.zeros((len(target.rows), len(order)))
     for places in by_graph.values():
-        matches = target.matches(ligands[columns[places[0]]])
-        refused |= matches.refused
+        matches = target.matches(ligands[order[places[0]]])
+        for place in places if matches.refused else ():
+            refused[place] = matches.refused
         if found := [(place, matches.found[row]) for place, row in enumerate(target.rows) if row in matches.found]:
-            kinds.append(Copies(places, np.array([ligands[columns[at]].coordinates for at in places]), found))
+            kinds.append(Copies(places, np.array([ligands[order[at]].coordinates for at in places]), found))
             for place, match in found:
                 coverages[place].put(places, match.coverage)
-    return Candidates(target, columns, kinds, coverages, refused)
+    columns, width = ([0] * len(order), 1) if comparison.is_block else (order, max(len(order), 1))
+    return Candidates(target, columns, kinds, coverages, refused, width)
 
 
 def _in_content_order(ligands: Sequence[Ligand], indices: Iterable[int]) -> list[int]:

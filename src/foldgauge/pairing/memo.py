@@ -37,7 +37,7 @@ class Memo:
 
     def _replace(self, **changes: Any) -> Self:
         other = object.__new__(type(self))
-        other.__setstate__(self.__getstate__() | changes)
+        other.__dict__.update(self.__dict__, **changes, _values={}, _lock=threading.RLock())
         return other
 
     def __getstate__(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from ..measures.catalogue import Measures, applicable_sets, are_built_in, resolv
 from ..measures.measure import Measure
 from ..measures.pose import POSE_RMSD, frame_of
 from ..options import Options, ScoringKeywords, Selection, split_keywords
-from ..pairing.comparison import Comparison, pair
+from ..pairing.comparison import Comparison, Poses, pair
 from ..pairing.counterparts import scored_pairs
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
@@ -198,8 +198,8 @@ def start_scoring(
         frame_of(target, options.superpose_on)  # A selection that fits nothing is refused at once.
         chosen = resolve([*chosen, POSE_RMSD])
 
-    def run(name: str, model: Structure | Ligand) -> Result:
-        comparison = pair(target, model, options)
+    def run(name: str, model: Structure | Ligand, poses: Poses | None = None) -> Result:
+        comparison = pair(target, model, options, poses)
         if prepare and not comparison.pose:
             prepare(comparison)
         return evaluate(name, comparison, chosen, over_members=over_members)

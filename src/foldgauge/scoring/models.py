@@ -19,6 +19,7 @@ from ..io.predictors import predictions_of
 from ..io.reading import ParsedModel, parse, parse_with_poses, read_ligands
 from ..io.samples import may_be_prediction
 from ..io.sources import Source, find_sources
+from ..pairing.comparison import Poses
 from ..pairing.target import Target
 from ..parallel.workers import workers
 from ..structure.conversion import converted
@@ -30,6 +31,7 @@ Models = Model | Iterable[Model]
 Outcome = TypeVar("Outcome")
 Plain = TypeVar("Plain")
 Item = TypeVar("Item")
+_BLOCK = 64  # The most docking poses in a block. A file has this many blocks before they grow beyond one pose.
 _DESCRIPTOR = re.compile(r"/(dev/(stdin|fd/)|proc/self/)")
 
 
@@ -71,7 +73,7 @@ class Batch(Generic[Outcome]):
     """Whether the function can run in another process."""
     quiet: bool = False
     """For a pass before the real one: files that are passed over, or a lack of models, are not reported."""
-    of_pose: Callable[[str, Ligand], Outcome] | None = None
+    of_pose: Callable[[str, Ligand, Poses], Outcome] | None = None
     """What takes the place of `function` for each docking pose of an SDF. Without it, an SDF fails."""
 
     def __iter__(self) -> Iterator[Outcome]:
@@ -87,30 +89,53 @@ class Batch(Generic[Outcome]):
         work = functools.partial(_work, self.function, self.of_pose, self.failed, extract)
         with workers(self.threads, portable=self.portable) as pool:
             for finished, remaining in pool.map(work, itertools.chain([first], items)):
-                yield from finished or (outcomes[0] for outcomes, _ in pool.map(work, remaining))
+                yield from finished or (outcome for block, _ in pool.map(work, remaining) for outcome in block)
 
 
 def _work(
     function: Callable[[str, Structure], Outcome],
-    of_pose: Callable[[str, Ligand], Outcome] | None,
+    of_pose: Callable[[str, Ligand, Poses], Outcome] | None,
     failed: Callable[[str, str], Outcome],
     extract: Callable[[Outcome], Plain],
-    item: Source | ParsedModel | Record | Structure,
-) -> tuple[list[Plain], Sequence[ParsedModel | Record]]:
+    item: Source | ParsedModel | Sequence[Record] | Structure,
+) -> tuple[list[Plain], Sequence[ParsedModel | Sequence[Record]]]:
     """Finish a single model now. The models of a larger file are handed back, to be spread over the workers."""
+    if not isinstance(item, Source | ParsedModel | Structure):
+        assert of_pose
+        return list(map(extract, _of_poses(of_pose, failed, item))), []
     try:
         if isinstance(item, Source):
-            if len(parsed := parse_with_poses(item) if of_pose else parse(item)) > 1:
-                return [], parsed
-            item = parsed[0]
-        if isinstance(item, Record):
-            assert of_pose
-            outcome = of_pose(as_text(item.name), item.content())
-        else:
-            outcome = function(as_text(item.name), item if isinstance(item, Structure) else item.structure())
+            parsed = parse_with_poses(item) if of_pose else parse(item)
+            if records := [record for record in parsed if isinstance(record, Record)]:
+                size = min(-(-len(records) // _BLOCK), _BLOCK)
+                return [], [records[at : at + size] for at in range(0, len(records), size)]
+            if len(models := [model for model in parsed if isinstance(model, ParsedModel)]) > 1:
+                return [], models
+            item = models[0]
+        outcome = function(as_text(item.name), item if isinstance(item, Structure) else item.structure())
     except Exception as error:
         outcome = failed(as_text(item.name), cause_of(item.name, error))
     return [extract(outcome)], []
+
+
+def _of_poses(
+    of_pose: Callable[[str, Ligand, Poses], Outcome], failed: Callable[[str, str], Outcome], records: Sequence[Record]
+) -> Iterator[Outcome]:
+    contents = list[Ligand | Exception]()
+    for record in records:
+        try:
+            contents.append(record.content())
+        except Exception as error:
+            contents.append(error)
+    poses = Poses(ligands=tuple(content for content in contents if isinstance(content, Ligand)))
+    for record, content in zip(records, contents, strict=True):
+        try:
+            if isinstance(content, Exception):
+                raise content
+            outcome = of_pose(as_text(record.name), content, poses)
+        except Exception as error:
+            outcome = failed(as_text(record.name), cause_of(record.name, error))
+        yield outcome
 
 
 def _files(models: Iterable[Model | Source], quiet: bool) -> Iterator[Source | Structure]:
