@@ -3,13 +3,16 @@
 The peers are run by the Python in `PEERS_PYTHON`. `spyrmsd` needs `rdkit` and `rustworkx` there.
 """
 
+import functools
 import gzip
+import itertools
 import os
 import subprocess
 import sys
 import time
 import timeit
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from harness import DATA, ROOT, report
@@ -44,7 +47,8 @@ print(time.process_time() - start)
 """
 
 
-def cpu(call, repeats=3):
+def scoring(target, models, measures, repeats=3, **options):
+    call = functools.partial(foldgauge.score, target, models, measures=measures, threads=1, **options)
     return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats))
 
 
@@ -60,23 +64,27 @@ def unpacked(path, folder):
 
 
 def cofolding(folder):
-    """peppr's own examples: a target, which is read and prepared, and three models."""
-    for name in ("7jto", "7znt"):
+    """peppr's own examples. The target is read and prepared for 3 models, and for 24."""
+    for name, repeats in itertools.product(("7jto", "7znt"), (1, 8)):
         target, *models = (unpacked(path, folder) for path in sorted((DATA / "ligands" / name).iterdir())[::-1])
-        seconds = cpu(lambda: foldgauge.score(target, models, measures="ligand_rmsd,lddt_pli", threads=1), 9)  # noqa: B023
-        report(f"{name}, RMSD and lDDT-PLI of 3 models", seconds, peer(PEPPR, target, *models), "peppr")
+        seconds = scoring(target, models * repeats, "ligand_rmsd,lddt_pli")
+        report(f"{name}, {3 * repeats} models", seconds, peer(PEPPR, target, *models * repeats), "peppr")
 
 
 def docking(folder):
-    """Poses in one SDF, with the receptor and the crystal's ligand."""
-    records = gzip.decompress((ROOT / "examples/ligand/poses.sdf.gz").read_bytes()).split(b"$$$$\n")[:-1]
-    target, ligand, poses = ROOT / "examples/ligand/dhfr.pdb.gz", folder / "ligand.sdf", folder / "poses.sdf"
-    ligand.write_bytes(records[0] + b"$$$$\n")
-    poses.write_bytes(b"".join(records[at % len(records)] + b"$$$$\n" for at in range(POSES)))
-    for measures in ("ligand_rmsd", "ligand"):
-        seconds = cpu(lambda: foldgauge.score(target, poses, measures=measures, target_ligands=ligand, threads=1), 2)  # noqa: B023
-        other = peer(SPYRMSD, ligand, poses) if measures == "ligand_rmsd" else None
-        report(f"{POSES:,} poses, {measures}", seconds, other, "spyrmsd")
+    """Poses in one SDF: GOLD's, with hydrogens and data fields, and the example's, which have only heavy atoms."""
+    gold, example = DATA / "ligands/1g9v/1G9V_RQ3_", ROOT / "examples/ligand"
+    cases = {
+        "GOLD": (f"{gold}protein.pdb.gz", f"{gold}ligands.sdf.gz", f"{gold}gold_redock.sdf.gz"),
+        "example": (example / "dhfr.pdb.gz", example / "poses.sdf.gz", example / "poses.sdf.gz"),
+    }
+    for name, (target, *files) in cases.items():
+        (first, *_), records = (gzip.decompress(Path(file).read_bytes()).split(b"$$$$\n")[:-1] for file in files)
+        (ligand := folder / "ligand.sdf").write_bytes(first + b"$$$$\n")
+        (poses := folder / "poses.sdf").write_bytes(b"$$$$\n".join([*records * (POSES // len(records)), b""]))
+        seconds = scoring(target, poses, "ligand_rmsd", target_ligands=ligand)
+        report(f"{POSES:,} poses of {name}, ligand_rmsd", seconds, peer(SPYRMSD, ligand, poses), "spyrmsd")
+        report(f"{POSES:,} poses of {name}, ligand", scoring(target, poses, "ligand", 1, target_ligands=ligand))
 
 
 def many_ligands(folder):
@@ -101,10 +109,8 @@ def many_ligands(folder):
         target = with_ligands(polymers, ligands)
         model = target.with_coordinates(target.coordinates + rng.normal(0, 0.3, target.coordinates.shape))
         prepared = foldgauge.Target(target, chain="all")
-        for measures in ("rmsd_ca", "ligand_rmsd", "lddt_pli", "ligand"):
-            report(
-                f"{what}, {measures}", cpu(lambda: foldgauge.score(prepared, model, measures=measures, threads=1), 2)
-            )  # noqa: B023
+        for measures in ("rmsd_ca", "ligand"):
+            report(f"{what}, {measures}", scoring(prepared, model, measures, 2))
 
 
-CASES = (cofolding, docking, many_ligands)
+CASES = [cofolding, docking, many_ligands] if DATA.is_dir() else [many_ligands]

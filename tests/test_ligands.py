@@ -256,7 +256,8 @@ def test_the_default_set_has_ligand_columns_only_for_a_target_with_a_ligand():
     assert one_row(DHFR, PREDICTED)["lddt_pli"] > 0
     assert "lddt_pli" not in one_row(TARGET, MODEL)
     for model in (PROTEIN, with_ligands(PROTEIN, [ion(CENTRE)])):
-        assert (row := one_row(DHFR, model))["lddt_pli"] is None
+        row = one_row(DHFR, model)
+        assert row["lddt_pli"] is None
         assert "ligand" not in row["note"]
     assert "none of the target's ligands" in scores(DHFR, PROTEIN)["note"]
 

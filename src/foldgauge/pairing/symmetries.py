@@ -34,7 +34,7 @@ class Match(NamedTuple):
     """The target's atoms over the model's."""
 
     def model_atoms(self, symmetry: int) -> Ints:
-        return self.pairs[:, 1].take(self.symmetries[symmetry])
+        return np.asarray(self.pairs[self.symmetries[symmetry], 1])
 
 
 def graph_key(ligand: Ligand) -> tuple[bytes, bytes]:
