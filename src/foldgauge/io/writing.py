@@ -14,9 +14,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..chemistry.components import CB
-from ..kernels.types import Floats, Floats2, Floats3, Ints
-from ..structure.records import Records, protein_records
+from ..kernels.types import Floats, Floats2, Ints
+from ..structure.records import Records, append_ligands, polymer_records
 from ..structure.structure import Structure
 from .files import write_file
 
@@ -38,19 +37,17 @@ class StructureText:
         return path
 
 
-def structure_text(structure: Structure, xyz: Floats3, b_factors: Floats) -> StructureText:
-    """The protein as PDB, or as mmCIF if PDB's columns cannot hold it."""
-    records = protein_records(structure, [xyz], b_factors)
-    return StructureText(".pdb", pdb_text(records)) if fits_pdb(records) else StructureText(".cif", mmcif_text(records))
+def structure_text(structure: Structure, b_factors: Floats, ligands: Structure) -> StructureText:
+    """The polymers, with a B-factor for each residue, and then the ligands. It is mmCIF if PDB cannot hold them."""
+    records = append_ligands(polymer_records(structure, b_factors=b_factors), [ligands])
+    short = with_short_names(records)
+    return StructureText(".pdb", pdb_text(short)) if fits_pdb(short) else StructureText(".cif", mmcif_text(records))
 
 
-def backbone_text(structure: Structure, *conformers: NDArray[np.floating], values: Floats | None = None) -> str:
-    """N, CA, C and O as PDB text for a viewer: centred on the structure, and renamed where PDB's columns need it."""
-    centred = [np.clip(xyz[:, :CB] - structure.ca.mean(axis=0), -999, 999) for xyz in conformers]
-    chains = tuple(chain._replace(name=string.ascii_letters[at % 52]) for at, chain in enumerate(structure.chains))
-    residues = structure.residues.copy()
-    residues["number"] = (residues["number"] + 999) % 10_999 - 999
-    return pdb_text(protein_records(replace(structure, chains=chains, residues=residues), centred, values))
+def with_short_names(records: Records) -> Records:
+    """A ligand whose name is too long for PDB's columns becomes UNL, so that its name does not decide the format."""
+    residues = [one if one.polymer or len(one.name) <= 3 else one._replace(name="UNL") for one in records.residues]
+    return replace(records, residues=residues)
 
 
 def fits_pdb(records: Records) -> bool:

@@ -13,7 +13,8 @@ from .gdt import GDT_HA, GDT_TS
 from .inf import INF
 from .interfaces import ICS, IPS
 from .lcs import LCS, LGA_S3
-from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_UNCHECKED, NEWER_LDDTS
+from .lddt import ILDDT, LDDT, LDDT_CA, LDDT_MULTI, LDDT_OST, LDDT_UNCHECKED
+from .lddt_af3 import LDDT_AF3
 from .ligands import LIGAND, OF_LIGANDS
 from .measure import Measure
 from .molprobity.score import MOLPROBITY
@@ -44,7 +45,8 @@ CATALOGUE = (
     CAD_AA,
     ASE,
     *BETWEEN_CHAINS,
-    *NEWER_LDDTS,
+    LDDT_OST,
+    LDDT_AF3,
     *INF,
     *OF_LIGANDS,
     PB_VALID,
