@@ -99,7 +99,11 @@ def test_stated_bonds_hold_in_a_pose_that_is_torn_apart():
 
 def test_bonds_by_distance_withstand_distortion(rng):
     (ligand,) = read_ligands([Source("x", RECORDS[0].encode())])
-    for xyz in (ligand.coordinates * 0.85, ligand.coordinates * 1.15, ligand.coordinates + rng.normal(0, 0.08, (27, 3))):
+    for xyz in (
+        ligand.coordinates * 0.85,
+        ligand.coordinates * 1.15,
+        ligand.coordinates + rng.normal(0, 0.08, (27, 3)),
+    ):
         assert bonds_by_distance(ligand.elements, xyz).tolist() == graph(ligand)[1]
     # In an iron-sulfur cube each iron is bonded to three sulfurs, although the irons are only 2.7 Å apart.
     corners = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
@@ -269,3 +273,22 @@ def test_posebusters_agrees_with_its_own_reading_of_the_files():
     without_orders = judged(receptor, target_ligands="near.sdf", model_ligands="clashing.pdb")
     assert without_orders["pb_valid", "pb_failed"].rows() == expected[1:]
     assert "needs bond orders" in judged(receptor, target_ligands="near.pdb", model_ligands="clashing.pdb")["note"][0]
+
+
+def test_a_round_follows_the_content_of_ligand_files(tmp_path):
+    for folder in ("targets", "models/t", "ligands"):
+        (tmp_path / folder).mkdir(parents=True)
+    for name in ("targets/t.pdb", "models/t/a.pdb", "models/t/b.pdb"):
+        saved(name, PROTEIN)
+
+    def rmsds(**poses):
+        for name, number in poses.items():
+            saved(f"ligands/{name}.sdf", RECORDS[number])
+        files = {"target_ligands": "ligands/t.sdf", "model_ligands": "ligands/{name}.sdf"}
+        options = {"measures": "gdt_ts,ligand_rmsd", "formula": "gdt_ts", "landscapes": False}
+        return foldgauge.assess(".", "out", **files, **options).scores["ligand_rmsd"].to_list()
+
+    apart = np.sqrt(((MOLECULES[0].coord - MOLECULES[1].coord) ** 2).sum(axis=1).mean())
+    assert rmsds(t=0, a=0, b=1) == pytest.approx([0, apart], abs=1e-4)
+    assert rmsds(a=1) == pytest.approx([apart, apart], abs=1e-4)
+    assert rmsds(t=1) == pytest.approx([0, 0], abs=1e-4)

@@ -19,13 +19,13 @@ OutputOption = Annotated[Path | None, OUTPUT, Parameter(help="Write to a .tsv, .
 ThreadsOption = Annotated[int | None, Parameter(help="Default: all available cores. Results do not depend on it.")]
 MeasuresOption = Annotated[
     str,
-    Parameter(help="Measures or sets (casp, backbone, interface, all), with commas; see `foldgauge measures`."),
+    Parameter(help="Measures or sets (casp, backbone, interface, nucleic, all) with commas; see `foldgauge measures`."),
 ]
 SelectionFlags = Annotated[Selection, Parameter(name="*", group="Target", allow_leading_hyphen=True)]
 ScoringFlags = Annotated[Options, Parameter(name="*", group="Pairing and scoring")]
 ProtocolOption = Annotated[
     Protocol,
-    Parameter(help="MolProbity as it runs today, or as it ran for the CASP13 and 14 tables (flips, an older radius)."),
+    Parameter(help="MolProbity as it runs today, or as it ran for CASP's tables of proteins and of nucleic acids."),
 ]
 FolderOption = Annotated[Path, OUTPUT, Parameter(help="The folder for the results.")]
 SeedOption = Annotated[int, Parameter(help="The seed of the random draws.")]
