@@ -73,12 +73,12 @@ def greedy_pairs(candidates: Candidates, costs: Floats2) -> list[tuple[int, int]
 class OverLigands:
     """The `compute` of a ligand measure: the mean over the assigned ligands.
 
-    Where the target's ligands are fixed, one that is not assigned counts as `missing`, and NaN leaves the model
+    Where the target's ligands are fixed, one that is not assigned counts as `missing`, and None leaves the model
     without a value. So leaving out a hard ligand never pays.
     """
 
     assignment: Callable[[Comparison], Assignment]
-    missing: float
+    missing: float | None
     detail: tuple[str, Callable[[Comparison, int], str]] | None = None
     """A further column of the table of ligands: its name, and its text for an assigned ligand of the target."""
 
@@ -92,10 +92,10 @@ class OverLigands:
         pairs, lacking = counted_pairs(found)
         faults = lacking if target.is_fixed else _faults(found)
         remark = _unscored(found, faults)
-        if not (pairs or lacking) or (lacking and math.isnan(self.missing)):
+        if not (pairs or lacking) or (lacking and self.missing is None):
             shared = [row for row in sorted(target.rows) if found.reason(row) != NO_MATCH]
             raise UndefinedError(remark or _unscored(found, shared) or NO_SHARED_LIGAND)
-        total = math.fsum([pair.value for pair in pairs.values()] + [self.missing] * len(lacking))
+        total = math.fsum([pair.value for pair in pairs.values()] + [self.missing or 0.0] * len(lacking))
         return Score(total / (len(pairs) + len(lacking)), None, remark or max(pair.remark for pair in pairs.values()))
 
 

@@ -1,6 +1,5 @@
 """Where ligands lie: OpenStructure's BiSyRMSD, lDDT-LP and lDDT-PLI, and AlphaFold 3's pocket-aligned RMSD."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -190,7 +189,7 @@ def _declare(
     return Measure(
         name=assignment.__name__,
         label=label,
-        compute=OverLigands(assignment, math.nan if is_rmsd else 0.0),
+        compute=OverLigands(assignment, None if is_rmsd else 0.0),
         bounds=(0, None if is_rmsd else 1),
         higher_is_better=not is_rmsd,
         decimals=3 if is_rmsd else 4,

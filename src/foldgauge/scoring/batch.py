@@ -48,8 +48,8 @@ def score(
         A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too. An SDF holds
         docking poses in the target's own receptor, a row each.
     measures : str or Measure, or an iterable of them
-        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic` and `all`, in a list or with
-        commas.
+        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic`, `ligand` and `all`, in a list
+        or with commas.
     threads : int, optional
         By default all available cores are used. Results do not depend on it.
     chain : str, optional

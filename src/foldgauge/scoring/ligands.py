@@ -1,7 +1,6 @@
 """The table with a row for each model and ligand of the target."""
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Unpack
 
@@ -106,7 +105,7 @@ def _add_measure(
             row["counts"] = at in counted or at in lacking
         if (pair := found.pairs.get(at)) is None:
             reasons[at][name] = found.reason(at)
-            row[name] = compute.missing if at in lacking and not math.isnan(compute.missing) else None
+            row[name] = compute.missing if at in lacking else None
             continue
         label = comparison.model_ligands()[pair.model_ligand].id
         row[name], row["model_ligand"] = pair.value, row["model_ligand"] or label
