@@ -246,7 +246,8 @@ def test_the_table_says_why_a_ligand_is_not_assigned(command, tmp_path):
     assert "no residue within 4 Å" in notes[4]
     assert OTHER_BONDS in one_row(target, model, measures="ligand")["note"]
     assert matched_ligands(pair(foldgauge.Target(target), model)) == [1, 2, 4]
-    assert command("score", DHFR, POSES, "--per-ligand", path := tmp_path / "ligands.tsv").status == 0
+    path = tmp_path / "ligands.tsv"
+    assert command("score", DHFR, POSES, "--per-ligand", path).status == 0
     header, *rows = path.read_text().splitlines()
     assert header.split() == ["model", "ligand", "name", "atoms", "model_ligand", "note", *NAMES[:3]]
     assert len(rows) == 5
