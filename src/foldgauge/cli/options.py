@@ -19,7 +19,7 @@ OutputOption = Annotated[Path | None, OUTPUT, Parameter(help="Write to a .tsv, .
 ThreadsOption = Annotated[int | None, Parameter(help="Default: all available cores. Results do not depend on it.")]
 MeasuresOption = Annotated[
     str,
-    Parameter(help="Measures or sets (casp, backbone, interface, nucleic, all) with commas; see `foldgauge measures`."),
+    Parameter(help="Measures or sets (casp, backbone, interface, nucleic, ligand, all); see `foldgauge measures`."),
 ]
 SelectionFlags = Annotated[Selection, Parameter(name="*", group="Target", allow_leading_hyphen=True)]
 ScoringFlags = Annotated[Options, Parameter(name="*", group="Pairing and scoring")]

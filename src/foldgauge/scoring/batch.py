@@ -13,7 +13,7 @@ from ..measures.catalogue import Measures, applicable_sets, are_built_in, resolv
 from ..measures.measure import Measure
 from ..measures.pose import POSE_RMSD, frame_of
 from ..options import Options, ScoringKeywords, Selection, split_keywords
-from ..pairing.comparison import Comparison, pair
+from ..pairing.comparison import Comparison, Poses, pair
 from ..pairing.counterparts import scored_pairs
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
@@ -48,8 +48,8 @@ def score(
         A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too. An SDF holds
         docking poses in the target's own receptor, a row each.
     measures : str or Measure, or an iterable of them
-        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic` and `all`, in a list or with
-        commas.
+        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic`, `ligand` and `all`, in a list
+        or with commas.
     threads : int, optional
         By default all available cores are used. Results do not depend on it.
     chain : str, optional
@@ -198,8 +198,8 @@ def start_scoring(
         frame_of(target, options.superpose_on)  # A selection that fits nothing is refused at once.
         chosen = resolve([*chosen, POSE_RMSD])
 
-    def run(name: str, model: Structure | Ligand) -> Result:
-        comparison = pair(target, model, options)
+    def run(name: str, model: Structure | Ligand, poses: Poses | None = None) -> Result:
+        comparison = pair(target, model, options, poses)
         if prepare and not comparison.pose:
             prepare(comparison)
         return evaluate(name, comparison, chosen, over_members=over_members)
