@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..chemistry.components import COMPONENTS, POLYMER_ATOM_NAMES, POLYMERS
+from ..chemistry.components import COMPONENTS, POLYMER_ATOM_NAMES, POLYMERS, PROTEINS
 from ..errors import UndefinedError
 from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
@@ -15,6 +15,7 @@ from .measure import Measure, Score
 
 LIBRARY = "cadscorelt"
 IS_INSTALLED = importlib.util.find_spec(LIBRARY) is not None
+NEEDS_EXTRA = "needs an extra: pip install 'foldgauge[cad]'"
 
 
 def _balls(library: Any, unit: Polymers, xyz: Floats2) -> list[Any]:
@@ -29,16 +30,11 @@ def _balls(library: Any, unit: Polymers, xyz: Floats2) -> list[Any]:
     ]
 
 
-def cad_aa(comparison: Comparison) -> Score:
-    """CAD-score is 1 minus the share of the target's heavy-atom residue contact areas that the model gets wrong.
-
-    Contacts of missing atoms are lost. Values are about 0.01 below those that CASP published, and more so for poor
-    models.
-    """
+def _cad_score(comparison: Comparison, contacts: str) -> Score:
     if not IS_INSTALLED:
-        raise UndefinedError("it needs an extra: pip install 'foldgauge[cad]'")
+        raise UndefinedError(f"it {NEEDS_EXTRA}")
     library, unit = importlib.import_module(LIBRARY), comparison.target.unit
-    computer = library.CADScoreComputer.init()
+    computer = library.CADScoreComputer.init(subselect_contacts=contacts)
     try:
         computer.add_target_structure_from_atoms(_balls(library, unit, unit.coordinates), "target")
         computer.add_model_structure_from_atoms(_balls(library, unit, comparison.coordinates), "model")
@@ -46,18 +42,35 @@ def cad_aa(comparison: Comparison) -> Score:
     except RuntimeError:
         value = -1
     if value < 0:
-        raise UndefinedError(f"{LIBRARY} finds no contacts between residues")
+        raise UndefinedError(f"{LIBRARY} finds no such contacts between residues")
     return Score(float(value))
 
 
-CAD_AA = Measure(
-    name="cad_aa",
-    label="CAD_AA",
-    compute=cad_aa,
-    bounds=(0, 1),
-    decimals=3,
-    # A result that was stored without the extra must not be reused once the extra is installed.
-    revision=1 if IS_INSTALLED else 0,
-    citation="Olechnovič et al. 2013",
-    types=POLYMERS,
+def cad_aa(comparison: Comparison) -> Score:
+    """CAD-score is 1 minus the share of the target's heavy-atom residue contact areas that the model gets wrong.
+
+    Contacts of missing atoms are lost. Values are about 0.01 below those that CASP published, and more so for poor
+    models.
+    """
+    return _cad_score(comparison, "[-min-sep 1]")
+
+
+def cad_ss(comparison: Comparison) -> Score:
+    """CAD_SS is `cad_aa` on the contacts between side chains. Values are about 0.03 above those that CASP published."""
+    return _cad_score(comparison, "[-min-sep 1 -a1! [-aname N,CA,C,O] -a2! [-aname N,CA,C,O]]")
+
+
+CAD_AA, CAD_SS = CAD_SCORES = tuple(
+    Measure(
+        name=compute.__name__,
+        label=compute.__name__.upper(),
+        compute=compute,
+        bounds=(0, 1),
+        decimals=3,
+        # A result that was stored without the extra must not be reused once the extra is installed.
+        revision=1 if IS_INSTALLED else 0,
+        citation="Olechnovič et al. 2013",
+        types=types,
+    )
+    for compute, types in ((cad_aa, POLYMERS), (cad_ss, PROTEINS))
 )

@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable
 
 from ..errors import InputError
 from ..pairing.target import Target
-from .cad import CAD_AA
-from .confidence import ASE
+from .alignment import ALIGNED
+from .cad import CAD_AA, CAD_SS
+from .confidence import ASE, QSE
+from .distances import CODM, CONTS, FLEXE
 from .dockq import DOCKQ, DOCKQ_WAVE, FNAT, FNONNAT, ICS_WEIGHTED, IPS_WEIGHTED, IRMSD, LRMSD
 from .gdc import GDC_ALL, GDC_SC
 from .gdt import GDT_HA, GDT_TS
@@ -20,8 +22,10 @@ from .pose import POSE_RMSD
 from .qs import QS_BEST, QS_GLOBAL, QS_SCORE
 from .rmsd import RMSD_4A, RMSD_ALL, RMSD_BACKBONE, RMSD_CA, RMSD_ML
 from .rpf import RPF
+from .sov import SOV
 from .sphere_grinder import SPHERE_GRINDER
 from .tm import MAXSUB, TM_SCORE
+from .torsions import BACKBONE_TORSIONS, SIDE_CHAIN_TORSIONS
 
 Measures = str | Measure | Iterable[str | Measure]
 
@@ -44,6 +48,15 @@ CATALOGUE = (
     *BETWEEN_CHAINS,
     *NEWER_LDDTS,
     *INF,
+    QSE,
+    BACKBONE_TORSIONS,
+    SIDE_CHAIN_TORSIONS,
+    *ALIGNED,
+    CONTS,
+    CODM,
+    FLEXE,
+    SOV,
+    CAD_SS,
     POSE_RMSD,
 )
 SETS = {

@@ -1,14 +1,20 @@
-"""How well a model's pLDDT predicts its lDDT."""
+"""How well a model estimates its own accuracy, as pLDDT or as errors in Å."""
+
+import contextlib
 
 import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
+from ..io.plddt import is_constant
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
 from ..pairing.plddt import plddt
 from .lddt import lddt
 from .measure import Measure, Score
+from .rmsd import ca_distances
+
+ERROR_SCALE, ERROR_CAP = 5.0, 15.0  # Å; the cap is inferred from CASP's tables
 
 
 def calibration(comparison: Comparison) -> tuple[Floats, Floats]:
@@ -24,13 +30,46 @@ def calibration(comparison: Comparison) -> tuple[Floats, Floats]:
 def ase(comparison: Comparison) -> Score:
     """100 less the mean distance between pLDDT and the all-atom lDDT in percent, over the matched residues.
 
-    This is CASP15's measure. The QSE of earlier tables judges error estimates in Å, and is another.
+    This is CASP15's measure. That of earlier rounds is `qse`.
     """
     predicted, actual = comparison.derived(calibration)
     accuracy = 100 - np.abs(predicted - actual)
     return Score(float(np.nanmean(accuracy)), accuracy)
 
 
+def _has_plddt(comparison: Comparison) -> bool:
+    with contextlib.suppress(UndefinedError):
+        return plddt(comparison.model) is not None
+    return comparison.model.header.states_plddt
+
+
+def _error_estimates(comparison: Comparison) -> Floats:
+    """The estimate in Å for each matched residue, which is the B-factor of its CA atom."""
+    model = comparison.model
+    estimates = model.atoms["b_factor"][model.ca_atoms[comparison.residue_map[comparison.matched]]].astype(np.float64)
+    if is_constant(estimates) or not estimates.min() >= 0:
+        raise UndefinedError("the B-factor column has no error estimates (it is blank, constant or negative)")
+    if _has_plddt(comparison):
+        raise UndefinedError("the model gives pLDDT, which ase judges, and no error estimates in Å")
+    return estimates
+
+
+def qse(comparison: Comparison) -> Score:
+    """The ASE of CASP12 to 14 is 100 less the mean gap between estimated and actual CA errors, each as an S-score.
+
+    The actual error is taken under the final superposition, and missing residues cost nothing. As in CASP, any
+    B-factor column that varies is read as errors in Å. Unlike there, one that is pLDDT gives no value.
+    """
+    estimates = comparison.derived_of_model(_error_estimates)
+    errors = np.minimum([estimates, ca_distances(comparison)[comparison.matched]], ERROR_CAP)
+    estimated, actual = 100 / (1 + np.square(errors / ERROR_SCALE))
+    remark = ""
+    if 2 * np.count_nonzero(estimates > ERROR_CAP) > len(estimates):
+        remark = f"qse reads the B-factors as errors in Å, though most are over {ERROR_CAP:.0f}"
+    return Score(float(100 - np.abs(estimated - actual).mean()), remark=remark)
+
+
+QSE = Measure(name="qse", label="QSE", compute=qse, bounds=(0, 100), citation="CASP12")
 ASE = Measure(
     name="ase",
     label="ASE",

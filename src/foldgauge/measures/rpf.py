@@ -11,6 +11,7 @@ from ..kernels.contacts import count_within, gather_rows
 from ..kernels.types import Float32s, Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import Contacts, contacts, padded_positions
+from ..pairing.positions import sequence_positions
 from ..pairing.target import Target
 from .measure import Measure, Score
 
@@ -32,9 +33,10 @@ class _Reference:
 def _reference(target: Target) -> _Reference:
     unit = target.unit
     atoms = unit.slots[np.isin(ELEMENTS, ["C", "N"])[unit.kind] & ~np.isnan(unit.xyz[..., 0])]
-    steps = np.where(np.diff(unit.chain), CHAIN_REACH + 1, np.clip(np.abs(np.diff(unit.number)), 1, CHAIN_REACH + 1))
     rows = gather_rows(unit.coordinates, atoms)
-    positions = padded_positions(np.append(0, np.cumsum(steps))[unit.atom_residues[atoms]], rows)
+    positions = padded_positions(
+        sequence_positions(unit.chain, unit.number, CHAIN_REACH)[unit.atom_residues[atoms]], rows
+    )
     close, local = contacts(rows, CUTOFF, positions), contacts(rows, CUTOFF, positions, most=CHAIN_REACH)
     return _Reference(atoms, positions, close, local, count_within(rows, *close, math.inf))
 

@@ -23,7 +23,7 @@ class EmptyMeasuresError(InputError):
         self.measures = measures
 
 
-def _refusal(formula: Formula, empty: list[str], cause: str, others: list[str]) -> EmptyMeasuresError:
+def refusal(formula: Formula, empty: list[str], cause: str, others: list[str]) -> EmptyMeasuresError:
     """Make an error that suggests the formula without the empty measures, or else lists the other measures."""
     remedy = f"choose a --formula from {', '.join(others) or 'a table that has measures'}"
     if rest := formula.without(empty):
@@ -39,7 +39,7 @@ def ranked_measures(pool: pl.DataFrame, rules: Rules, marked: list[str]) -> list
     columns = pool.select(pl.col(pl.Float64).exclude("matched"))
     usable = [column.name for column in columns if column.count() or column.name in marked]
     if absent := [name for name in weighted if name not in usable]:
-        raise _refusal(rules.formula, absent, "for which the ranked units have no values", usable)
+        raise refusal(rules.formula, absent, "for which the ranked units have no values", usable)
     if unknown := ",".join(name for name in weighted if name not in known):
         raise InputError(
             f"foldgauge does not know whether higher or lower is better for {unknown}; say which with "
@@ -76,7 +76,7 @@ def check_empty(pool: pl.DataFrame, formula: Formula, measures: list[Measure]) -
     facts = {name: f"{name} is empty for {empty} of {of} models" for name, (empty, of) in counts.items() if empty}
     if mostly := [name for name, (empty, of) in counts.items() if 2 * empty > of]:
         cause = f"but {' and '.join(facts[name] for name in mostly)}, which would all get the floor"
-        raise _refusal(formula, mostly, cause, [measure.name for measure in measures if measure.name not in mostly])
+        raise refusal(formula, mostly, cause, [measure.name for measure in measures if measure.name not in mostly])
     notices = [f"Empty values get the floor: {'; '.join(facts.values())}."] if facts else []
     for name, rows in pools.items():
         if units := _units(rows.filter(pl.col(name).is_null().all().over("unit"))):

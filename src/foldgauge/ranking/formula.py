@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..errors import InputError
 from .columns import ALIASES, quantities
@@ -16,10 +16,10 @@ _CASP16_RNA = "0.3*tm_score + 0.3*gdt_ts + 0.4*lddt"
 PRESETS = {
     "casp10": "gdt_ha + gdc_all + lddt + rpf",
     "casp11": "gdt_ha + gdc_all + lddt + sphere_grinder + 0.2*molprobity",
-    "casp12": "gdt_ha/3 + (lddt + cad_aa + sphere_grinder)/9 + ase/3",
-    "casp13": f"{_LOCAL} + (clashscore + backbone_torsions)/8 + (gdt_ha + ase)/4",
+    "casp12": "gdt_ha/3 + (lddt + cad_aa + sphere_grinder)/9 + qse/3",
+    "casp13": f"{_LOCAL} + (clashscore + backbone_torsions)/8 + (gdt_ha + qse)/4",
     "casp13_fm": "gdt_ts + qcs",
-    "casp14": f"{_LOCAL} + (clashscore + backbone_torsions + dipdiff)/12 + (gdt_ha + ase)/4",
+    "casp14": f"{_LOCAL} + (clashscore + backbone_torsions + dipdiff)/12 + (gdt_ha + qse)/4",
     "casp14_refinement": "0.46*rmsd_ca + 0.2*sphere_grinder + 0.17*gdt_ha + 0.15*qcs + 0.02*molprobity",
     "casp15": f"{_LOCAL} + (clashscore + backbone_torsions + dipdiff)/12 + (gdt_ha + ase + rellg)/6",
     "casp15_multimer": "(ics_weighted + ips_weighted + lddt + tm_score)/4",
@@ -54,6 +54,11 @@ class Formula:
     def without(self, measures: Collection[str]) -> str:
         """Return the formula's text without these measures. It is empty if no term is left."""
         return " + ".join(_term(name, weight) for name, weight in self.weights.items() if name not in measures)
+
+    def with_weights(self, weights: Mapping[str, float]) -> "Formula":
+        """Return the formula with these terms, and with a text that shows them."""
+        formula = replace(self, weights=weights)
+        return replace(formula, text=formula.without(()))
 
 
 def _term(name: str, weight: float) -> str:

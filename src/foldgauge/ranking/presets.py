@@ -1,11 +1,13 @@
-"""Choose the preset for each unit by its kind: protein or nucleic acid, one chain or several."""
+"""Fit a formula to the scores: a preset for each kind of unit, and the terms that the scores have."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
 
+from .columns import PUBLISHED_ONLY
 from .formula import PRESETS, Formula, parse_formula, preset_name
 from .pool import listing
 
@@ -29,6 +31,7 @@ _WORDS = dict(
 )
 _SIGNS = ("inf_all", "ics")  # A unit is of a kind if any of its models has this measure.
 _POOLED = {"ics_weighted": "ics", "ips_weighted": "ips"}
+_OTHER_FORM = {"ase": "qse", "qse": "ase"}  # CASP calls both ASE, and its tables have either under the heading QSE.
 _OTHER = "Choose another formula with --formula."
 
 
@@ -52,6 +55,14 @@ def needed_measures(formula: str | None, kinds: Iterable[Kind]) -> list[str]:
     return needed
 
 
+def measures_to_score(formula: Formula, text: str | None) -> list[str]:
+    """The formula's measures. A preset can do without those that only tables have, and takes either form of ASE."""
+    if text is None or not preset_name(text):
+        return list(formula.weights)
+    names = [name for name in formula.weights if name not in PUBLISHED_ONLY]
+    return names + [_OTHER_FORM[name] for name in names if name in _OTHER_FORM]
+
+
 def fit_to_scores(formula: Formula, text: str | None, scores: pl.DataFrame) -> tuple[Formula, list[str]]:
     """Return the formula for these scores, and notices. `formula` was parsed from the user's `text`, or is the default.
 
@@ -69,11 +80,27 @@ def fit_to_scores(formula: Formula, text: str | None, scores: pl.DataFrame) -> t
             exceptions = tuple((listed, parse_formula(name).weights) for name, listed in others)
             chosen = replace(chosen, text=described, exceptions=exceptions)
         notices = [_notice(units) + (f" {_OTHER}" if text is None else "")]
-    if text is None or preset_name(text):
+    preset = preset_name(text) if text else None
+    if text is None or preset:
         pooled = _with_pooled(chosen, scores.columns)
         if pooled.measures != chosen.measures:
             notices.append("The scores have no ics_weighted and ips_weighted, so ics and ips stand for them.")
         chosen = pooled
+    counts = Counter(scores.count().row(0, named=True))
+    for name, other in _OTHER_FORM.items():
+        is_lacking = name in chosen.weights and (preset or name not in scores) and counts[name] < counts[other]
+        if is_lacking and other not in chosen.weights:
+            chosen = chosen.with_weights({other if m == name else m: weight for m, weight in chosen.weights.items()})
+            notices.append(
+                f"{'Fewer' if counts[name] else 'No'} models have {name}, so {other}, CASP's other form of ASE, "
+                "stands for it."
+            )
+    if preset and (dropped := [name for name in chosen.weights if name in PUBLISHED_ONLY and not counts[name]]):
+        chosen = chosen.with_weights({name: weight for name, weight in chosen.weights.items() if name not in dropped})
+        notices.append(
+            f"The scores have no {' or '.join(dropped)}, which no free program computes. "
+            f"The ranking is by the rest of {preset}, so it may differ from CASP's."
+        )
     return chosen, notices
 
 

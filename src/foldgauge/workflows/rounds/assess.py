@@ -16,14 +16,16 @@ from ...io.outputs import REPORT, OutputFolder
 from ...io.provenance import recorded
 from ...io.sheets import SheetSource
 from ...io.tables import write_frame
+from ...measures import cad
 from ...measures.catalogue import BY_NAME, Measures, are_built_in, resolve
 from ...measures.measure import Measure
 from ...options import ScoringKeywords, split_keywords
 from ...parallel.store import Store
 from ...parallel.workers import workers
+from ...ranking.counting import refusal
 from ...ranking.options import RankingOptions
 from ...ranking.pool import choose_units
-from ...ranking.presets import needed_measures
+from ...ranking.presets import measures_to_score, needed_measures
 from ...ranking.ranking import Ranking, rank_by
 from ...ranking.rules import Rules, make_rules, split_names
 from ...ranking.units import SUMMARY_FILE, summarise_units
@@ -137,9 +139,12 @@ def assess(
     ranked = {name: value for name, value in options.items() if name in RankingOptions.__annotations__}
     settings = split_keywords({name: value for name, value in options.items() if name not in ranked})
     rules = make_rules(cast(RankingOptions, ranked), chosen)
-    lacking = [name for name in rules.formula.weights if name not in [measure.name for measure in chosen]]
+    needed = measures_to_score(rules.formula, rules.settings.formula)
+    lacking = [name for name in needed if name not in [measure.name for measure in chosen]]
     if foreign := [name for name in lacking if name not in BY_NAME]:
         raise InputError(f"the formula needs {', '.join(foreign)}, which foldgauge does not compute")
+    if not cluster:  # A cluster's workers may have an extra that this process lacks.
+        _require_extra(resolve([*chosen, *lacking]), rules)
     if lacking:
         _log.warning("Also scoring %s, which the formula needs.", ", ".join(lacking))
     round_ = read_round(round, *settings)
@@ -185,6 +190,15 @@ def assess(
         findings = Findings(scores, unassigned, units, mapped, new / "figures", specs.sentences())
         write_round_report(ranking, new / REPORT, findings, threads)
     return _announced(Assessment(scores, ranking, unassigned, scorer.computed, scorer.reused, out / REPORT))
+
+
+def _require_extra(measures: tuple[Measure, ...], rules: Rules) -> None:
+    """Refuse a formula that needs CAD-score without its library, and warn if that only leaves a column empty."""
+    empty = [measure.name for measure in measures if measure in cad.CAD_SCORES and not cad.IS_INSTALLED]
+    if weighted := [name for name in empty if name in rules.formula.weights]:
+        raise refusal(rules.formula, weighted, f"but CAD-score {cad.NEEDS_EXTRA}", list(BY_NAME))
+    if empty:
+        _log.warning("%s will be empty, since CAD-score %s", " and ".join(empty), cad.NEEDS_EXTRA)
 
 
 def _require_rankable(specs: UnitSpecs, rules: Rules, draw_members: bool) -> None:
