@@ -56,8 +56,7 @@ def disturbed(structure, degrees, rng):
     """Turn each residue's torsions in turn, and take back nine in ten of the moves that make a severe clash."""
 
     def sound_atoms(xyz):
-        moved = structure.with_coordinates(flat(structure, xyz))
-        return np.isfinite(plausible_atoms(moved, np.arange(len(structure)))).sum()
+        return len(plausible_atoms(structure.with_coordinates(flat(structure, xyz)), np.arange(len(structure))))
 
     kept = structure.xyz
     for i, kind in enumerate(structure.kind):
