@@ -7,6 +7,7 @@ from harness import DATA
 
 import foldgauge
 from foldgauge.measures.cad import IS_INSTALLED
+from foldgauge.measures.catalogue import BY_NAME
 
 
 def score_pairs(pairs, **options):
@@ -53,6 +54,15 @@ def cad(pairs):
     )
 
 
+def other_columns():
+    pairs = pl.read_csv(DATA / "columns.tsv", separator="\t", infer_schema_length=None)
+    names = [name for name in pairs.columns if name in BY_NAME and (IS_INSTALLED or name != "cad_ss")]
+    published, scores = score_pairs(pairs, measures=names)
+    for name in names:
+        correlation = pl.select(pl.corr(scores[name], published[name])).item()
+        report(f"{name} (r {correlation:.4f})", (scores[name] - published[name]).drop_nulls())
+
+
 if __name__ == "__main__":
     pairs = pl.read_csv(DATA / "pairs.tsv", separator="\t", infer_schema_length=None)
     published, ours = score_pairs(pairs)
@@ -64,6 +74,7 @@ if __name__ == "__main__":
     errors = score_pairs(pairs, measures="gdt_ts", search="thorough")[1]["gdt_ts"] - published["gdt_ts"]
     report(f"gdt_ts, thorough ({(errors > -0.011).mean():.1%} not below)", errors)
     molprobity(pairs)
+    other_columns()
     if IS_INSTALLED:
         cad(pairs)
     domains = pl.read_csv(DATA / "casp11/T0759.tsv", separator="\t")

@@ -1,11 +1,16 @@
 """Scoring beside TMscore, OpenStructure's lddt (Debian: tm-align, openstructure) and Biotite."""
 
+import itertools
 import os
+import time
 
 import numpy as np
 from harness import FOLDGAUGE, MODELS, TARGET, mean_cpu, plain_files, process, report, save, seconds, tiled
 
 import foldgauge
+from foldgauge.measures.catalogue import resolve
+from foldgauge.pairing.comparison import Comparison
+from foldgauge.scoring.result import evaluate
 
 LDDT = ["lddt", "-f", "-l", "/var/cache/openstructure/compounds.chemlib"]
 LDDT += ["-p", "/usr/share/openstructure/stereo_chemical_props.txt"]
@@ -28,6 +33,22 @@ def lddt(folder):
     peer = mean_cpu([*LDDT, model, target] for model in models[:: len(models) // 4])
     report("lDDT with checks", per_model(target, models, "lddt"), peer, "lddt")
     report("All CASP measures", per_model(target, models, "casp"), peer, "lddt alone")
+
+
+def columns(folder):
+    """The CPU time of CASP's other columns, for a model that is paired and has its GDT."""
+    target = foldgauge.Target(TARGET)
+    paired = [result.comparison for result in foldgauge.score_each(target, MODELS, measures="rmsd_ca")][::4]
+    steps = "gdt_ts", "backbone_torsions,side_chain_torsions,qse,conts,codm,flexe,sov", "al0_p,al4_p,ali_p"
+    times = np.zeros((5, len(steps)))
+    for spent, known in itertools.product(times, paired):
+        comparison = Comparison(known.target, known.model, known.residue_map, known.options)
+        for step, measures in enumerate(map(resolve, steps)):
+            start = time.thread_time()
+            evaluate("", comparison, measures)
+            spent[step] += time.thread_time() - start
+    for names, best in zip(steps, times.min(axis=0), strict=True):
+        report(f"{len(target)} residues, {names}", best / len(paired))
 
 
 def arrays(folder):
@@ -74,4 +95,4 @@ def large(folder):
         print(f"{len(whole)} residues, {count} models: {wall:.1f} s, {peak:.0f} MB")
 
 
-CASES = [backbone, lddt, arrays, threads, start, large]
+CASES = [backbone, lddt, columns, arrays, threads, start, large]

@@ -10,16 +10,13 @@ from samples import EXAMPLES, MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, mo
 
 import foldgauge
 from foldgauge import CATALOGUE
-from foldgauge.measures.cad import IS_INSTALLED
+from foldgauge.measures.cad import CAD_SCORES, IS_INSTALLED
 from foldgauge.measures.catalogue import BETWEEN_CHAINS, BY_NAME, SETS
 
 each_measure = pytest.mark.parametrize("measure", CATALOGUE, ids=lambda measure: measure.name)
 # These examples are single proteins without pLDDT. test_interfaces.py and test_confidence.py have the other measures.
-DEFINED = [
-    m
-    for m in SETS["all"]
-    if m not in BETWEEN_CHAINS and "protein" in m.types and m.name != "ase" and (IS_INSTALLED or m.name != "cad_aa")
-]
+UNDEFINED = (*BETWEEN_CHAINS, BY_NAME["ase"], BY_NAME["qse"], *(() if IS_INSTALLED else CAD_SCORES))
+DEFINED = [m for m in SETS["all"] if m not in UNDEFINED and "protein" in m.types]
 defined = pytest.mark.parametrize("measure", DEFINED, ids=lambda measure: measure.name)
 compared = pytest.mark.parametrize("measure", [m for m in DEFINED if m.needs_target], ids=lambda measure: measure.name)
 

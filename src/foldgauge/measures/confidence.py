@@ -1,7 +1,5 @@
 """How well a model estimates its own accuracy, as pLDDT or as errors in Å."""
 
-import contextlib
-
 import numpy as np
 
 from ..chemistry.components import POLYMERS
@@ -10,6 +8,7 @@ from ..io.plddt import is_constant
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
 from ..pairing.plddt import plddt
+from ..structure.polymers import Polymers
 from .lddt import lddt
 from .measure import Measure, Score
 from .rmsd import ca_distances
@@ -37,10 +36,12 @@ def ase(comparison: Comparison) -> Score:
     return Score(float(np.nanmean(accuracy)), accuracy)
 
 
-def _has_plddt(comparison: Comparison) -> bool:
-    with contextlib.suppress(UndefinedError):
-        return plddt(comparison.model) is not None
-    return comparison.model.header.states_plddt
+def _has_plddt(model: Polymers) -> bool:
+    try:
+        plddt(model)
+    except UndefinedError:
+        return model.header.states_plddt
+    return True
 
 
 def _error_estimates(comparison: Comparison) -> Floats:
@@ -49,7 +50,7 @@ def _error_estimates(comparison: Comparison) -> Floats:
     estimates = model.atoms["b_factor"][model.ca_atoms[comparison.residue_map[comparison.matched]]].astype(np.float64)
     if is_constant(estimates) or not estimates.min() >= 0:
         raise UndefinedError("the B-factor column has no error estimates (it is blank, constant or negative)")
-    if _has_plddt(comparison):
+    if _has_plddt(model):
         raise UndefinedError("the model gives pLDDT, which ase judges, and no error estimates in Å")
     return estimates
 

@@ -196,7 +196,8 @@ def _require_extra(measures: tuple[Measure, ...], rules: Rules) -> None:
     """Refuse a formula that needs CAD-score without its library, and warn if that only leaves a column empty."""
     empty = [measure.name for measure in measures if measure in cad.CAD_SCORES and not cad.IS_INSTALLED]
     if weighted := [name for name in empty if name in rules.formula.weights]:
-        raise refusal(rules.formula, weighted, f"but CAD-score {cad.NEEDS_EXTRA}", list(BY_NAME))
+        others = [measure.name for measure in measures if measure.name not in empty]
+        raise refusal(rules.formula, weighted, f"but CAD-score {cad.NEEDS_EXTRA}", others)
     if empty:
         _log.warning("%s will be empty, since CAD-score %s", " and ".join(empty), cad.NEEDS_EXTRA)
 
