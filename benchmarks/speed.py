@@ -9,6 +9,7 @@ import complexes
 import confidence
 import ensembles
 import landscapes
+import ligands
 import nucleic
 import predictors
 import rounds
@@ -30,6 +31,7 @@ MODULES = (
     landscapes,
     ensembles,
     complexes,
+    ligands,
     nucleic,
     xray,
     web,

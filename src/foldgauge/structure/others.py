@@ -1,7 +1,7 @@
 """The residues of a file that are no part of a polymer: ligands, ions and waters."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,6 +19,11 @@ from ..kernels.types import Ints
 from .structure import Chain, Structure, Table
 
 LIGAND, ION, WATER, FRAGMENT = (COMPONENT_INDEX[name] for name in ("ligand", "ion", "water", "fragment"))
+MAX_LIGAND_ATOMS = 999  # as in a molfile
+MAX_LIGANDS = 10_000  # in one structure
+# The groups that cap a chain's ends, and placeholders for unknown atoms and for a membrane's planes.
+NO_LIGANDS = [b"ACE", b"NH2", b"NME", b"NMA", b"NHE", b"FOR", b"UNX", b"DUM"]
+_UNKNOWNS_ATOMS = {b"N", b"CA", b"C", b"O", b"CB", b"CG", b"OXT"}
 _LISTED = 10
 _KEY = ("chain", "molecule", "number", "insertion", "residue")
 
@@ -59,16 +64,33 @@ def _component(name: bytes, sites: Table, atoms: list[int]) -> int:
         return FRAGMENT
     # The PDB gives many of the force fields' names to ligands: CYN is also cyanide.
     is_amino_acid = text in KINDS and not (text in FORCE_FIELD_NAMES and sites["hetero"][atoms[0]])
+    if text == "UNK":  # Many programs give this name to a ligand.
+        is_amino_acid = not sites["hetero"][atoms[0]] and len(atoms) <= len(atom_names & _UNKNOWNS_ATOMS)
     if len(atoms) == 1 or (len(atom_names) == 1 and sites["altloc"][atoms].all()):
         return FRAGMENT if is_amino_acid else ION
     return FRAGMENT if is_amino_acid and b"CA" not in atom_names else LIGAND
 
 
-def describe_others(structure: Structure) -> str:
+def ligand_residues(structure: Structure) -> Ints:
+    """The residues that are small molecules, sugars or ions."""
+    if structure.chains[-1].type in POLYMERS:
+        return np.zeros(0, np.int64)
+    residues = structure.residues
+    found = np.flatnonzero((residues["component"] == LIGAND) | (residues["component"] == ION))
+    return found[~np.isin(residues["name"][found], NO_LIGANDS) & (residues["size"][found] <= MAX_LIGAND_ATOMS)]
+
+
+def describe_others(structure: Structure, *, with_ligands: bool = True) -> str:
     """The names of the residues, but for water, that are no part of a polymer. Empty if there are none."""
     if structure.chains[-1].type in POLYMERS:
         return ""
     components, first_atoms = structure.residues["component"], structure.atoms[structure.starts[:-1]]
     is_listed = (components >= LIGAND) & (components != WATER) & (first_atoms["altloc"] <= b"A")
-    names = [name.decode("latin-1") for name in np.unique(structure.residues["name"][is_listed])]
+    if not with_ligands:
+        is_listed[ligand_residues(structure)] = False
+    return describe_names(name.decode("latin-1") for name in structure.residues["name"][is_listed].tolist())
+
+
+def describe_names(residues: Iterable[str]) -> str:
+    names = sorted(set(residues))
     return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
