@@ -217,6 +217,11 @@ def test_other_columns_give_no_qse(values, reason, tmp_path):
     assert row["qse"] is None and reason in row["note"]
 
 
+def test_a_column_of_mostly_unknown_errors_gives_qse(tmp_path):
+    model = with_column(tmp_path / "m.pdb", np.where(np.arange(len(PLDDT)) < 10, 1.0, 99.99))
+    assert one_row(TARGET, model, measures="qse")["qse"] is not None
+
+
 def scored_pairs(data, published, measures):
     groups = published.partition_by("target_file")
     score = functools.partial(foldgauge.score, measures=measures, threads=1)

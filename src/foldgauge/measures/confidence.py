@@ -14,6 +14,7 @@ from .measure import Measure, Score
 from .rmsd import ca_distances
 
 ERROR_SCALE, ERROR_CAP = 5.0, 15.0  # Å; the cap is inferred from CASP's tables
+HIGHEST_PLDDT = 99.9  # No predictor is this sure of half a chain, but 99.99 may mark an unknown error in Å.
 
 
 def calibration(comparison: Comparison) -> tuple[Floats, Floats]:
@@ -38,10 +39,10 @@ def ase(comparison: Comparison) -> Score:
 
 def _has_plddt(model: Polymers) -> bool:
     try:
-        plddt(model)
+        is_plausible = bool(np.median(plddt(model)) < HIGHEST_PLDDT)
     except UndefinedError:
-        return model.header.states_plddt
-    return True
+        is_plausible = False
+    return is_plausible or model.header.states_plddt
 
 
 def _error_estimates(comparison: Comparison) -> Floats:

@@ -57,12 +57,13 @@ def _backbone(target: Target) -> _Reference:
     unit = target.unit
     links = _links(target, unit.coordinates) & (np.diff(sequence_positions(unit.chain, unit.number, 1)) == 1)
     residues = np.flatnonzero(links[:-1] & links[1:]) + 1
-    return _reference(target, residues, unit.slots[residues[:, None] + [-1, -1, 0, 0, 0, 1], [CA, C, N, CA, C, N]])
+    starts = unit.starts[residues[:, None] + np.array([-1, -1, 0, 0, 0, 1])]
+    return _reference(target, residues, starts + np.array([CA, C, N, CA, C, N]))
 
 
 def _side_chains(target: Target) -> _Reference:
     unit = target.unit
-    residues = np.flatnonzero(_CHI_PATHS.any(axis=1)[unit.kind])
+    residues = np.flatnonzero(_CHI_PATHS[unit.kind, -1])
     return _reference(target, residues, unit.slots[residues[:, None], _CHI_PATHS[unit.kind[residues]]])
 
 
