@@ -16,7 +16,7 @@ from foldgauge.measures.catalogue import BETWEEN_CHAINS, BY_NAME, SETS
 each_measure = pytest.mark.parametrize("measure", CATALOGUE, ids=lambda measure: measure.name)
 # These examples are single proteins without pLDDT. test_interfaces.py and test_confidence.py have the other measures.
 UNDEFINED = (*BETWEEN_CHAINS, BY_NAME["ase"], BY_NAME["qse"], *(() if IS_INSTALLED else CAD_SCORES))
-DEFINED = [m for m in SETS["all"] if m not in UNDEFINED and "protein" in m.types]
+DEFINED = [m for m in SETS["all"] if m not in UNDEFINED and "protein" in m.types and "ligand" not in m.types]
 defined = pytest.mark.parametrize("measure", DEFINED, ids=lambda measure: measure.name)
 compared = pytest.mark.parametrize("measure", [m for m in DEFINED if m.needs_target], ids=lambda measure: measure.name)
 
