@@ -14,7 +14,6 @@ from .measure import Measure, Score
 from .rmsd import ca_distances
 
 ERROR_SCALE, ERROR_CAP = 5.0, 15.0  # Å; the cap is inferred from CASP's tables
-HIGHEST_PLDDT = 99.9  # No predictor is this sure of half a chain, but 99.99 may mark an unknown error in Å.
 
 
 def calibration(comparison: Comparison) -> tuple[Floats, Floats]:
@@ -39,10 +38,10 @@ def ase(comparison: Comparison) -> Score:
 
 def _has_plddt(model: Polymers) -> bool:
     try:
-        is_plausible = bool(np.median(plddt(model)) < HIGHEST_PLDDT)
+        plddt(model)
     except UndefinedError:
-        is_plausible = False
-    return is_plausible or model.header.states_plddt
+        return model.header.states_plddt
+    return True
 
 
 def _error_estimates(comparison: Comparison) -> Floats:
@@ -78,7 +77,7 @@ ASE = Measure(
     compute=ase,
     bounds=(0, 100),
     per_residue=True,
-    revision=2,
+    revision=3,
     citation="CASP15",
     types=POLYMERS,
 )

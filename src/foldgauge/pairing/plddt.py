@@ -21,6 +21,7 @@ BURIAL_RADIUS = 12.0  # Å between CA atoms
 DOUBTFUL_MEDIAN, CLEAR_RISE, CLEAR_FALL = 50.0, 0.1, -0.15
 # The correlation between neighbours in the chain is 0 ± 1/√n for n random numbers, and mostly above 0.6 for pLDDT.
 LEAST_SMOOTHNESS, CHANCE_DEVIATIONS = 0.3, 2.0
+HIGHEST_MEDIAN = 99.9  # No predictor is this sure of half a chain.
 
 
 def atom_plddt(model: Polymers) -> Floats:
@@ -48,6 +49,8 @@ def mean_plddt(model: Structure) -> float:
 
 def _statistical_fault(model: Polymers, values: Floats) -> str:
     """Burial says little about nucleotides, so a complex is judged by its amino acids, and RNA or DNA by its level."""
+    if np.median(values) >= HIGHEST_MEDIAN:
+        return "is mostly 99.9 or more, which marks an unknown value"
     if count := int((model.kind <= UNKNOWN).sum()):
         values, pairs = values[:count], close_residues(model.ca[:count], np.arange(count), BURIAL_RADIUS)
         neighbours = np.bincount(np.concatenate(np.divmod(pairs, count)), minlength=count)
