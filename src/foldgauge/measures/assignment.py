@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import UndefinedError
-from ..kernels.ligands import assign
 from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
 from ..pairing.ligands import Candidates, ensemble_or_self
@@ -34,6 +33,8 @@ class Assignment(NamedTuple):
     candidates: Candidates
     values: Floats2
     """Shaped like `candidates.coverages`, with NaN where a pair has no score."""
+    span: slice
+    """The columns that are this model's."""
     pairs: dict[int, Assigned]
     """By the target's ligand, the best pair first."""
     obstacle: Callable[[Site], str]
@@ -58,27 +59,26 @@ class Assignment(NamedTuple):
         target = self.candidates.target
         if row in self.undefined or row not in target.rows:
             return self.undefined.get(row, _NOT_CHOSEN)
-        if not self.candidates.coverages[place := target.rows.index(row)].any():
-            return self.candidates.refused.get(row, NO_MATCH)
-        has_rival = not np.isnan(self.values[place]).all()
+        if not self.candidates.coverages[place := target.rows.index(row), self.span].any():
+            return self.refusal(row) or NO_MATCH
+        has_rival = not np.isnan(self.values[place, self.span]).all()
         return _TOO_FEW if has_rival else self.obstacle(target.site(row)) or self.out_of_reach
 
-
-def greedy_pairs(candidates: Candidates, costs: Floats2) -> list[tuple[int, int]]:
-    """Places in `costs`: the least among the pairs whose coverage is near the highest, then the least of the rest."""
-    return list(map(tuple, assign(costs, candidates.coverages).tolist())) if candidates.kinds else []
+    def refusal(self, row: int) -> str:
+        """Why a ligand of the model that resembles this one of the target does not match it."""
+        return max((refused[row] for refused in self.candidates.refused[self.span] if row in refused), default="")
 
 
 @dataclass(frozen=True)
 class OverLigands:
     """The `compute` of a ligand measure: the mean over the assigned ligands.
 
-    Where the target's ligands are fixed, one that is not assigned counts as `missing`, and NaN leaves the model
+    Where the target's ligands are fixed, one that is not assigned counts as `missing`, and None leaves the model
     without a value. So leaving out a hard ligand never pays.
     """
 
     assignment: Callable[[Comparison], Assignment]
-    missing: float
+    missing: float | None
     detail: tuple[str, Callable[[Comparison, int], str]] | None = None
     """A further column of the table of ligands: its name, and its text for an assigned ligand of the target."""
 
@@ -92,10 +92,10 @@ class OverLigands:
         pairs, lacking = counted_pairs(found)
         faults = lacking if target.is_fixed else _faults(found)
         remark = _unscored(found, faults)
-        if not (pairs or lacking) or (lacking and math.isnan(self.missing)):
+        if not (pairs or lacking) or (lacking and self.missing is None):
             shared = [row for row in sorted(target.rows) if found.reason(row) != NO_MATCH]
             raise UndefinedError(remark or _unscored(found, shared) or NO_SHARED_LIGAND)
-        total = math.fsum([pair.value for pair in pairs.values()] + [self.missing] * len(lacking))
+        total = math.fsum([pair.value for pair in pairs.values()] + [self.missing or 0.0] * len(lacking))
         return Score(total / (len(pairs) + len(lacking)), None, remark or max(pair.remark for pair in pairs.values()))
 
 
@@ -116,10 +116,10 @@ def counted_pairs(found: Assignment) -> tuple[dict[int, Assigned], list[int]]:
 def _faults(found: Assignment) -> list[int]:
     """The target's ligands that the model seems to have, but that drop out of its mean."""
     candidates = found.candidates
-    if len(found.pairs) == len(candidates.columns):
+    if len(found.pairs) == candidates.width:
         return []
     unassigned = [row for row in range(len(candidates.target.ligands)) if row not in found.pairs]
-    return [row for row in unassigned if found.reason(row) in (found.out_of_reach, candidates.refused.get(row))]
+    return [row for row in unassigned if found.reason(row) in (found.out_of_reach, found.refusal(row))]
 
 
 def _unscored(found: Assignment, rows: list[int]) -> str:
