@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/foldgauge assess examples/round -o demo-output --format table
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check

@@ -32,7 +32,9 @@ def test_ase_follows_its_definition_on_either_scale(scale, tmp_path, command):
     assert 'id="confidence"' in (tmp_path / "page.html").read_text()
 
 
-@pytest.mark.parametrize("values", [0 * PLDDT, 0 * PLDDT + 50, 2 * PLDDT, PLDDT - 70, PLDDT / 10, 130 - PLDDT])
+@pytest.mark.parametrize(
+    "values", [0 * PLDDT, 0 * PLDDT + 50, 2 * PLDDT, PLDDT - 70, PLDDT / 10, 130 - PLDDT, (1.5 * PLDDT).clip(0, 99.99)]
+)
 def test_other_columns_give_no_ase(values, tmp_path):
     row = one_row(TARGET, with_column(tmp_path / "m.pdb", values), measures="ase")
     assert row["ase"] is None and "no pLDDT" in row["note"]

@@ -98,3 +98,9 @@ def test_rank_repeats_the_ranking_of_assess(is_mixed, measures, tmp_path, rng):
     assert units.filter(unit="dimer")[f"median_{name}", f"best_{name}"].row(0) == expected
     assert f"Median {label}" in done.report.read_text()
     assert label in (tmp_path / "out/figures/interface_densities.svg").read_text()
+
+
+def test_casps_rna_targets_are_no_refinement_targets(scores):
+    names = {"single": "R1091", "lone": "R1107", "dimer": "R1205", "trimer": "T1104"}
+    ranking = foldgauge.rank(scores.with_columns(pl.col("unit").replace(names)), formula="lddt")
+    assert ranking.units == ["R1107", "R1205", "T1104"]

@@ -21,7 +21,7 @@ CASP_MODEL = (
 _TAKES_O = r"(?i)^[^H].*[0-9]$"  # T1109's oligomer is the target T1109o; a heteromer such as H1106 keeps its name
 SERVER_MODEL = r"(?i)^(?P<group>.+)_TS(?P<number>[0-9]{1,2})" + _TAIL
 _DOMAIN = re.compile(r"(?i)^(.+)-(D[0-9]+)$")
-_REFINEMENT = re.compile(r"(?i)^(TR[0-9]{3}|R[0-9]{4})")
+_REFINEMENT = re.compile(r"(?i)^(TR[0-9]{3}|R0[0-9]{3}|R10[0-9]{2})")  # From R1107 on, R stands for RNA.
 _LOOKALIKES = str.maketrans("\N{HYPHEN}\N{EN DASH}\N{MINUS SIGN}", "---", "\N{ZERO WIDTH SPACE}\N{SOFT HYPHEN}")
 LAST_RANKED_MODEL = 5  # CASP16 added a sixth, which its rankings leave out
 
