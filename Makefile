@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/foldgauge assess examples/round -o demo-output --format table
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
