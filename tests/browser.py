@@ -31,12 +31,12 @@ def opened(place):
     assert faults == []
 
 
-def show_view(page, title=None):
+def show_view(page, title=None, section="section:not(#ligands)"):
     """Scroll to the packed views, choose one, and check that its figure and its 3D view are drawn."""
-    page.locator(".views").scroll_into_view_if_needed()
+    page.locator(f"{section} .views").scroll_into_view_if_needed()
     if title:
-        page.locator(".views select").select_option(label=title)
-    views = page.locator(".views[data-shown]")
+        page.locator(f"{section} .views select").select_option(label=title)
+    views = page.locator(f"{section} .views[data-shown]")
     while not views.count() or (title and views.get_attribute("data-shown") != title):
         page.wait_for_timeout(50)
     assert views.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 0

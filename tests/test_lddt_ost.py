@@ -256,14 +256,13 @@ def test_af3_style_equals_its_naive_twin(repressor, rng):
     assert found == pytest.approx(naive_af3(repressor, model), abs=1e-5)
 
 
-def test_af3_style_has_strict_tolerances_and_says_that_ligands_are_left_out():
+def test_af3_style_has_strict_tolerances():
     def structure(distance):
-        xyz = [[-distance / 2, 0, 0], [distance / 2, 0, 0], [0, 9, 0]]
+        xyz = [[-distance / 2, 0, 0], [distance / 2, 0, 0], [0, 90, 0]]
         return foldgauge.Structure.from_arrays(xyz, ["CA", "CA", "ZN"], ["GLY", "GLY", "ZN"], [1, 2, 3])
 
     row = one_row(structure(4), structure(5), measures="lddt_af3")
     assert row["lddt_af3"] == 0.5
-    assert "leaves out the target's ligands" in row["note"]
 
 
 def test_af3_style_agrees_with_pxmeter(data):

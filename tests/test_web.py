@@ -227,3 +227,15 @@ def test_a_folder_of_format_1_opens(start, tmp_path):
         stored, fresh = (rows(server, server.wait(identity))[0] for identity in (done, queued))
         assert stored["rmsd_ca"] == pytest.approx(fresh["rmsd_ca"])
     assert newer.exists()
+
+
+def test_docking_poses_are_scored_against_uploaded_ligands_and_never_against_the_server_s_files(server):
+    receptor, poses = ROOT / "examples/ligand/dhfr.pdb.gz", ROOT / "examples/ligand/poses.sdf.gz"
+    first = gzip.decompress(poses.read_bytes()).partition(b"$$$$")[0]
+    files = [("target", receptor), ("models", poses)]
+    job = server.run("scores", [*files, ("target_ligands", ("../a,{model}*.sdf", first))], measures="ligand")
+    assert [row["ligand_rmsd"] < 1e-3 for row in rows(server, job)] == [True, False, False, False, False]
+    assert server.file(job, "ligands.tsv").text.count("\n") == 6
+    assert "has no ligand 'ATP'" in server.run("scores", files, ligand="ATP")["message"]
+    for field in ("target_ligands", "model_ligands"):
+        assert server.post("scores", files, **{field: poses}).status_code == 400

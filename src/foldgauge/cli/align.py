@@ -3,15 +3,14 @@
 from pathlib import Path
 
 from ..errors import InputError
-from ..options import Selection
-from .options import FormatOption, OutputOption, SelectionFlags, ThreadsOption, check_outputs
+from .options import FormatOption, OutputOption, PolymerSelection, PolymerSelectionFlags, ThreadsOption, check_outputs
 
 
 def align(
     target: str,
     /,
     *templates: str,
-    selection: SelectionFlags = Selection(),
+    selection: PolymerSelectionFlags = PolymerSelection(),
     alignment: Path | None = None,
     baseline: Path | None = None,
     format: FormatOption = None,

@@ -11,15 +11,15 @@ from cyclopts import App, Parameter
 
 from ..errors import InputError
 from ..io.tables import Format, write_frame
-from ..options import Selection
 from .bar import progress
 from .options import (
     ClusterOption,
     FolderOption,
     FormatOption,
     OutputOption,
+    PolymerSelection,
+    PolymerSelectionFlags,
     SeedOption,
-    SelectionFlags,
     ThreadsOption,
     check_outputs,
 )
@@ -45,7 +45,7 @@ def nmr(
     *,
     output: FolderOption,
     threshold: float = 3.5,
-    selection: SelectionFlags = Selection(),
+    selection: PolymerSelectionFlags = PolymerSelection(),
     seed: SeedOption = 0,
     format: FormatOption = None,
     threads: ThreadsOption = None,
@@ -68,7 +68,7 @@ def nmr(
 @ensemble.command
 def stats(
     *ensembles: str,
-    selection: SelectionFlags = Selection(),
+    selection: PolymerSelectionFlags = PolymerSelection(),
     seed: SeedOption = 0,
     format: FormatOption = None,
     output: OutputOption = None,

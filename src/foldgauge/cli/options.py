@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,6 +14,15 @@ from ..io.tables import Format, table_format
 from ..options import Options, Protocol, Selection
 from ..parallel.workers import thread_count
 
+
+@dataclass(frozen=True)
+class PolymerSelection(Selection):
+    """The selection of a command that scores no ligand."""
+
+    ligand: Annotated[str | None, Parameter(parse=False)] = None
+    target_ligands: Annotated[str | None, Parameter(parse=False)] = None
+
+
 OUTPUT = Parameter(name=["--output", "-o"])
 FormatOption = Annotated[Format | None, Parameter(help="Default: `table` on a terminal, `tsv` in a pipe.")]
 OutputOption = Annotated[Path | None, OUTPUT, Parameter(help="Write to a .tsv, .csv, .json or .parquet file.")]
@@ -21,7 +31,9 @@ MeasuresOption = Annotated[
     str,
     Parameter(help="Measures or sets (casp, backbone, interface, nucleic, all) with commas; see `foldgauge measures`."),
 ]
-SelectionFlags = Annotated[Selection, Parameter(name="*", group="Target", allow_leading_hyphen=True)]
+_TARGET = Parameter(name="*", group="Target", allow_leading_hyphen=True)
+SelectionFlags = Annotated[Selection, _TARGET]
+PolymerSelectionFlags = Annotated[PolymerSelection, _TARGET]
 ScoringFlags = Annotated[Options, Parameter(name="*", group="Pairing and scoring")]
 ProtocolOption = Annotated[
     Protocol,

@@ -55,7 +55,7 @@ def score(
     b_factor
         What their B-factor column holds: ca_distance, or a per-residue measure such as lddt.
     report
-        Also write an HTML page with the scores, the models' landscape and a 3D view.
+        Also write an HTML page with the scores, the models' landscape, the ligands' poses and 3D views.
     """
     from ..scoring.batch import read_target, start_scoring
     from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows

@@ -4,6 +4,7 @@ The text of each row is made once, as a template that every model fills with its
 """
 
 import functools
+import itertools
 import os
 import string
 from collections import Counter
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.types import Floats, Floats2, Ints
+from ..structure.ligands import ligands_of
 from ..structure.records import Records, append_ligands, polymer_records
 from ..structure.structure import Structure
 from .files import write_file
@@ -23,6 +25,7 @@ _SITE_COLUMNS = (
     "group_PDB id type_symbol label_atom_id label_alt_id label_comp_id label_asym_id label_entity_id label_seq_id "
     "pdbx_PDB_ins_code Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv auth_seq_id auth_asym_id pdbx_PDB_model_num"
 )
+_LAST_SERIAL = 99_999
 _TENSOR_COLUMNS = "id U[1][1] U[2][2] U[3][3] U[1][2] U[1][3] U[2][3]"
 
 
@@ -41,7 +44,29 @@ def structure_text(structure: Structure, b_factors: Floats, ligands: Structure) 
     """The polymers, with a B-factor for each residue, and then the ligands. It is mmCIF if PDB cannot hold them."""
     records = append_ligands(polymer_records(structure, b_factors=b_factors), [ligands])
     short = with_short_names(records)
-    return StructureText(".pdb", pdb_text(short)) if fits_pdb(short) else StructureText(".cif", mmcif_text(records))
+    if not fits_pdb(short):
+        return StructureText(".cif", mmcif_text(records))
+    atom_count = int(np.count_nonzero(~np.isnan(short.models[0][:, 0])))
+    return StructureText(".pdb", pdb_text(short, _conect(ligands, atom_count)))
+
+
+def _conect(ligands: Structure, atom_count: int) -> str:
+    """The bonds of the ligands that end a file of so many atoms. A double bond is listed twice, as is the custom."""
+    if not len(ligands.atoms) or atom_count > _LAST_SERIAL:
+        return ""
+    is_present, lines = ~np.isnan(ligands.coordinates[:, 0]), list[str]()
+    serials = atom_count - is_present.sum() + is_present.cumsum()
+    for ligand in ligands_of(ligands):
+        atoms = ligands.atoms_of(np.array([ligand.residue]))
+        if len(numbers := serials[atoms[is_present[atoms]]]) != len(ligand.elements):
+            continue  # The residue holds several molecules.
+        # No record can say that a bond is aromatic, and a ligand with only some of its orders would be misread.
+        has_orders = ligand.orders is not None and np.isin(ligand.orders, (1, 2, 3)).all()
+        bonds = numbers[ligand.bonds].repeat(ligand.orders if has_orders else 1, axis=0).tolist()
+        for serial, pairs in itertools.groupby(sorted([*bonds, *(bond[::-1] for bond in bonds)]), lambda pair: pair[0]):
+            partners = [f"{partner:5}" for _, partner in pairs]
+            lines += [f"CONECT{serial:5}{''.join(partners[at : at + 4])}\n" for at in range(0, len(partners), 4)]
+    return "".join(lines)
 
 
 def with_short_names(records: Records) -> Records:
@@ -59,7 +84,7 @@ def fits_pdb(records: Records) -> bool:
     )
 
 
-def pdb_text(records: Records) -> str:
+def pdb_text(records: Records, conect: str = "") -> str:
     """If the models have displacement tensors, each heavy atom gets an ANISOU record."""
     places = [f"{r.name:>3} {r.chain:1}{r.number:4}{r.insertion:1}".replace("%", "%%") for r in records.residues]
     groups = ["HETATM" if residue.hetero else "ATOM  " for residue in records.residues]
@@ -73,13 +98,13 @@ def pdb_text(records: Records) -> str:
     polymers = np.array([f"{r.chain} {r.label}" if r.polymer else "" for r in records.residues])[records.residue]
     templates, parts = np.array(rows, object), []
     for number, (atoms, model) in enumerate(_models(records), 1):
-        lines, polymer, serial = templates[atoms], polymers[atoms], np.arange(1, len(atoms) + 1) % 100_000
+        lines, polymer, serial = templates[atoms], polymers[atoms], np.arange(1, len(atoms) + 1) % (_LAST_SERIAL + 1)
         lines[(polymer != "") & (polymer != np.append(polymer[1:], ""))] += "TER\n"
         columns = serial, model[:, :3], model[:, 3].clip(-99.99, 999.99), serial, np.rint(1e4 * model[:, 4:])
         values = np.column_stack(columns)
         values = values[has_tensor[atoms, None] | (np.arange(values.shape[1]) < 5)]
         parts += [f"MODEL {number:8}\n", _filled("".join(lines), values), "ENDMDL\n"]
-    return "".join([*parts, "END\n"])
+    return "".join([*parts, conect, "END\n"])
 
 
 def mmcif_text(records: Records, beginning: str = "data_foldgauge\n") -> str:

@@ -1,5 +1,6 @@
 """lDDT as AlphaFold 3 reports it (Abramson et al. 2024), by the definition of PXMeter 1.1."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,10 @@ from ..kernels.superpose import fit
 from ..kernels.types import Floats, Floats2, Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import padded_positions
+from ..pairing.ligands import candidates_of
+from ..pairing.symmetries import Match
+from ..structure.superposition import Superposition
+from .assignment import greedy_pairs
 from .lddt import LDDT, RADIUS, exchanges_of
 from .measure import Score
 
@@ -21,7 +26,7 @@ NUCLEIC_RADIUS = 30  # Å
 
 
 class PairedAtoms(NamedTuple):
-    """Columns over atoms. Those of further molecules can be joined to them, with residues beyond the unit's."""
+    """Columns over atoms. A ligand's atoms have a residue beyond the unit's."""
 
     target: Floats2
     model: Floats2
@@ -29,18 +34,48 @@ class PairedAtoms(NamedTuple):
     residues: Ints
 
 
-def _polymer_atoms(comparison: Comparison) -> PairedAtoms:
-    """Equivalent atoms get the names that bring them closest to the target's after a fit of all other atoms."""
+def _polymer_atoms(comparison: Comparison) -> tuple[PairedAtoms, Superposition]:
+    """Equivalent atoms get the names that bring them closest to the target's after this fit of all other atoms."""
     unit, model = comparison.target.unit, comparison.coordinates.copy()
     slots, exchanges = slot_atoms(unit.starts, unit.kind, STANDARD_SIZES), exchanges_of(unit)
     is_exchangeable = exchanges != np.arange(slots.shape[1])
     weights = np.ones(len(model))
     weights[slots[is_exchangeable]] = 0
     in_slots = [gather(xyz, slots.ravel()).reshape(*slots.shape, 3) for xyz in (model, unit.coordinates)]
-    renamed = closest_names(in_slots[0], in_slots[1], fit(model, unit.coordinates, weights), exchanges, True)
+    transform = fit(model, unit.coordinates, weights)
+    renamed = closest_names(in_slots[0], in_slots[1], transform, exchanges, True)
     model[slots[is_exchangeable]] = renamed[is_exchangeable]
     radii = np.where(unit.kind > UNKNOWN, NUCLEIC_RADIUS, int(RADIUS))[unit.atom_residues]
-    return PairedAtoms(unit.coordinates, model, radii, unit.atom_residues)
+    return PairedAtoms(unit.coordinates, model, radii, unit.atom_residues), Superposition(transform)
+
+
+def _ligand_atoms(comparison: Comparison, superposition: Superposition) -> Iterator[PairedAtoms]:
+    """Copies and symmetric atoms are paired by their RMSD under the polymers' fit, and so suit the chain mapping.
+
+    A ligand of the target counts only if its nearest residue is scored.
+    """
+    if not (comparison.target.has_ligands and comparison.model_ligands()):
+        return
+    found, unit = candidates_of(comparison), comparison.target.unit
+    ligands, all_ca = [found.target.ligands[row] for row in found.target.rows], found.target.target.conformers[0].ca
+    costs, matches = np.full(found.coverages.shape, np.nan), dict[tuple[int, int], tuple[Match, int]]()
+    for copies in found.kinds:
+        poses = superposition.apply(copies.poses)
+        for place, match in copies.matches:
+            xyz = ligands[place].coordinates
+            if _nearest(unit.ca, xyz) <= _nearest(all_ca, xyz):
+                squares = np.square(poses[:, match.pairs[:, 1]] - xyz[match.pairs[:, 0]]).sum(axis=2)
+                for column, of_pose in zip(copies.columns, squares, strict=True):
+                    means = of_pose[match.symmetries].mean(axis=1)
+                    costs[place, column], matches[place, column] = means.min(), (match, int(means.argmin()))
+    for place, column in greedy_pairs(found, costs):
+        (match, symmetry), xyz = matches[place, column], ligands[place].coordinates
+        pose = comparison.model_ligands()[found.columns[column]].coordinates[match.model_atoms(symmetry)]
+        yield PairedAtoms(xyz, pose, np.full(len(xyz), int(RADIUS)), np.full(len(xyz), len(unit)))
+
+
+def _nearest(ca: Floats2, ligand: Floats2) -> float:
+    return float(np.square(ca - ligand.mean(axis=0)).sum(axis=1).min())
 
 
 def _counts(paired: PairedAtoms, length: int) -> tuple[Floats, Floats]:
@@ -55,15 +90,16 @@ def _counts(paired: PairedAtoms, length: int) -> tuple[Floats, Floats]:
 def lddt_af3(comparison: Comparison) -> Score:
     """lDDT without checks, over each atom's distances under 15 Å, or under 30 Å if the atom is in DNA or RNA.
 
-    Distances within a residue count. Atoms that the model lacks are left out, so an incomplete model loses nothing.
+    Distances within a residue count, and so do ligands. Atoms that the model lacks are left out, so an incomplete
+    model loses nothing.
     """
     length = len(comparison.target)
-    preserved, tests = _counts(_polymer_atoms(comparison), length)
+    polymers, superposition = _polymer_atoms(comparison)
+    columns = zip(polymers, *_ligand_atoms(comparison, superposition), strict=True)
+    preserved, tests = _counts(PairedAtoms(*map(np.concatenate, columns)), length)
     if not tests.any():
         raise UndefinedError(f"the model has no two atoms that are within {RADIUS:.0f} Å in the target")
-    has_ligands = any(chain.type in ("ligand", "ion") for chain in comparison.target.conformers[0].chains)
-    remark = "lddt_af3 leaves out the target's ligands" if has_ligands else ""
-    return Score(float(preserved.sum() / tests.sum()), (preserved / np.where(tests, tests, np.nan))[:length], remark)
+    return Score(float(preserved.sum() / tests.sum()), (preserved / np.where(tests, tests, np.nan))[:length])
 
 
 LDDT_AF3 = replace(

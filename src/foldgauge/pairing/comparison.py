@@ -60,6 +60,8 @@ class Comparison(Memo):
     coordinates: Floats2
     pose: Ligand | None = None
     receptor: "Comparison | None" = None
+    file_chains: tuple[str, ...] = ()
+    """The names of the model's chains as it was read. `model` has them in standard order."""
     _origin: "Comparison | None" = None
 
     def __init__(
@@ -157,7 +159,8 @@ def pair(target: Target, model: Structure | Ligand, options: Options = Options()
         _require_no_twins(everything, rows, columns)
     residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
     notes = pairing_notes(target, model, found, columns, residue_map, options)
-    return Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+    comparison = Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+    return comparison if found.model is model else comparison._replace(file_chains=model.chain_names)
 
 
 def _receptor(target: Target, options: Options) -> Comparison:

@@ -22,6 +22,7 @@ from ..scoring.pairs import rmsd_matrix
 from ..stats.density import density
 from ..stats.mds import classical_mds
 from ..structure.polymers import Polymers
+from .pockets import Pocket
 
 MAX_MAPPED = 3000  # models; the map's time grows with their square and cube
 _STRIPS = 20
@@ -99,6 +100,8 @@ class Landscape:
     """PDB text by role."""
     chains: list[str] = field(default_factory=list)
     """Each residue's chain, if there are several."""
+    pockets: list[Pocket] = field(default_factory=list)
+    """In a round, those of a unit with ligand scores."""
 
 
 def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> Landscape:

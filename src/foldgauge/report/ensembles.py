@@ -23,6 +23,7 @@ from ..scoring.result import Result
 from ..structure.ensemble import Ensemble
 from .figures.ensembles import SEQUENCE_SPAN, forms_beside_ensembles, member_scores
 from .figures.style import BLUE, GREY, ORANGE, SKY
+from .ligands import LigandReport
 from .page import Layer, Track, View, table, write_page
 
 SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
@@ -57,8 +58,9 @@ def _on_target(comparisons: Sequence[Comparison], labels: Sequence[str]) -> list
     if target.is_ensemble:
         layers = [members_layer("Ensemble", superposed(checked_ensemble(target)), coloured=False)]
     for comparison, label, colour in zip(comparisons, labels, (SKY, ORANGE), strict=False):
-        moved = comparison.derived(final_superposition).apply(comparison.coordinates)
-        layers.append(Layer(label, colour, cartoon_text(unit, cartoon(unit, moved))))
+        if not comparison.pose:
+            moved = comparison.derived(final_superposition).apply(comparison.coordinates)
+            layers.append(Layer(label, colour, cartoon_text(unit, cartoon(unit, moved))))
     return layers
 
 
@@ -68,27 +70,31 @@ def _short_name(model: str) -> str:
 
 def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     """Write a page with the verdict, and with the two models superposed on the target."""
-    views = []
+    views, measures = [], resolve(verdict.table["measure"].to_list()) if verdict.comparisons else ()
+    ligands = LigandReport(measures)
     if verdict.comparisons:
         names = [f"{letter}: {_short_name(c.model.name)}" for letter, c in zip("AB", verdict.comparisons, strict=True)]
-        figure = member_scores(names, verdict.member_values, resolve(verdict.table["measure"].to_list()))
+        figure = member_scores(names, verdict.member_values, measures)
         caption = "A dot is the score against one member of the target, and the bar is their mean."
         views = [View("comparison", figure, caption, _on_target(verdict.comparisons, names))]
-    digits = dict.fromkeys(verdict.table.columns, 3)
-    write_page("compare.html", path, verdict=verdict, rows=table(verdict.table.drop("note"), None, digits), views=views)
+        for name, comparison in zip(names, verdict.comparisons, strict=True):
+            ligands.add(Result(name, comparison=comparison))
+    rows = table(verdict.table.drop("note"), None, dict.fromkeys(verdict.table.columns, 3))
+    write_page("compare.html", path, verdict=verdict, rows=rows, views=views, ligands=ligands.section())
 
 
 class UncertaintyReport:
     """This collects results as they arrive, and keeps only the leading ones whole for the page."""
 
     def __init__(self, measures: Sequence[Measure]) -> None:
-        self.measures = measures
+        self.measures, self._ligands = measures, LigandReport(measures)
         self._rows: list[Row] = []
         self._leading: list[Result] = []
 
     def add(self, result: Result) -> None:
         first = self.measures[0]
         self._rows.append(spread_row(result))
+        self._ligands.add(result)
         if first.name in result.scores:
             self._leading.append(result)
             self._leading.sort(key=lambda kept: kept.scores[first.name].value, reverse=first.higher_is_better)
@@ -103,7 +109,7 @@ class UncertaintyReport:
             best = [result.comparison for result in leading[:1] if result.comparison]
             views = [View("uncertainty", figure, caption, _on_target(best, names))]
         rows = table(frame(layout, self._rows), None, {column.name: column.decimals for column in layout})
-        write_page("uncertainty.html", path, rows=rows, views=views)
+        write_page("uncertainty.html", path, rows=rows, views=views, ligands=self._ligands.section())
 
 
 def write_forms_report(forms: pl.DataFrame, ensembles: pl.DataFrame | None, path: str | os.PathLike[str]) -> None:

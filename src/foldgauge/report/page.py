@@ -16,6 +16,7 @@ import polars as pl
 from ..io.files import require_page_name, unused_name, write_file
 from ..io.provenance import provenance
 from ..parallel.workers import thread_count, workers
+from ..ranking.pockets import Molecule
 from .figures.style import Drawing
 
 _HERE = Path(__file__).parent
@@ -52,14 +53,19 @@ def table(
 
 @dataclass(frozen=True)
 class Layer:
-    """One or more conformers in a 3D view. With `top`, they are coloured by B-factor from 0 to that value."""
+    """One or more conformers in a 3D view. With `top`, they are coloured by B-factor from 0 to that value.
+
+    A `ligand` is drawn in thick sticks, and a `site` in thin ones.
+    """
 
     label: str
     colour: str
-    pdb: str
+    pdb: str = ""
     shown: bool = True
     thin: bool = False
     top: float | None = None
+    ligand: Molecule | None = None
+    site: Molecule | None = None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from .comparisons import MAX_DENSITIES, Comparisons
 from .figures.ranking import TOP, head_to_head_matrix, labels, ranking_chart, raw_means
 from .figures.style import Drawing
 from .figures.templates import gains
+from .ligands import unit_ligands
 from .page import Table, table, write_page
 from .views import Mapped, landscape_view
 
@@ -103,6 +104,7 @@ def write_round_report(
         interface=interface,
         interface_densities=compared.densities(interface.name) if interface else None,
         rmsd_densities=compared.rmsd_densities(landscapes),
+        ligands=unit_ligands(landscapes),
         views=[landscape_view(unit, mapped) for unit, mapped in landscapes.items()],
     )
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,30 @@ import polars as pl
 from ..errors import InputError, UndefinedError
 from ..io.tables import Column, Row, frame
 from ..kernels.types import Floats2
+from ..measures.catalogue import BY_NAME
 from ..measures.confidence import calibration
+from ..measures.measure import NO_POLYMER
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
 from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape, Sample, make_landscape, sketch
 from ..scoring.chains import Composition, describe_composition
 from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
-from ..scoring.result import Result
+from ..scoring.result import Result, note_of
 from .figures.confidence import binned, calibration_figure
+from .ligands import LigandReport
 from .page import table, write_page
 from .views import Mapped, landscape_view, trace_name
 
 MAX_INTERFACES = 200  # rows, after which no further model's are listed
+
+
+def _without_polymer_note(result: Result) -> Result:
+    """The page shows no polymer scores of a docking pose, so its note need not say why there are none."""
+    if not (result.comparison and result.comparison.pose and result.scores):
+        return result
+    reasons = {name: why for name, why in result.reasons.items() if why != NO_POLYMER}
+    return replace(result, note=note_of((), (score.remark for score in result.scores.values()), reasons))
 
 
 class TargetReport:
@@ -38,6 +50,7 @@ class TargetReport:
         self._interfaces: list[Row] = []
         self._bins: Floats2 | None = None
         self._confidence: list[tuple[float, float]] = []
+        self._ligands = LigandReport([BY_NAME[column.name] for column in self.columns if column.name in BY_NAME])
 
     def add(self, result: Result) -> None:
         if result.comparison is not None and not result.comparison.pose:
@@ -47,7 +60,8 @@ class TargetReport:
             self._positions[composition].append(len(self._rows))
             self._note_confidence(result.comparison)
             self._interfaces += interface_rows(result) if len(self._interfaces) < MAX_INTERFACES else []
-        self._rows.append(result.row())
+        self._ligands.add(result)
+        self._rows.append(_without_polymer_note(result).row())
 
     def _note_confidence(self, comparison: Comparison) -> None:
         with contextlib.suppress(UndefinedError):
@@ -73,7 +87,8 @@ class TargetReport:
         shown = scores.filter(status="ok").drop("status", "target_length")
         atoms = trace_name(self.target.unit)
         headings = {"model": "Model", "matched": "Residues"}
-        headings |= {} if self.target.is_fixed else {"chains": "Chains"}
+        are_poses = len(shown) > 0 and not self._samples
+        headings |= {} if self.target.is_fixed or are_poses else {"chains": "Chains"}
         headings |= {n: known[n].label.replace("CA ", f"{atoms} ") for n in shown.columns if n in known}
         is_note_shared = len(shown) > 0 and shown["note"].n_unique() == 1
         name, is_mixed = Path(self.target.unit.name).name, len(self._samples) > 1
@@ -93,6 +108,8 @@ class TargetReport:
             figures=figures,
             name=name,
             is_mixed=is_mixed,
+            are_poses=are_poses,
+            ligands=self._ligands.section(),
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
             scores=table(shown, headings if is_note_shared else headings | {"note": "Note"}, decimals),
             note=shown["note"][0] if is_note_shared else "",

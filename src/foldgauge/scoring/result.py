@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..chemistry.components import PROTEINS
+from ..chemistry.components import PROTEINS, UNKNOWN
 from ..errors import InputError, UndefinedError
 from ..io.outputs import require_replaceable
 from ..io.tables import Column, Row
 from ..io.writing import StructureText, structure_text
-from ..kernels.types import Floats
+from ..kernels.types import Floats, Ints
 from ..measures.assignment import NO_SHARED_LIGAND
 from ..measures.catalogue import resolve
 from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
@@ -27,6 +27,7 @@ from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
 from ..pairing.members import member_comparisons
 from ..pairing.plddt import plddt
+from ..structure.polymers import Polymers
 from ..structure.records import NO_B_FACTOR, ligands_beside
 from .models import Batch, source_files
 
@@ -157,11 +158,13 @@ class Result:
 
     def superposed(self, b_factor: str) -> StructureText:
         comparison = self.compared()
-        model, values = comparison.model, np.full(len(comparison.model), NO_B_FACTOR)
+        model, values = comparison.model_with_ligands(), np.full(len(comparison.model), NO_B_FACTOR)
         profile = np.nan_to_num(self._profile(b_factor), nan=NO_B_FACTOR)
         values[comparison.residue_map[comparison.matched]] = profile[comparison.matched]
-        moved = model.with_coordinates(comparison.derived(final_superposition).apply(model.coordinates))
-        return structure_text(moved, values, ligands_beside(moved, moved.chain_names))
+        if not comparison.pose:
+            model = model.with_coordinates(comparison.derived(final_superposition).apply(model.coordinates))
+        order = _file_order(model, comparison.file_chains)
+        return structure_text(model.take(order), values[order], ligands_beside(model, model.chain_names))
 
     def compared(self) -> Comparison:
         """The comparison. For a model that could not be scored, this raises its error."""
@@ -177,6 +180,19 @@ class Result:
             return np.asarray((self.scores.get(measure.name) or measure.score(comparison)).per_residue)
         except UndefinedError:
             return np.full(len(comparison.target), np.nan)
+
+
+def _file_order(model: Polymers, names: Sequence[str]) -> Ints:
+    """The polymers' residues, with their chains in this order. The pieces of a split chain go by their numbers."""
+    places = {name: at for at, name in enumerate(names)}
+
+    def place(residues: Ints) -> tuple[bool, int, int]:
+        first = residues[0]
+        name = model.chain_names[model.chain[first]]  # Joined chains are named like A+B.
+        return model.kind[first] > UNKNOWN, places.get(name, places.get(name.partition("+")[0], 0)), model.number[first]
+
+    chains = model.chain_residues[: len(model.chain_names)]
+    return np.concatenate(sorted(chains, key=place) if names else chains)
 
 
 def long_rows(

@@ -10,11 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import InputError
 from ..io.files import unused_name
-from ..options import Pair, ScoringKeywords
+from ..options import Pair
 from ..structure.header import Experiment, entry_id
 from .job import RESULTS, Job
 
 Text = Annotated[str | None, Field(max_length=1000)]
+# An option that takes paths must never be among these, since its text would name the server's files.
+_SCORING_OPTIONS = ("measures", "chain", "residues", "assembly", "mapping", "pair", "superpose_on", "ligand")
 
 
 class _Form(BaseModel):
@@ -52,7 +54,7 @@ class ScoresForm(_Form):
 
     target: UploadFile | None = None
     job: Text = Field(default=None, description="A finished ensemble, to score against.")
-    models: list[UploadFile] = Field(description="Structure files, or tar or zip archives of them.")
+    models: list[UploadFile] = Field(description="Structure files, SDFs of docking poses, or archives of them.")
     ensemble: bool = Field(default=False, description="Score against each of the target's conformers, for error bars.")
     measures: Text = None
     chain: Text = None
@@ -61,6 +63,10 @@ class ScoresForm(_Form):
     mapping: Text = Field(default=None, description="The model's chain for some or all of the target's, as in R:A,P:B.")
     pair: Pair | None = Field(default=None, description="How residues are paired. `order` suits a redesigned sequence.")
     superpose_on: Text = Field(default=None, description="Add pose_rmsd, after a fit on these residues, such as B:.")
+    ligand: Text = Field(default=None, description="The target's ligands that count, by name or id, as in ATP,A:301.")
+    target_ligands: list[UploadFile] = Field(
+        default=[], description="SDF, MOL or PDB files with the target's ligands, in place of those in its own file."
+    )
 
 
 class ComparisonForm(_Form):
@@ -131,9 +137,10 @@ def fill_ensemble(job: Job, folder: Path, form: EnsembleForm, earlier: Job | Non
 def fill_scores(job: Job, folder: Path, form: ScoresForm, earlier: Job | None) -> None:
     if bool(_name(form.target)) == bool(earlier):
         raise InputError("give either a target or a finished ensemble")
-    job.title, job.options = _name(form.target), form.options("measures", *ScoringKeywords.__annotations__)
+    job.title, job.options = _name(form.target), form.options(*_SCORING_OPTIONS)
     _store(job, folder, "target", form.target)
     _store(job, folder, "models", *form.models)
+    _store(job, folder, "target_ligands", *form.target_ligands)
     if "models" not in job.inputs:
         raise InputError("give one or more models")
     if earlier:

@@ -25,6 +25,7 @@ from .limits import Limits
 
 _REFINEMENT_OPTIONS = {"ptls", "exhaustive", "column", "free-flag", "equilibration", "acquisition", "members"}
 _PROGRESS_SECONDS = 0.2
+_LIGAND_TABLE = Path(RESULTS, "ligands.tsv")
 
 
 def work(pipe: Connection, limits: Limits, threads: int, refining: bool) -> None:
@@ -75,6 +76,8 @@ def _attempt(job: Job, limits: Limits, threads: int) -> dict[str, Any]:
         ):
             status = run(arguments)
         if status < 2:
+            if _LIGAND_TABLE.exists() and _LIGAND_TABLE.read_bytes().count(b"\n") < 2:
+                _LIGAND_TABLE.unlink()  # The target has no ligand.
             return {"state": "done"}
         raise InputError(Path(LOG).read_text("utf-8").rpartition("foldgauge: ")[2].strip())
     except InputError as error:
@@ -115,6 +118,10 @@ def _command(job: Job) -> list[str]:
         name = {"scores": "score", "uncertainty": "uncertainty", "comparison": "compare"}[job.kind]
         start = [name, *files["target"], *(_unpacked(job.chosen, files["models"]) if job.chosen else files["models"])]
         start += [f"--output={RESULTS}/{job.kind}.tsv", f"--report={RESULTS}/report.html"]
+        if job.kind == "scores":
+            start.append(f"--per-ligand={_LIGAND_TABLE}")
+        if "target_ligands" in files:  # Stored names have no comma, and nothing that could make them a pattern.
+            start.append(f"--target-ligands={','.join(files['target_ligands'])}")
     else:
         experiment = experiment_of(Source(files["coordinates"][0]))
         if experiment == "xray" and not job.refines:

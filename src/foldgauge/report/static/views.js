@@ -29,15 +29,50 @@ function styleLayer(layer, model) {
   model.setStyle({ resn: NUCLEOTIDES }, cartoon(has("OP2", "C5'")));
 }
 
+// The atoms come with their bonds, so the viewer guesses none. An atom without any, such as an ion, is a ball.
+function addMolecule(viewer, { elements, coordinates, bonds }, colour, radius, ball = { radius: 2.5 * radius }) {
+  const atoms = coordinates.map(([x, y, z], index) => ({ elem: elements[index], x, y, z, index, bonds: [], bondOrder: [] }));
+  for (const [a, b, order] of bonds) {
+    for (const [atom, other] of [[a, b], [b, a]]) {
+      atoms[atom].bonds.push(other);
+      atoms[atom].bondOrder.push(order);
+    }
+  }
+  const model = viewer.addModel();
+  model.addAtoms(atoms);
+  const colorfunc = ({ elem }) => (elem === "C" || atoms.length === 1 ? colour : $3Dmol.elementColors.Jmol[elem] ?? colour);
+  const style = () => {
+    model.setStyle({}, { stick: { radius, colorfunc } });
+    model.setStyle({ predicate: (atom) => !atom.bonds.length }, { sphere: { ...ball, colorfunc } });
+  };
+  return { model, style };
+}
+
+// The target's ion is large and clear, so that a model's ion shows inside it.
+function addLayer(viewer, layer, isTarget) {
+  const models = layer.pdb.split("ENDMDL").filter((text) => text.includes("ATOM")).map((text) => viewer.addModel(text, "pdb"));
+  const parts = models.map((model) => ({ model, style: () => styleLayer(layer, model) }));
+  if (layer.ligand) parts.push(addMolecule(viewer, layer.ligand, layer.colour, 0.22, isTarget ? { radius: 0.9, opacity: 0.6 } : undefined));
+  if (layer.site) parts.push(addMolecule(viewer, layer.site, layer.colour, 0.06));
+  return parts;
+}
+
 function showLayers(viewer, layers, controls) {
   controls.replaceChildren();
   viewer.clear();
+  // A pose may lie far from the site, so a pocket's view takes in the site and all the ligands that are shown.
+  const [isPocket, framed] = [Boolean(layers[0].ligand), new Set()];
+  const frame = () => (isPocket ? viewer.zoomTo({ model: [viewer.getModel(1), ...framed] }).zoom(0.9) : viewer.zoomTo({ model: 0 }));
   for (const layer of layers) {
-    const models = layer.pdb.split("ENDMDL").filter((text) => text.includes("ATOM")).map((text) => viewer.addModel(text, "pdb"));
+    const parts = addLayer(viewer, layer, layer === layers[0]);
     const tick = element("input", { type: "checkbox", checked: layer.shown });
-    const apply = () => models.forEach((model) => (tick.checked ? styleLayer(layer, model) : model.setStyle({}, {})));
+    const apply = () => {
+      for (const { model, style } of parts) tick.checked ? style() : model.setStyle({}, {});
+      if (layer.ligand) framed[tick.checked ? "add" : "delete"](parts[0].model);
+    };
     tick.onchange = () => {
       apply();
+      if (isPocket) frame();
       viewer.render();
     };
     apply();
@@ -45,7 +80,7 @@ function showLayers(viewer, layers, controls) {
     swatch.style.background = layer.colour;
     controls.appendChild(element("label")).append(tick, swatch, layer.label);
   }
-  viewer.zoomTo({ model: 0 });
+  frame();
   viewer.render();
 }
 

@@ -1,7 +1,6 @@
 """Each unit's landscape, computed as a task and stored like scores."""
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import json
@@ -15,12 +14,14 @@ from ...io.reading import parse
 from ...io.sources import Source
 from ...measures.gdt import GDT_TS
 from ...measures.lddt import LDDT
+from ...measures.ligands import LIGAND, OF_LIGANDS
 from ...measures.rmsd import RMSD_ML
 from ...options import Options
 from ...pairing.comparison import pair
 from ...parallel.store import JSON_RECORD, Store, digest
 from ...parallel.workers import Workers
 from ...ranking.landscape import Landscape, make_landscape, mode_column, sketch
+from ...ranking.pockets import Pockets
 from ...scoring.models import as_text
 from .layout import Unit
 from .run import Progress, Scorer, result_key, score_key
@@ -29,19 +30,21 @@ from .tasks import Record, TargetSpec
 REVISION = 1
 _MEASURES = (GDT_TS, LDDT, RMSD_ML)  # which a landscape is made from
 MAX_UNITS, MAX_MODELS = 300, 1000  # the units with most models; and in each, evenly spaced by GDT_TS
-_Task = tuple[str, TargetSpec, list[tuple[Source, Options, int]]]
+MAX_POCKETS = 4  # in each unit
+_Task = tuple[str, TargetSpec, list[tuple[Source, Options, int]], bool]
 
 
 def _run(task: _Task) -> list[Record]:
     """The record's `data` is the landscape as JSON, or `null` if there is none."""
-    key, spec, models = task
+    key, spec, models, has_ligand_scores = task
     target, parsed = spec.prepared(), functools.lru_cache(maxsize=1)(parse)
-    sketches = {
-        at: sketch(pair(target, parsed(source)[index - 1].structure(), options))
-        for at, (source, options, index) in enumerate(models)
-    }
+    sketches, pockets = {}, Pockets(MAX_POCKETS)
+    for at, (source, options, index) in enumerate(models):
+        sketches[at] = sketch(comparison := pair(target, parsed(source)[index - 1].structure(), options))
+        if has_ligand_scores:
+            pockets.add(at, comparison)
     try:
-        data = json.dumps(dataclasses.asdict(make_landscape(sketches, threads=1)))
+        data = json.dumps(vars(make_landscape(sketches, threads=1)) | {"pockets": pockets.pockets()})
     except InputError:
         data = "null"
     return [{"key": key, "data": data}]
@@ -55,7 +58,14 @@ def unit_landscapes(
     largest = set(sorted(tables, key=lambda unit: -len(tables[unit]))[:MAX_UNITS])
     rows = {str(unit[0]): _thinned(table) for unit, table in tables.items() if unit in largest}
     models = {unit: [f"{key}#{index}" for key, index in table["key", "index"].rows()] for unit, table in rows.items()}
-    keys = {unit: result_key(REVISION, models[unit], _MEASURES) for unit in rows}
+    ligand_columns = [measure.name for measure in OF_LIGANDS if measure.name in scores.columns]
+    with_ligands = {unit for unit in rows if any(rows[unit][name].count() for name in ligand_columns)}
+    keys = {
+        unit: result_key(REVISION, [*models[unit], "pockets"], (*_MEASURES, *LIGAND))
+        if unit in with_ligands
+        else result_key(REVISION, models[unit], _MEASURES)
+        for unit in rows
+    }
     wanted = set(keys.values())
     stored = {key: data for part in store.parts() for key, data in part.rows() if key in wanted}
 
@@ -63,7 +73,7 @@ def unit_landscapes(
         for unit in scorer.round.units:
             name = as_text(unit.name)
             if name in keys and keys[name] not in stored and isinstance(spec := scorer.spec(unit), TargetSpec):
-                yield keys[name], spec, _models(scorer, unit, spec, rows[name])
+                yield keys[name], spec, _models(scorer, unit, spec, rows[name]), name in with_ligands
 
     done = itertools.count(len(stored) + 1)
     new = store.compute(workers, _run, tasks(), JSON_RECORD, lambda _: progress and progress(next(done), len(keys)))

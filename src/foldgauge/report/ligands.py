@@ -1,0 +1,149 @@
+"""The section of a page that shows how models place the target's ligands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..io.tables import Row, frame
+from ..measures.assignment import OverLigands
+from ..measures.ligands import LIGAND
+from ..measures.measure import Measure
+from ..ranking.pockets import Pocket, Pockets
+from ..scoring.ligands import ligand_columns, ligand_rows
+from ..scoring.result import Result
+from .figures.ligands import RIGHT_PLI, RIGHT_RMSD, pose_scores
+from .figures.style import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, short
+from .page import Layer, Table, View, table
+from .views import Mapped
+
+MAX_ROWS, _MAX_SENTENCES, _MAX_VIEWS = 200, 3, 100
+_FAR = 5.0  # Å; a pose beyond this is shown with the chains around it
+_COLOURS = (GREEN, ORANGE, PURPLE, SKY, VERMILION, BLUE)
+
+
+@dataclass(frozen=True)
+class LigandSection:
+    sentences: list[str]
+    summary: Table
+    """A row for each ligand."""
+    views: list[View]
+    is_of_ensemble: bool
+    rows: Table | None = None
+    """A row for each model and ligand."""
+    has_more_rows: bool = False
+
+
+class LigandReport:
+    """This watches results go by, and keeps what their section needs."""
+
+    def __init__(self, measures: Sequence[Measure]) -> None:
+        self._measures = [measure for measure in measures if isinstance(measure.compute, OverLigands)]
+        self._pockets, self._has_more_rows = Pockets(), False
+        self._names: list[str] = []
+        self._rows: list[Row] = []
+
+    def add(self, result: Result) -> None:
+        if self._measures and result.comparison and result.comparison.target.has_ligands:
+            self._pockets.add(len(self._names), result.comparison)
+            self._names.append(result.model)
+            self._has_more_rows = len(self._rows) >= MAX_ROWS
+            if not self._has_more_rows:
+                rows = ligand_rows(result, self._measures)
+                self._rows += [row for row in rows if row["counts"] or row["model_ligand"]]
+
+    def section(self) -> LigandSection | None:
+        """None unless some model has one of the target's ligands."""
+        if not (pockets := self._pockets.pockets()):
+            return None
+        names, columns = _short_names(self._names), ligand_columns(self._measures)
+        rows = frame(columns, self._rows).with_columns(
+            pl.col("model").replace(dict(zip(self._names, names, strict=True)))
+        )
+        labels = {measure.name: measure.label for measure in (*LIGAND, *self._measures)}
+        labels |= {"model_ligand": "Model's ligand", "pb_failed": "Failed checks"}
+        order = sorted(rows.columns, key=lambda name: name == "note")
+        headings = {name: labels.get(name, name.capitalize()) for name in order if (rows[name].cast(str) != "").any()}
+        shown = table(rows, headings, {column.name: column.decimals for column in columns})
+        section = _section([("", pocket, names) for pocket in pockets])
+        return replace(section, rows=shown, has_more_rows=self._has_more_rows)
+
+
+def unit_ligands(landscapes: Mapping[str, Mapped]) -> LigandSection | None:
+    """The section of a round's page, or None if no unit has ligand scores."""
+    found = []
+    for unit, mapped in landscapes.items():
+        if mapped.landscape.pockets:
+            names = [f"{group}, model {number}" for group, number in mapped.scores["group", "number"].rows()]
+            found += [(unit, pocket, names) for pocket in mapped.landscape.pockets]
+    if not found:
+        return None
+    section, count = _section(found), sum(min(pocket["rmsds"]) < RIGHT_RMSD for _, pocket, _ in found)
+    sentence = f"For {count} of these {len(found)} ligands, some model has the pose right to {RIGHT_RMSD:.0f} Å."
+    return replace(section, sentences=[sentence]) if len(found) > _MAX_SENTENCES else section
+
+
+def _short_names(models: Sequence[str]) -> list[str]:
+    """As few of the paths' last parts as tell the models apart."""
+    for depth in (1, 2, 3):
+        if len(set(names := ["/".join(Path(model).parts[-depth:]) for model in models])) == len(set(models)):
+            return names
+    return list(models)
+
+
+def _section(found: Sequence[tuple[str, Pocket, Sequence[str]]]) -> LigandSection:
+    """Each pocket comes with its unit, if any, and with the names that its `positions` index."""
+    rows, sentences, views = [], [], list[View]()
+    for unit, pocket, names in found:
+        title = pocket["id"] if pocket["name"] in ("", pocket["id"]) else f"{short(pocket['name'])} ({pocket['id']})"
+        models, rmsds = [names[at] for at in pocket["positions"]], np.array(pocket["rmsds"])
+        best, right = int(rmsds.argmin()), int((rmsds < RIGHT_RMSD).sum())
+        rows.append(
+            {"Unit": unit or None, "Ligand": title, "Atoms": len(pocket["ligand"]["elements"])}
+            | {"Models with it": len(models), f"Under {RIGHT_RMSD:.0f} Å": right, "Closest model": models[best]}
+            | {"Its RMSD (Å)": rmsds[best], "Its lDDT-PLI": pocket["plis"][best], "Median RMSD (Å)": np.median(rmsds)}
+        )
+        title = f"{unit}: {title}" if unit else title
+        sentences.append(f"{title}: {_verdict(models[best], rmsds[best], right, len(models))}")
+        if len(views) < _MAX_VIEWS:
+            views.append(_view(title, pocket, models))
+    is_of_ensemble = any(pocket["is_of_ensemble"] for _, pocket, _ in found)
+    summary = table(pl.DataFrame(rows, infer_schema_length=None).fill_nan(None))
+    return LigandSection(sentences[:_MAX_SENTENCES], summary, views, is_of_ensemble)
+
+
+def _verdict(closest: str, rmsd: float, right: int, count: int) -> str:
+    if not right:
+        subject = (
+            f"no model has the pose right. The closest is {closest}" if count > 1 else f"{closest} has the pose wrong"
+        )
+        return f"{subject}, with an RMSD of {rmsd:.2f} Å."
+    sentence = f"{closest} has the pose right, with an RMSD of {rmsd:.2f} Å."
+    if count == 1:
+        return sentence
+    if right == 1:
+        return f"{sentence} No other is under {RIGHT_RMSD:.0f} Å."
+    return f"{sentence} It is the closest, and {right:,} of {count:,} are under {RIGHT_RMSD:.0f} Å."
+
+
+def _view(title: str, pocket: Pocket, models: Sequence[str]) -> View:
+    rmsds, poses = np.array(pocket["rmsds"]), pocket["poses"]
+    layers = [
+        Layer("Target's ligand", "#555555", ligand=pocket["ligand"]),
+        Layer("Target's site", "#aaaaaa", site=pocket["site"]),
+        Layer("Target's chains", "#d0d0d0", site=pocket["trace"], shown=bool(rmsds.min() > _FAR)),
+    ]
+    colours = {pose["index"]: colour for pose, colour in zip(poses, _COLOURS, strict=False)}
+    for pose in poses:
+        label, colour = f"{models[pose['index']]}, {rmsds[pose['index']]:.2f} Å", colours[pose["index"]]
+        is_shown = pose is poses[0] or len(poses) == 2
+        layers.append(Layer(label, colour, ligand=pose["ligand"], site=pose["site"], shown=is_shown))
+    caption = (
+        f"A dot is a model. The shaded corner has an RMSD under {RIGHT_RMSD:.0f} Å and an lDDT-PLI over {RIGHT_PLI}. "
+        "In the 3D view each model is superposed on the site, which is the target's residues within 4 Å of the ligand."
+    )
+    if len(poses) < len(models):
+        caption += " It has the closest poses, the farthest, and that of the first model."
+    return View(title, pose_scores(rmsds, np.array(pocket["plis"]), colours), caption, layers)
