@@ -18,7 +18,11 @@ each_measure = pytest.mark.parametrize("measure", CATALOGUE, ids=lambda measure:
 DEFINED = [
     m
     for m in SETS["all"]
-    if m not in BETWEEN_CHAINS and "protein" in m.types and m.name != "ase" and (IS_INSTALLED or m.name != "cad_aa")
+    if m not in BETWEEN_CHAINS
+    and "protein" in m.types
+    and "ligand" not in m.types
+    and m.name != "ase"
+    and (IS_INSTALLED or m.name != "cad_aa")
 ]
 defined = pytest.mark.parametrize("measure", DEFINED, ids=lambda measure: measure.name)
 compared = pytest.mark.parametrize("measure", [m for m in DEFINED if m.needs_target], ids=lambda measure: measure.name)

@@ -11,6 +11,7 @@ from ..errors import UndefinedError
 from ..kernels.atoms import closest_names, gather, slot_atoms
 from ..kernels.contacts import gather_rows
 from ..kernels.lddt import count_within_radii
+from ..kernels.ligands import assign
 from ..kernels.superpose import fit
 from ..kernels.types import Floats, Floats2, Ints
 from ..pairing.comparison import Comparison
@@ -18,7 +19,6 @@ from ..pairing.contacts import padded_positions
 from ..pairing.ligands import candidates_of
 from ..pairing.symmetries import Match
 from ..structure.superposition import Superposition
-from .assignment import greedy_pairs
 from .lddt import LDDT, RADIUS, exchanges_of
 from .measure import Score
 
@@ -68,7 +68,7 @@ def _ligand_atoms(comparison: Comparison, superposition: Superposition) -> Itera
                 for column, of_pose in zip(copies.columns, squares, strict=True):
                     means = of_pose[match.symmetries].mean(axis=1)
                     costs[place, column], matches[place, column] = means.min(), (match, int(means.argmin()))
-    for place, column in greedy_pairs(found, costs):
+    for place, column in assign(costs, found.coverages, found.width).tolist() if matches else ():
         (match, symmetry), xyz = matches[place, column], ligands[place].coordinates
         pose = comparison.model_ligands()[found.columns[column]].coordinates[match.model_atoms(symmetry)]
         yield PairedAtoms(xyz, pose, np.full(len(xyz), int(RADIUS)), np.full(len(xyz), len(unit)))

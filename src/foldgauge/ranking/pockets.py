@@ -77,15 +77,15 @@ class Pockets:
                 self._add(position, comparison)
 
     def _add(self, position: int, comparison: Comparison) -> None:
-        rmsds, plis = comparison.derived(ligand_rmsd).pairs, comparison.derived(lddt_pli).values
-        ligands, found = comparison.target.ligands(), candidates_of(comparison)
+        rmsds, plis = comparison.derived(ligand_rmsd).pairs, comparison.derived(lddt_pli)
+        ligands, found = comparison.target.ligands(), plis.candidates
         rows = sorted({*self._kept, *rmsds}, key=lambda row: (-len(ligands[row].elements), row))
         for row in rows[self._most :]:
             self._kept.pop(row, None)
         for row in rmsds.keys() & rows[: self._most]:
             scores, new = self._scores[row], _Kept(rmsds[row].value, len(self._scores[row]), comparison)
-            pli = plis.item(found.target.rows.index(row), found.columns.index(rmsds[row].model_ligand))
-            scores.append((position, new.rmsd, pli))
+            column = found.columns.index(rmsds[row].model_ligand, plis.span.start)
+            scores.append((position, new.rmsd, plis.values.item(found.target.rows.index(row), column)))
             kept = sorted([*self._kept[row], new], key=lambda pose: pose[:2])
             self._kept[row] = [
                 pose for at, pose in enumerate(kept) if at < _CLOSEST or pose is kept[-1] or not pose.place

@@ -22,7 +22,7 @@ from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape, Sample, make_landscape, sketch
 from ..scoring.chains import Composition, describe_composition
 from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
-from ..scoring.result import Result, note_of
+from ..scoring.result import Result, row_note
 from .figures.confidence import binned, calibration_figure
 from .ligands import LigandReport
 from .page import table, write_page
@@ -36,7 +36,7 @@ def _without_polymer_note(result: Result) -> Result:
     if not (result.comparison and result.comparison.pose and result.scores):
         return result
     reasons = {name: why for name, why in result.reasons.items() if why != NO_POLYMER}
-    return replace(result, note=note_of((), (score.remark for score in result.scores.values()), reasons))
+    return replace(result, note=row_note((), {name: score.remark for name, score in result.scores.items()}, reasons))
 
 
 class TargetReport:
