@@ -73,8 +73,12 @@ class Verdict:
 
     @property
     def names(self) -> str:
-        names = [as_text(comparison.model.name) for comparison in self.comparisons]
+        names = list(map(model_name, self.comparisons))
         return f"A is {names[0]}, and B is {names[1]}." if names else ""
+
+
+def model_name(comparison: Comparison) -> str:
+    return as_text(comparison.pose.id if comparison.pose else comparison.model.name)
 
 
 def paired_threshold(a: Floats, b: Floats) -> float | None:

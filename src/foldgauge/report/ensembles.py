@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..ensembles.ensemble import checked_ensemble, superposed
-from ..ensembles.significance import Verdict
+from ..ensembles.significance import Verdict, model_name
 from ..ensembles.uncertainty import columns, member_values, spread_row
 from ..io.cartoons import cartoon, cartoon_text
 from ..io.sources import without_compression
@@ -73,7 +73,7 @@ def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     views, measures = [], resolve(verdict.table["measure"].to_list()) if verdict.comparisons else ()
     ligands = LigandReport(measures)
     if verdict.comparisons:
-        names = [f"{letter}: {_short_name(c.model.name)}" for letter, c in zip("AB", verdict.comparisons, strict=True)]
+        names = [f"{letter}: {_short_name(model_name(c))}" for letter, c in zip("AB", verdict.comparisons, strict=True)]
         figure = member_scores(names, verdict.member_values, measures)
         caption = "A dot is the score against one member of the target, and the bar is their mean."
         views = [View("comparison", figure, caption, _on_target(verdict.comparisons, names))]

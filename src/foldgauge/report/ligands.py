@@ -81,7 +81,7 @@ def unit_ligands(landscapes: Mapping[str, Mapped]) -> LigandSection | None:
     if not found:
         return None
     section, count = _section(found), sum(min(pocket["rmsds"]) < RIGHT_RMSD for _, pocket, _ in found)
-    sentence = f"For {count} of these {len(found)} ligands, some model has the pose right to {RIGHT_RMSD:.0f} Å."
+    sentence = f"Of the units' {len(found)} largest ligands, {count} have a model with an RMSD under {RIGHT_RMSD:.0f} Å."
     return replace(section, sentences=[sentence]) if len(found) > _MAX_SENTENCES else section
 
 

@@ -33,10 +33,11 @@ MAX_INTERFACES = 200  # rows, after which no further model's are listed
 
 def _without_polymer_note(result: Result) -> Result:
     """The page shows no polymer scores of a docking pose, so its note need not say why there are none."""
-    if not (result.comparison and result.comparison.pose and result.scores):
+    if not (result.comparison and result.comparison.pose):
         return result
     reasons = {name: why for name, why in result.reasons.items() if why != NO_POLYMER}
-    return replace(result, note=row_note((), {name: score.remark for name, score in result.scores.items()}, reasons))
+    remarks = {name: score.remark for name, score in result.scores.items()}
+    return replace(result, note=row_note((), remarks, reasons)) if remarks or reasons else result
 
 
 class TargetReport:
