@@ -54,6 +54,8 @@ class Comparison(Memo):
         A docking pose. `model` is then the target's own receptor, without any ligand.
     receptor : Comparison or None
         For a docking pose, the comparison of the receptor alone. All poses share it, and what is derived from it.
+    file_chains : tuple of str
+        The model's chains in the order in which they were read. It is empty if `model` has kept that order.
     """
 
     target: Target
@@ -67,7 +69,6 @@ class Comparison(Memo):
     pose: Ligand | None = None
     receptor: "Comparison | None" = None
     file_chains: tuple[str, ...] = ()
-    """The names of the model's chains as it was read. `model` has them in standard order."""
     _origin: "Comparison | None" = None
     _block: "Comparison | None" = None
     _poses: tuple[Ligand, ...] = ()
