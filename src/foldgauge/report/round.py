@@ -18,6 +18,7 @@ from ..ranking.units import interface_measure, main_measure, summarise_units
 from .comparisons import MAX_DENSITIES, Comparisons
 from .figures.style import Drawing
 from .figures.templates import gains
+from .ligands import unit_ligands
 from .page import Table, table, write_page
 from .ranking import chart, group_labels, ranking_content, ranking_table
 from .views import Mapped, landscape_view
@@ -93,6 +94,7 @@ def write_round_report(
         interface=interface,
         interface_densities=compared.densities(interface.name) if interface else None,
         rmsd_densities=compared.rmsd_densities(landscapes),
+        ligands=unit_ligands(landscapes),
         views=[landscape_view(unit, mapped) for unit, mapped in landscapes.items()],
     )
 
