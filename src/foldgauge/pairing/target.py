@@ -50,6 +50,8 @@ class Target(Memo):
         If all models are to be scored on so many copies of each molecule, each copy as one of `entities()`.
     wanted_ligands : tuple of int, or None
         The indices into `ligands()` of those that count for every model. If None, those count that a model has.
+    member_of : tuple of Target and int, or None
+        For a member cut to an ensemble's unit, that ensemble and the member's place, where its ligands are found.
 
     Examples
     --------
@@ -68,7 +70,6 @@ class Target(Memo):
     composition: tuple[int, ...] | None = None
     wanted_ligands: tuple[int, ...] | None = None
     member_of: "tuple[Target, int] | None" = None
-    """For a member cut to an ensemble's unit, that ensemble and the member's place, where its ligands are found."""
 
     def __init__(
         self,
