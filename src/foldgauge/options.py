@@ -4,6 +4,7 @@ Both are passed whole and hashed whole, and the commands take their flags and he
 """
 
 import dataclasses
+import numbers
 import os
 import re
 from collections.abc import Mapping
@@ -59,6 +60,11 @@ class Options:
     model_ligands: str | None = None
     """Take a model's ligands from these SDF, MOL or PDB files, with commas. For several models give a pattern, such as
     `{model}_ligand*.sdf` or `{folder}/ligand.sdf`."""
+    topology: str | None = None
+    """The PDB, mmCIF, GRO or PSF file that names the atoms of an XTC, TRR or DCD trajectory. For several give a list
+    with commas, or a pattern such as `{folder}/topology.pdb`."""
+    stride: int = 1
+    """Take only every so many frames of a trajectory, or models of a file."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -67,7 +73,10 @@ class Options:
                 raise InputError(f"{field.name} must be {' or '.join(choices)}, not {value!r}")
         if self.mapping is not None:
             object.__setattr__(self, "mapping", _checked_mapping(self.mapping))
-        object.__setattr__(self, "model_ligands", _checked_list("model_ligands", self.model_ligands))
+        for name in ("model_ligands", "topology"):
+            object.__setattr__(self, name, _checked_list(name, getattr(self, name)))
+        if not isinstance(self.stride, numbers.Integral) or self.stride < 1:
+            raise InputError(f"stride must be a whole number from 1, not {self.stride!r}")
 
     @property
     def chain_pairs(self) -> dict[str, str]:
@@ -94,6 +103,8 @@ class ScoringKeywords(SelectionKeywords, total=False):
     pair: Pair
     superpose_on: str | None
     model_ligands: str | None
+    topology: str | None
+    stride: int
 
 
 def split_keywords(keywords: Mapping[str, Any]) -> tuple[Selection, Options]:

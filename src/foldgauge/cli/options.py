@@ -39,6 +39,14 @@ ProtocolOption = Annotated[
     Protocol,
     Parameter(help="MolProbity as it runs today, or as it ran for CASP's tables of proteins and of nucleic acids."),
 ]
+TopologyOption = Annotated[
+    str | None,
+    Parameter(
+        help="The PDB, mmCIF, GRO or PSF file that names the atoms of an XTC, TRR or DCD trajectory. For several give "
+        "a list with commas, or a pattern such as `{folder}/topology.pdb`."
+    ),
+]
+StrideOption = Annotated[int, Parameter(help="Take only every so many frames of a trajectory, or models of a file.")]
 FolderOption = Annotated[Path, OUTPUT, Parameter(help="The folder for the results.")]
 SeedOption = Annotated[int, Parameter(help="The seed of the random draws.")]
 ClusterOption = Annotated[str | None, Parameter(help="Run on the Dask scheduler at this address.")]
@@ -71,7 +79,7 @@ def _ligand_files(inputs: Iterable[object]) -> Iterator[str]:
     from ..io.folders import files_in
     from ..io.ligand_files import files_of
 
-    for pattern in filter(None, map(running_settings().get, ("target_ligands", "model_ligands"))):
+    for pattern in filter(None, map(running_settings().get, ("target_ligands", "model_ligands", "topology"))):
         names = (
             name for given in inputs if isinstance(given, str | os.PathLike) for name in files_in(os.fspath(given))
         )

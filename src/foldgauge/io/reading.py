@@ -79,11 +79,13 @@ class ParsedModel:
     fault: str = ""
     ligands: tuple[Ligand, ...] = ()
     """From molfiles, or from other files. They take the place of those among the atom records."""
+    assembled: Structure | None = None
+    """A trajectory's frame, which has no atom records."""
 
     def structure(self) -> Structure:
         if self.fault:
             raise InputError(self.fault)
-        structure = assemble(self.name, self.sites, self.header)
+        structure = self.assembled or assemble(self.name, self.sites, self.header)
         return with_ligands(structure, self.ligands) if self.ligands else structure
 
     def content(self) -> Structure:
@@ -143,6 +145,10 @@ def read_text(source: Source) -> bytes:
 
 def parse(source: Source) -> list[ParsedModel]:
     """The models of a structure file, of which there is at least one. The copies in an assembly are one model."""
+    if source.trajectory_format:
+        from .trajectories import read_frames  # That module imports this one.
+
+        return list(read_frames(source))
     return _parse(source, read_text(source))
 
 
@@ -220,7 +226,7 @@ def _parse(source: Source, data: bytes) -> list[ParsedModel]:
         parsed = [replace(parsed[0], header=header, ligands=ligands)]
     if len(parsed) == 1:
         return [_with_confidence(parsed[0], source.prediction)]
-    return [replace(model, name=f"{source.name}#{number}") for number, model in enumerate(parsed, 1)]
+    return [replace(model, name=f"{source.name}#{number}") for number, model in enumerate(parsed, 1)][:: source.stride]
 
 
 def _with_submitted_ligands(models: list[ParsedModel], data: bytes) -> list[ParsedModel]:

@@ -36,12 +36,15 @@ _STRUCTURE = r"\.(?:pdb[0-9]*|ent|cif|mmcif|bcif)"
 STRUCTURE_ENDING = rf"(?i){_STRUCTURE}{COMPRESSED_ENDING}$"
 """A pattern for `re` and polars that finds the end of a structure file's name, such as `.cif` or `.pdb1.gz`."""
 _ASSEMBLY_ENDING = re.compile(rf"(?i)\.pdb[0-9]+{COMPRESSED_ENDING}$")
+_TRAJECTORY = r"\.(xtc|trr|dcd|gro)"
+_TRAJECTORY_ENDING = re.compile(rf"(?i){_TRAJECTORY}{COMPRESSED_ENDING}$")
 TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 ARCHIVES = (*TAR_ENDINGS, ".zip")
 _OTHER_ENDINGS = """
     a3m afa aln bib bibtex cfg ckpt css csv db doc docx done err fa faa fas fasta ffdata ffindex gif h5 hhr htm html ini
     ipynb jpeg jpg js json jsonl log m8 md mol mol2 mrc mtz npy npz out parquet pdf pickle pkl pml png pqt pse pt py
     rst sd sdf sh sto svg toml tsv txt xls xlsx xml yaml yml
+    cpt edr itp mdp ndx psf top tpr xvg
 """
 OTHER_ENDINGS = frozenset(_OTHER_ENDINGS.split())
 # What predictors leave beside their models: AlphaFold Server's and ColabFold's templates, and Boltz's training logs.
@@ -67,12 +70,20 @@ class Source:
     """Reads an archive member whose content is not held, such as a prediction's side file."""
     ligand_files: tuple["Source", ...] = ()
     """The files beside it whose ligands take the place of those in it."""
+    trajectory_format: str = ""
+    """`xtc`, `trr`, `dcd` or `gro`, if the name ends so."""
+    topologies: tuple["Source", ...] = ()
+    """The files of which one names the atoms of this trajectory."""
+    stride: int = 1
+    """Only every so many of its frames or models are read."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", self.name.replace(os.sep, "/"))
         object.__setattr__(
             self, "is_named_assembly", self.is_named_assembly or bool(_ASSEMBLY_ENDING.search(self.name))
         )
+        if ending := _TRAJECTORY_ENDING.search(self.name):
+            object.__setattr__(self, "trajectory_format", ending[1].lower())
 
     def stored(self, limit: int | None = None) -> bytes:
         """The content, still compressed if it is."""
@@ -91,11 +102,19 @@ class Source:
 
     def in_memory(self, name: str | None = None) -> "Source":
         """This file with its content, to be read where the disk is out of reach. Another name changes no result."""
-        from .reading import may_need_plddt_file  # That module imports this one.
+        from .reading import may_need_plddt_file  # These modules import this one.
+        from .simulation_files import require_extra
 
-        # A ligand's id is its file's name without the folder.
-        ligands = tuple(file.in_memory(file.name.rpartition("/")[2]) for file in self.ligand_files)
-        loaded = replace(self, name=name or self.name, content=self.stored(), ligand_files=ligands)
+        if self.trajectory_format:  # The lack of the extra must not be stored as the file's result.
+            require_extra(self.name)
+        # A ligand's id, and a topology's name in a stored reason, is its file's name without the folder.
+        ligands, topologies = (
+            tuple(file.in_memory(file.name.rpartition("/")[2]) for file in files)
+            for files in (self.ligand_files, self.topologies)
+        )
+        loaded = replace(
+            self, name=name or self.name, content=self.stored(), ligand_files=ligands, topologies=topologies
+        )
         if not self.prediction:
             return loaded
         side = self.prediction.plddt_file
@@ -115,6 +134,10 @@ class Source:
             parts += ["predicted", side.fault, side.content or b""] if side else ["predicted"]
         for file in self.ligand_files:
             parts += ["ligands", file.name, file.content or b""]
+        if self.trajectory_format:
+            parts += [self.trajectory_format, *(part for file in self.topologies for part in file.key_parts())]
+        if self.stride > 1:
+            parts.append(f"stride {self.stride}")
         return tuple(parts)
 
     def beginning(self, size: int) -> bytes:
@@ -185,7 +208,7 @@ def without_archive_ending(name: str) -> str:
 
 def without_endings(name: str) -> str:
     """`m` for `m.pdb.gz`, and `m#2` for the second model in it, `m.pdb.gz#2`."""
-    return re.sub(rf"(?i)(?:{_STRUCTURE})?{COMPRESSED_ENDING}(?=(?:#[0-9]+)?$)", "", name)
+    return re.sub(rf"(?i)(?:{_STRUCTURE}|{_TRAJECTORY})?{COMPRESSED_ENDING}(?=(?:#[0-9]+)?$)", "", name)
 
 
 def too_large(limit: int) -> str:

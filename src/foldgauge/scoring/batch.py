@@ -2,12 +2,11 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
 from ..errors import InputError
-from ..io.sources import Source
 from ..io.tables import frame
 from ..measures.catalogue import Measures, applicable_sets, are_built_in, resolve
 from ..measures.measure import Measure
@@ -20,7 +19,7 @@ from ..parallel.workers import thread_count
 from ..structure.ligands import Ligand
 from ..structure.structure import Structure
 from .chains import Scores, with_most_chains
-from .models import Batch, Model, Models, as_iterable, rereadable, with_ligand_files
+from .models import Batch, Model, Models, rereadable, with_frames, with_ligand_files
 from .result import Result, evaluate, long_rows, residue_columns, score_columns
 
 if TYPE_CHECKING:
@@ -75,6 +74,11 @@ def score(
         others take any sequence, such as a design's.
     superpose_on : str, optional
         Residues of the target's file, written like `residues`. Adds `pose_rmsd`, the CA RMSD after a fit on them.
+    topology : path, optional
+        The PDB, mmCIF, GRO or PSF file that names the atoms of models that are XTC, TRR or DCD trajectories. Of a list,
+        each takes the one with its number of atoms. A pattern is written as for `model_ligands`.
+    stride : int
+        Takes only every so many frames of a trajectory, or models of a file, from the first on.
 
     Returns
     -------
@@ -185,12 +189,12 @@ def start_scoring(
     measures = measures if isinstance(measures, str | Measure) else list(measures)
     chosen, threads = resolve(measures), thread_count(threads)
     scored_pairs(target, options)  # A chain that the target lacks is refused at once.
-    given: Iterable[Model | Source] = as_iterable(models)
+    given = with_frames(models, options.topology, options.stride)
     if options.model_ligands is not None:
         given = with_ligand_files(given, options.model_ligands)
     if among is not None and not target.is_fixed:
         given = list(map(rereadable, given))
-        target = with_most_chains(target, [*given, *as_iterable(among)], options, threads)
+        target = with_most_chains(target, [*given, *with_frames(among, options.topology, options.stride)], options, threads)
     elif not target.is_fixed:
         _log.warning("The target has chains %s. Each model is scored on those that it has.", target.chain_list())
     chosen = resolve(measures, applicable=applicable_sets(target))

@@ -19,6 +19,8 @@ from ..io.predictors import predictions_of
 from ..io.reading import ParsedModel, parse, parse_with_poses, read_ligands
 from ..io.samples import may_be_prediction
 from ..io.sources import Source, find_sources
+from ..io.trajectories import is_topology, read_frames, with_topology
+from ..options import Options
 from ..pairing.comparison import Poses
 from ..pairing.target import Target
 from ..parallel.workers import workers
@@ -81,7 +83,7 @@ class Batch(Generic[Outcome]):
 
     def map(self, extract: Callable[[Outcome], Plain]) -> Generator[Plain]:
         """What `extract` takes from each outcome. That should be small and plain, as it may come from a process."""
-        items = _files(self.models, self.quiet)
+        items = (model for file in _files(self.models, self.quiet) for model in _streamed(file))
         if (first := next(items, None)) is None:
             if self.quiet:
                 return
@@ -140,6 +142,30 @@ def _of_poses(
 
 def _files(models: Iterable[Model | Source], quiet: bool) -> Iterator[Source | Structure]:
     return (item for model in _with_predictions(map(rereadable, models)) for item in _expand(model, quiet))
+
+
+def _streamed(file: Source | Structure) -> Iterable[Source | Structure | ParsedModel]:
+    """A trajectory's frames are read as the workers ask for them. Any other file is left to a worker."""
+    return read_frames(file) if isinstance(file, Source) and file.trajectory_format else [file]
+
+
+def with_frames(models: Model | Iterable[Model | Source], topology: str | None, stride: int) -> Iterable[Model | Source]:
+    """The models, each file with these two options. A topology that lies in a folder of models is passed over."""
+    options, given = Options(topology=topology, stride=stride), as_iterable(models)
+    if options == Options():
+        return given
+
+    def files(model: Model | Source) -> Iterator[Source | Structure]:
+        is_folder = isinstance(model, str | os.PathLike) and Path(model).is_dir()
+        for file in _expand(model, quiet=False):
+            if isinstance(file, Structure):
+                yield file
+            elif is_folder and is_topology(file, options.topology):
+                logging.getLogger("foldgauge").warning("%s is a topology, and is not taken as a model.", file.name)
+            else:
+                yield with_topology(file, options.topology, stride)
+
+    return (file for model in _with_predictions(map(rereadable, given)) for file in files(model))
 
 
 def with_ligand_files(models: Iterable[Model | Source], text: str) -> list[Source | Structure]:

@@ -1,0 +1,133 @@
+"""Read XTC, TRR, DCD, GRO and PSF files through MDAnalysis, which is an optional extra."""
+
+import contextlib
+import importlib.util
+import io
+import os
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..kernels.records import SITE
+from ..kernels.types import Floats2
+from .sources import Source, fault_of, without_compression
+
+Frame = tuple[NDArray[np.float32], Floats2 | None]
+"""The atoms' positions, and the edges of the box as rows. Both are in Å."""
+Frames = tuple[int, Callable[[int], Frame | None]]
+"""How many frames a file begins, and a function that reads one. It gives None for a frame without positions."""
+UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration)  # what MDAnalysis raises on a bad file
+_NANOMETRE = 10  # Å
+
+
+def require_extra(name: str) -> None:
+    if not importlib.util.find_spec("MDAnalysis"):
+        raise InputError(f"{name}: reading it needs an extra: pip install 'foldgauge[trajectories]'")
+
+
+@contextlib.contextmanager
+def _library(name: str, form: str) -> Iterator[None]:
+    """Silence MDAnalysis's warnings, and name the file in its errors."""
+    require_extra(name)
+    import MDAnalysis  # noqa: F401  # It sets filters for warnings, which would come before the one below.
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except UNREADABLE:
+        raise InputError(f"{name}: it is damaged, or no {form.upper()} file") from None
+
+
+def atom_records(name: str, text: bytes, form: str) -> NDArray[np.void]:
+    """The atoms of a GRO or PSF file, without positions. A PSF's segments are its chains."""
+    with _library(name, form):
+        from MDAnalysis import Universe
+
+        atoms = Universe(io.StringIO(text.decode("ascii", "ignore")), topology_format=form, to_guess=()).atoms
+    sites = np.zeros(len(atoms), SITE)
+    sites["name"], sites["residue"] = (np.strings.upper(names.astype("S8")) for names in (atoms.names, atoms.resnames))
+    sites["number"], sites["chain"] = atoms.resids, atoms.segids.astype("S16") if form == "psf" else b""
+    return sites
+
+
+@contextlib.contextmanager
+def open_frames(source: Source) -> Iterator[Frames]:
+    """A file on disk is read frame by frame, whatever its size."""
+    with contextlib.ExitStack() as stack:
+        form = source.trajectory_format
+        if form == "gro":
+            yield _gro_frames(source)
+            return
+        path = stack.enter_context(_on_disk(source))
+        with _library(source.name, form):
+            frames = _dcd_frames(path, stack) if form == "dcd" else _xdr_frames(path, form, stack)
+        yield frames
+
+
+@contextlib.contextmanager
+def _on_disk(source: Source) -> Iterator[str]:
+    if source.content is None and not (source.load or source.fault) and without_compression(source.name) == source.name:
+        try:
+            Path(source.name).open("rb").close()
+        except OSError as error:
+            raise InputError(f"{source.name}: {fault_of(error)}") from None
+        yield source.name
+        return
+    with tempfile.TemporaryDirectory(prefix="foldgauge-") as folder:
+        (file := Path(folder, "frames")).write_bytes(source.read())
+        yield os.fspath(file)
+
+
+def _xdr_frames(path: str, form: str, stack: contextlib.ExitStack) -> Frames:
+    """MDAnalysis's readers of these formats would leave hidden index files beside the trajectory."""
+    from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
+
+    file = stack.enter_context((XTCFile if form == "xtc" else TRRFile)(path))
+
+    def read(index: int) -> Frame | None:
+        file.seek(index)
+        frame = file.read()
+        return (frame.x * _NANOMETRE, frame.box * np.float64(_NANOMETRE)) if form == "xtc" or frame.hasx else None
+
+    return len(file), read
+
+
+def _dcd_frames(path: str, stack: contextlib.ExitStack) -> Frames:
+    """The file's size gives the count, since a header is often wrong."""
+    from MDAnalysis.coordinates.DCD import DCDReader
+
+    reader = stack.enter_context(DCDReader(path, dt=1.0))
+    file = reader._file
+    is_cut = bool((Path(path).stat().st_size - file._header_size - file._firstframesize) % file._framesize)
+    return len(reader) + is_cut, lambda index: _frame(reader[index])
+
+
+def _gro_frames(source: Source) -> Frames:
+    """MDAnalysis reads only the first frame of a GRO file, so it is given each by itself."""
+    lines = source.read().decode("ascii", "ignore").rstrip().splitlines(keepends=True)
+    with _library(source.name, "gro"):
+        from MDAnalysis.coordinates.GRO import GROReader
+
+        size = abs(int(lines[1])) + 3
+
+    def read(index: int) -> Frame:
+        frame = lines[index * size : (index + 1) * size]
+        if len(frame) < size or int(frame[1]) != size - 3:
+            raise EOFError
+        with warnings.catch_warnings(action="ignore"):
+            return _frame(GROReader(io.StringIO("".join(frame))).ts)
+
+    return -(-len(lines) // size), read
+
+
+def _frame(step: Any) -> Frame:
+    box = step.triclinic_dimensions
+    return step.positions, None if box is None else box.astype(np.float64)
