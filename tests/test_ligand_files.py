@@ -221,6 +221,7 @@ def test_an_sdf_holds_poses_that_have_no_polymer_scores(newline, tmp_path):
         (lambda text: text.replace(" 27 29", " xx 29"), "counts line"),
         (lambda text: text.replace(" C ", " Q ", 1), "line 5 of the record: the element"),
         (lambda text: re.sub(r"\d\.\d{4}", "   nan", text, count=1), "coordinate"),
+        (lambda text: re.sub(r"[ \d-]{5}\.\d{4}", "    0.0000", text), "coordinates are zero"),
         (lambda text: text + text, "several molecules"),
         (lambda text: re.sub(r".{10}(?= [CNO]  )", "    0.0000", text.replace("3D", "2D")), "2D drawing"),
     ],
@@ -229,6 +230,22 @@ def test_a_broken_record_spoils_no_other(damage, reason):
     broken, sound = results(saved("p.sdf", f"{damage(RECORDS[0])}$$$$\n{RECORDS[1]}$$$$"))
     assert broken.status == "error" and broken.note.startswith("p.sdf#1") and reason in broken.note
     assert_is_pose(sound.comparison.pose, 1)
+
+
+def test_another_form_of_a_polymers_residue_is_no_ligand():
+    residue = [line for line in PROTEIN if int(line[22:26]) == 5]
+    forms = [f"{line[:16]}A{line[17:]}" for line in residue] + [f"{line[:16]}BALA{line[20:]}" for line in residue[:5]]
+    start, drug = PROTEIN.index(residue[0]), [f"{line[:16]}A{line[17:]}" for line in HETERO]
+    target = Target(saved("t.pdb", PROTEIN[:start], forms, PROTEIN[start + len(residue) :], drug))
+    assert [ligand.name for ligand in target.ligands()] == ["TQD"]
+
+
+def test_a_larger_analogue_is_not_scored_in_silence():
+    (drug,) = Target(TARGET).ligands()
+    ends = np.flatnonzero(np.bincount(drug.bonds.ravel()) == 1)[:3]
+    core = [line for at, line in enumerate(HETERO) if at not in ends]
+    table = foldgauge.score(saved("t.pdb", PROTEIN, core), saved("p.sdf", RECORDS[0]), measures="ligand")
+    assert table["note"].item() == "ligand A:301 matches only 24 of the 27 atoms of the model's ligand"
 
 
 def test_limits():

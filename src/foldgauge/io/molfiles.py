@@ -49,10 +49,11 @@ class Record:
 
 
 def is_sdf(name: str, data: bytes) -> bool:
-    """By its beginning, or else by its name and a record's end, since the first record may be broken."""
+    """By its beginning, or else by its name or last line and a record's end, since the first record may be broken."""
     if _BEGINNING.match(data):
         return not data.startswith(b"PFRMAT")
-    return without_compression(name).lower().endswith((".sdf", ".sd", ".mol")) and b"\nM  END" in data
+    is_named = without_compression(name).lower().endswith((".sdf", ".sd", ".mol"))
+    return (is_named or b"\n$$$$" in data[-16:]) and b"\nM  END" in data
 
 
 def records_of(name: str, data: bytes) -> list[Record]:
@@ -91,6 +92,8 @@ def read_molfile(place: str, text: bytes, label: str, name: str = "") -> Ligand:
         raise InputError(f"{place}: the record has no heavy atom")
     if len(lines) > 1 and lines[-2][20:22] == b"2D" and len(xyz) > 3 and not xyz[:, 2].any():
         raise InputError(f"{place}: the record is a 2D drawing, with no position in space")
+    if len(xyz) > 1 and not (xyz[0, 0] or xyz.any()):
+        raise InputError(f"{place}: all the record's coordinates are zero")
     elements, bonds, orders, is_loose = _graph(graph.tobytes(), len(xyz))
     name = name or (" ".join(lines[0].decode(errors="replace").split()) if len(lines) > 2 else "")
     name = symbols_of(elements)[0].upper() if len(xyz) == 1 else name[:80] or "LIG"

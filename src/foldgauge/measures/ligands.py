@@ -16,6 +16,7 @@ from ..pairing.ligands import Candidates, Copies, TargetLigands, candidates_of, 
 from ..pairing.sites import POCKET_RADIUS, SHELL_RADIUS, SITE_RADIUS, Site
 from ..pairing.symmetries import Match
 from ..pairing.target import Target
+from ..structure.ligands import Ligand
 from ..structure.superposition import Superposition
 from .assignment import Assigned, Assignment, OverLigands
 from .lddt import lddt_unchecked
@@ -60,9 +61,19 @@ def _assignments(
     assignments = [Assignment(found, values, span, {}, obstacle, out_of_reach) for span in spans]
     for place, column in assign(sign * values, found.coverages, found.width).tolist() if found.kinds else ():
         remark = _NOT_EXHAUSTIVE if is_partial.item(place, column) else ""
+        if (coverage := found.coverages.item(place, column)) < 1 and not remark:
+            remark = _part_remark(found.target.ligands[found.target.rows[place]], coverage)
         pair = Assigned(found.columns[column], values.item(place, column), remark)
         assignments[column // found.width].pairs[found.target.rows[place]] = pair
     return assignments
+
+
+def _part_remark(ligand: Ligand, coverage: float) -> str:
+    """One surplus atom, such as a sugar's leaving oxygen, is routine. More may be an analogue, and not the ligand."""
+    size = len(ligand.elements)
+    if (model_size := round(size / coverage)) <= size + 1:
+        return ""
+    return f"ligand {ligand.id} matches only {size} of the {model_size} atoms of the model's ligand"
 
 
 def _without_site(site: Site) -> str:

@@ -15,7 +15,7 @@ from ..chemistry.components import (
     WATERS,
     element,
 )
-from ..kernels.types import Ints
+from ..kernels.types import Ints, Mask
 from .structure import Chain, Structure, Table
 
 LIGAND, ION, WATER, FRAGMENT = (COMPONENT_INDEX[name] for name in ("ligand", "ion", "water", "fragment"))
@@ -35,7 +35,8 @@ def elements_of(names: Table, residues: Table, stated: Table) -> list[str]:
 
 def find_others(sites: Table, records: Ints) -> Iterator[tuple[Chain, list[tuple[int, list[int]]]]]:
     """Group records into chains. A residue is its component and its heavy atoms' records."""
-    rows = sites.take(records)
+    rows, in_polymer = sites.take(records), np.ones(len(sites), bool)
+    in_polymer[records] = False
     heavy = ~np.isin(elements_of(rows["name"], rows["residue"], rows["element"]), ["H", "D", ""])
     rows, records = rows[heavy], records[heavy]
     begins = np.isin(rows["residue"], WATERS) & (rows["altloc"] <= b"A")
@@ -45,11 +46,22 @@ def find_others(sites: Table, records: Ints) -> Iterator[tuple[Chain, list[tuple
     keys, records = rows[["chain", "molecule", "residue"]].take(bounds[:-1]).tolist(), records.tolist()
     residues = [records[start:stop] for start, stop in itertools.pairwise(bounds)]
     components = [_component(name, sites, atoms) for (*_, name), atoms in zip(keys, residues, strict=True)]
+    for at, atoms in enumerate(residues):
+        if components[at] == LIGAND and sites["altloc"][atoms].all() and _shares_place(sites, atoms, in_polymer):
+            components[at] = FRAGMENT
     chains: dict[tuple[bytes, bytes, int], list[tuple[int, list[int]]]] = {}
     for (name, label, _), component, atoms in zip(keys, components, residues, strict=True):
         chains.setdefault((name, label, component), []).append((component, atoms))
     for (name, label, component), members in chains.items():
         yield Chain(name.decode("latin-1"), COMPONENTS[component].type, label.decode("latin-1")), members
+
+
+def _shares_place(sites: Table, atoms: list[int], in_polymer: Mask) -> bool:
+    """Whether a polymer's residue has the same number and alternate positions, so that this is another form of it."""
+    is_namesake = in_polymer & (sites["altloc"] != b"")
+    for column in ("chain", "number", "insertion"):
+        is_namesake &= sites[column] == sites[column][atoms[0]]
+    return bool(is_namesake.any())
 
 
 def _component(name: bytes, sites: Table, atoms: list[int]) -> int:
