@@ -16,7 +16,7 @@ from foldgauge.measures import ligands as measures
 from foldgauge.measures.assignment import NO_MATCH
 from foldgauge.measures.catalogue import resolve
 from foldgauge.pairing.comparison import pair
-from foldgauge.pairing.ligands import candidates_of, matched_ligands
+from foldgauge.pairing.ligands import candidates_of, predicted_copies
 from foldgauge.pairing.symmetries import OTHER_BONDS, match_graphs
 from foldgauge.scoring.ligands import ligand_rows
 from foldgauge.scoring.result import evaluate
@@ -246,7 +246,7 @@ def test_the_table_says_why_a_ligand_is_not_assigned(command, tmp_path):
     assert notes[:4] == [OTHER_BONDS, "", "the model has too few copies of it", NO_MATCH]
     assert "no residue within 4 Å" in notes[4]
     assert OTHER_BONDS in one_row(target, model, measures="ligand")["note"]
-    assert matched_ligands(pair(foldgauge.Target(target), model)) == [1, 2, 4]
+    assert sorted(predicted_copies(pair(foldgauge.Target(target), model))) == [0, 1, 2, 4]
     path = tmp_path / "ligands.tsv"
     assert command("score", DHFR, POSES, "--per-ligand", path).status == 0
     header, *rows = path.read_text().splitlines()

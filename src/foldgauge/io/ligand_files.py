@@ -1,17 +1,31 @@
-"""Ligands in files beside a structure: which files belong to which structure."""
+"""Which files of ligands belong to which structure, and which hold docking poses."""
 
 import glob
 import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..errors import InputError
-from .sources import Source, natural_order, without_endings
+from .folders import walk
+from .sources import COMPRESSED_ENDING, Source, find_sources, natural_order, without_endings
 
+POSES_ENDING = re.compile(rf"(?i)\.(?:sdf?|mol){COMPRESSED_ENDING}$")
 _PLACEHOLDER = re.compile(r"(\{(?:model|folder|name)\})")
+
+
+def find_models_or_poses(path: str, tally: dict[str, int]) -> Iterator[Source]:
+    """As `find_sources`, but a folder without any structure file gives its SDF and MOL files, as docking poses."""
+    for source in find_sources(path, tally=tally):
+        is_empty = source.fault and source.name == Source(path).name and os.path.isdir(path)  # noqa: PTH112
+        files = [file for file, _ in walk(path) if POSES_ENDING.search(file.name)] if is_empty else []
+        if poses := [file for file in files if not posixpath.basename(file.name).startswith(".")]:
+            tally[path] -= len(poses)
+            if not tally[path]:
+                del tally[path]
+        yield from poses or [source]
 
 
 def files_of(structure: str, text: str) -> tuple[Source, ...]:

@@ -1,6 +1,7 @@
 """Which of a model's ligands can stand for which of a target's, and which of the target's count."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,10 +64,15 @@ class TargetLigands(Memo):
     def site(self, row: int) -> Site:
         return self.derived(_site, row)
 
+    def molecules(self) -> dict[str, list[int]]:
+        """The copies of each molecule that can be matched, under a name that no other molecule has."""
+        return self.derived(_molecules)
+
     def required(self, obstacle: Callable[[Site], str]) -> list[tuple[set[int], int]]:
         """For each molecule that counts for every model, its copies and how many of them a model must have.
 
-        Those are as many as lie on the scored chains. A ligand that no model could get a score for is left out.
+        Those are as many as lie on the scored chains, but no more than `with_copies` allows. A ligand that no model
+        could get a score for is left out.
         """
         return self.derived(_required, obstacle)
 
@@ -105,10 +111,27 @@ def candidates_of(comparison: Comparison) -> Candidates:
     return comparison.derived(_candidates)
 
 
-def matched_ligands(comparison: Comparison) -> list[int]:
-    """The indices of the target's ligands that some ligand of the model matches. Nothing is scored."""
-    found = candidates_of(comparison)
-    return sorted(found.target.rows[place] for place in np.flatnonzero(found.coverages.any(axis=1)).tolist())
+def predicted_copies(comparison: Comparison) -> Counter[int]:
+    """How many of the model's ligands are meant for each of the target's, by its index. Nothing is scored.
+
+    A ligand that matches none, such as a distorted pose, is meant for those that have its atoms.
+    """
+    found, copies = candidates_of(comparison), Counter[int]()
+    for column, coverages, refused in zip(found.columns, found.coverages.T, found.refused, strict=True):
+        size = len(comparison.model_ligands()[column].elements)
+        matched = [found.target.rows[place] for place in np.flatnonzero(coverages).tolist()]
+        copies.update(matched or [row for row in refused if len(found.target.ligands[row].elements) == size])
+    return copies
+
+
+def with_copies(target: Target, copies: Mapping[int, int]) -> Target:
+    """The target on which these of its ligands count for every model, which needs at most so many copies of each."""
+    return target.with_ligands(copies)._replace(ligand_copies=copies)
+
+
+def molecule_names(target: Target) -> dict[int, str]:
+    """For each of the target's ligands that can be matched, a name that only its copies share."""
+    return {row: name for name, rows in target.derived(_target_ligands).molecules().items() for row in rows}
 
 
 def paired_receptor(comparison: Comparison, target: TargetLigands) -> PairedReceptor:
@@ -186,19 +209,36 @@ def _site(ligands: TargetLigands, row: int) -> Site:
     return site_of(ligands.receptor(), ligands.ligands[row])
 
 
-def _required(target: TargetLigands, obstacle: Callable[[Site], str]) -> list[tuple[set[int], int]]:
+def _molecules(target: TargetLigands) -> dict[str, list[int]]:
     ligands, molecules = target.ligands, list[list[int]]()
     for row in sorted(target.rows, key=lambda row: -len(ligands[row].elements)):
-        if row in target.matches(ligands[row]).found and not obstacle(target.site(row)):
+        if row in target.matches(ligands[row]).found:
             # A copy with unresolved atoms joins the most complete one.
             copies = next((rows for rows in molecules if row in target.matches(ligands[rows[0]]).found), [])
             if not copies:
                 molecules.append(copies)
             copies.append(row)
+    names = ["/".join(sorted({ligands[row].name for row in rows})) for rows in molecules]
+    return {
+        name if names.count(name) == 1 else f"{name} ({ligands[min(rows)].id})": rows
+        for name, rows in zip(names, molecules, strict=True)
+    }
+
+
+def _required(target: TargetLigands, obstacle: Callable[[Site], str]) -> list[tuple[set[int], int]]:
     names, scored = target.receptor().target.unit.chain_names, target.target.unit.chain_names
+    voted = [
+        (target.matches((target.first or target).ligands[row]).found, count)
+        for row, count in vars(target.target).get("ligand_copies", {}).items()
+    ]
 
     def is_on_scored_chain(row: int) -> bool:
         site = target.site(row)
         return any(names[chain] in scored for chain in site.pocket.chains.tolist() or site.chains.tolist())
 
-    return [(set(rows), max(1, sum(map(is_on_scored_chain, rows)))) for rows in molecules]
+    required = []
+    for copies in target.molecules().values():
+        if rows := {row for row in copies if not obstacle(target.site(row))}:
+            most = max((count for found, count in voted if rows & found.keys()), default=len(rows))
+            required.append((rows, max(1, min(most, sum(map(is_on_scored_chain, rows))))))
+    return required

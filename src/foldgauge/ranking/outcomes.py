@@ -12,7 +12,7 @@ import polars as pl
 from ..chemistry.components import POLYMERS
 from ..kernels.types import Floats, Floats2, Ints, Mask
 from ..measures.catalogue import BETWEEN_CHAINS
-from ..measures.measure import Measure
+from ..measures.measure import NO_POLYMER, Measure
 from ..scoring.categories import PROTEIN_CATEGORIES, SINGLE_CHAINS, likeliest_interface
 from .samples import CONFIDENCES, SAMPLE_COLUMNS, UNIT_COLUMNS
 
@@ -181,14 +181,14 @@ def interface_grid(units: Grid, interfaces: pl.DataFrame, measures: Sequence[Mea
 
 
 def ligand_grid(units: Grid, ligands: pl.DataFrame, measures: Sequence[Measure]) -> Grid:
-    """Arrange the ligands as `ligand` and `ion`. A model's copies of one count as their mean, if it has them all."""
+    """Arrange the molecules as `ligand` and `ion`. A model's copies of one count as their mean, and NaN spoils that."""
     named = ligands.with_columns(
-        interface="name", type=pl.when(atoms=1).then(pl.lit("ion")).otherwise(pl.lit("ligand"))
+        interface="molecule", type=pl.when(atoms=1).then(pl.lit("ion")).otherwise(pl.lit("ligand"))
     )
-    means = [
-        pl.when(~pl.col(each.name).has_nulls()).then(pl.col(each.name).mean()).alias(each.name) for each in measures
-    ]
-    scored = _typed(named, measures).group_by(_PART_KEYS).agg(means)
+    means = named.group_by(pl.col(name) for name in _PART_KEYS if name in named).agg(
+        pl.col(measure.name).mean() for measure in measures
+    )
+    scored = _typed(means, measures).select(*_PART_KEYS, *(measure.name for measure in measures))
     return _grid_of_parts(units, scored, scored.select(_UNIT).unique(), measures)
 
 
@@ -249,7 +249,10 @@ def _has_failed(measure: Measure, rows: pl.DataFrame) -> pl.Expr:
     is_ligand_rmsd = measure.name in ("ligand_rmsd", "pocket_rmsd") and "lddt_pli" in rows
     applies = has | pl.col("lddt_pli").is_not_null() if is_ligand_rmsd else has
     in_category = pl.when(is_ok.any().over("category")).then(applies.any().over("category")).otherwise(is_possible)
-    return ~has & pl.when(is_ok.any().over("position")).then(applies.any().over("position")).otherwise(in_category)
+    failed = ~has & pl.when(is_ok.any().over("position")).then(applies.any().over("position")).otherwise(in_category)
+    # A docking program predicts no polymer, and so cannot fail at one.
+    is_docking = (pl.col("note").str.contains(NO_POLYMER, literal=True).any() & ~has.any()).over("predictor")
+    return failed if "ligand" in measure.types else failed & ~is_docking
 
 
 def open_ended(measure: Measure) -> bool:

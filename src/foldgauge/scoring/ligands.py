@@ -1,8 +1,9 @@
 """The table with a row for each model and ligand of the target."""
 
 import functools
+import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from ..errors import UndefinedError
 from ..io.tables import Column, Row, frame
@@ -70,11 +71,12 @@ def ligand_columns(measures: Sequence[Measure]) -> list[Column]:
 def ligand_rows(result: Result, measures: Sequence[Measure] = ()) -> list[Row]:
     """A row for each ligand of the target, in the file's order.
 
-    The key `counts` tells whether the ligand is in the model's `lddt_pli`, be it as a missing one.
+    The key `counts` has the ligand's value for each measure in whose mean it is, with NaN for a missing RMSD.
+    Measures may count different copies of a ligand.
     """
     if (comparison := result.comparison) is None or not (ligands := comparison.target.ligands()):
         return []
-    cells = [dict[str, object](model_ligand=None, counts=False) for _ in ligands]
+    cells = [dict[str, Any](model_ligand=None, counts={}) for _ in ligands]
     remarks, reasons = [list[str]() for _ in ligands], [dict[str, str]() for _ in ligands]
     for measure, compute in _of_ligands(measures).items():
         try:
@@ -94,15 +96,17 @@ def _add_measure(
     comparison: Comparison,
     name: str,
     compute: OverLigands,
-    cells: list[dict[str, object]],
+    cells: list[dict[str, Any]],
     remarks: list[list[str]],
     reasons: list[dict[str, str]],
 ) -> None:
     found = comparison.derived(compute.assignment)
     counted, lacking = counted_pairs(found)
     for at, row in enumerate(cells):
-        if name == "lddt_pli":
-            row["counts"] = at in counted or at in lacking
+        if at in counted:
+            row["counts"][name] = counted[at].value
+        elif at in lacking:
+            row["counts"][name] = math.nan if compute.missing is None else compute.missing
         if (pair := found.pairs.get(at)) is None:
             reasons[at][name] = found.reason(at)
             row[name] = compute.missing if at in lacking else None

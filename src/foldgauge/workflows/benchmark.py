@@ -222,6 +222,7 @@ def write_benchmark(
     """Summarise the samples, write every file, and log the new notices. `measures` need only name a user's own."""
     samples = with_missing(samples if rules.clusters is None else with_clusters(samples, rules.clusters))
     found = summarise(samples, interfaces, ligands, measures, rules.failures == "count", rules.seed)
+    ligands = None if ligands is None else ligands.fill_nan(None)
     tables = found.summary, found.head_to_head, found.seeds, found.confidence, found.failures
     notices = [*notices, *found.notices]
     done = Benchmark(samples, interfaces, ligands, *tables, found.verdicts, notices, folder.path / REPORT)

@@ -12,11 +12,11 @@ from typing import Any, cast
 import polars as pl
 
 from ...errors import InputError
-from ...io.ligand_files import files_of_each
+from ...io.ligand_files import POSES_ENDING, files_of_each, find_models_or_poses
 from ...io.predictors import predictions_of
 from ...io.samples import may_be_prediction
 from ...io.sheets import FILE, LINE, SheetSource, as_source, read_sheet
-from ...io.sources import COMPRESSED_ENDING, Source, find_sources, is_other_file, natural_order, without_archive_ending
+from ...io.sources import COMPRESSED_ENDING, Source, is_other_file, natural_order, without_archive_ending
 from ...options import Options, Selection
 from ...ranking.lists import (
     ALIASES,
@@ -166,7 +166,7 @@ class Round:
             yield from self._listed[path]
             return
         found: list[Source] | None = []
-        for source in find_sources(path, tally=self.passed_over):
+        for source in find_models_or_poses(path, self.passed_over):
             if source.content is not None:
                 found = None
             elif found is not None:
@@ -208,7 +208,7 @@ def _entry(source: Source, origin: Origin) -> Entry:
     if source.prediction:
         group = group_of_prediction(source, origin.path, Path(origin.path).name.partition(".")[0])
         return Entry(source, origin, origin.units, group, None, None)
-    name = parse_model_name(source.name)
+    name = parse_model_name(POSES_ENDING.sub("", source.name))
     targets = {casp_target(split_unit(unit.name)[0]) for unit in origin.units} - {None}
     if name.target and targets and casp_target(name.target) not in targets:
         raise InputError("named for another target than its folder")

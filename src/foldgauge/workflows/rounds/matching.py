@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ...errors import InputError
+from ...io.ligand_files import POSES_ENDING
 from ...io.sources import Source, without_archive_ending
 from ...ranking.names import name_key, stem
 
@@ -72,7 +73,8 @@ class TargetNames:
             outer = [name for name in (*folders, last) if not _has(_words(job), _words(name))]
             groups = {BY_JOB: [job], BY_FOLDER: outer}
         else:
-            own = [] if folders and stem(source.name).isdigit() else [stem(source.name)]
+            name = stem(POSES_ENDING.sub("", source.name))
+            own = [] if folders and name.isdigit() else [name]
             groups = {NO_PREDICTION: [*folders, *own, last]}
         for test, (doubt, names) in itertools.product(self._tests, groups.items()):
             if found := next(filter(None, map(test, names)), None):

@@ -9,12 +9,14 @@ from typing import TypeVar
 import polars as pl
 
 from ...errors import InputError
-from ...io.reading import parse, submitted_numbers
+from ...io.ligand_files import POSES_ENDING
+from ...io.reading import parse_with_poses, submitted_numbers
 from ...io.sources import STRUCTURE_ENDING, Source, natural_key, natural_order
 from ...options import Options
 from ...ranking.lists import with_groups
 from ...ranking.names import LAST_RANKED_MODEL, group_ids, parse_model_name, parse_model_names
 from ...scoring.models import as_text
+from ...structure.ligands import Ligand
 from ...structure.structure import Structure
 from .layout import Entry, Unit
 
@@ -48,7 +50,7 @@ def numbered(rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(by_name=False)
     names = natural_order(rows["model"].unique())
     # A file such as LICENSE among a folder's models must not take the first place.
-    junk = pl.col("error").is_not_null() & ~pl.col("model").str.contains(STRUCTURE_ENDING)
+    junk = pl.col("error").is_not_null() & ~pl.col("model").str.contains(f"{STRUCTURE_ENDING}|{POSES_ENDING.pattern}")
     name_order = pl.col("model").cast(pl.Enum(names)).to_physical()
     # Scores decide among jobs. Within one the predictor's own order holds, which rounded or lost scores would upset.
     job, score = ("unit", "group", "job"), pl.col("ranking_score")
@@ -84,7 +86,9 @@ def are_ranked(names: Iterable[str]) -> list[bool]:
 
 
 def of_first_models(
-    judge: Callable[[Unit, Structure, Options], Finding | None], entries: Iterable[Entry], groups: pl.DataFrame | None
+    judge: Callable[[Unit, Structure | Ligand, Options], Finding | None],
+    entries: Iterable[Entry],
+    groups: pl.DataFrame | None,
 ) -> dict[Unit, list[Finding]]:
     """What `judge` finds in each unit for each group's first ranked model for which it finds anything.
 
@@ -127,15 +131,15 @@ def _place(entry: Entry, stated: list[int], origin: int) -> _Place:
 
 
 def _of_first_model(
-    judge: Callable[[Structure, Options], Finding | None], options: Options, source: Source, stated: list[int]
+    judge: Callable[[Structure | Ligand, Options], Finding | None], options: Options, source: Source, stated: list[int]
 ) -> Finding | None:
     try:
-        models = parse(source)
+        models = parse_with_poses(source)
     except InputError:
         return None
     for at in sorted(range(len(models)), key=stated.__getitem__ if len(stated) == len(models) else None):
         try:
-            if (finding := judge(models[at].structure(), options)) is not None:
+            if (finding := judge(models[at].content(), options)) is not None:
                 return finding
         except InputError:
             continue

@@ -83,7 +83,8 @@ def sample_tables(scorer: Scorer) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFr
     measures = [measure.name for measure in scorer.measures]
     values = "target_length", "matched", *measures, "plddt", "ptm", "iptm", "chains"
     samples = rows.select(*_WHOSE, "category", "class", *_WHICH, "status", "note", *values)
-    ligands = _unpacked(rows, "ligands", LIGAND, ligand_value_columns(scorer.measures))
+    ligands = _unpacked(rows, "ligands", LIGAND, lists := ligand_value_columns(scorer.measures))
+    ligands = ligands.with_columns(counts=pl.any_horizontal(False, pl.col(list(lists)).is_not_null()))
     return samples, _unpacked(rows, "interfaces", INTERFACE, {}), ligands
 
 

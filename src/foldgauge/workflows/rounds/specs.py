@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from ...io.sources import Source, find_sources
 from ...measures.catalogue import applicable_sets
 from ...options import Options
 from ...pairing.comparison import pair
-from ...pairing.ligands import matched_ligands
+from ...pairing.ligands import predicted_copies
 from ...pairing.target import Target
 from ...parallel.store import digest, key_parts
 from ...parallel.workers import ordered_map
@@ -26,6 +27,7 @@ from ...ranking.presets import Kind
 from ...scoring.categories import PROTEIN_CATEGORIES, SINGLE_CHAINS, category_of
 from ...scoring.chains import Composition, composition_notice, composition_of
 from ...scoring.models import Batch, as_text
+from ...structure.ligands import Ligand
 from ...structure.structure import Structure, chain_label
 from .layout import Entry, Round, Unit
 from .numbers import are_ranked, group_names, of_first_models
@@ -51,9 +53,12 @@ class _Choice:
 
 
 class _Vote(NamedTuple):
-    chains: _Choice
+    chains: _Choice | None
+    """None for a docking pose, which has no chains."""
     ligands: tuple[int, ...]
     """The target's ligands that the model has."""
+    copies: tuple[int, ...]
+    """How many copies it has of each."""
     ligand_names: str
 
 
@@ -89,13 +94,13 @@ class UnitSpecs:
             functools.lru_cache(maxsize=64)(self._read),
         )
         self._choices: dict[Unit, _Choice] = {}
-        self._ligands: dict[Unit, tuple[int, ...]] = {}
-        """The ligands that count, in the units that vote on them."""
+        self._ligands: dict[Unit, tuple[tuple[int, int], ...]] = {}
+        """The ligands that count and their copies, in the units that vote on them."""
         self._is_open = functools.cache(self._needs_vote)
         votes = of_first_models(self._vote, round_.entries_for(self._is_open), round_.groups)
         for unit in filter(self._is_open, round_.units):
             if unit not in self._choices:
-                self._choices[unit] = self._winner(unit, [vote.chains for vote in votes.get(unit, [])])
+                self._choices[unit] = self._winner(unit, [vote.chains for vote in votes.get(unit, []) if vote.chains])
                 self.add_notice(unit.name, self._choices[unit].notice)
             if unit in self._ligands:
                 self._choose_ligands(unit, votes.get(unit, []))
@@ -145,28 +150,31 @@ class UnitSpecs:
             self._ligands[unit] = ()
         return not target.is_fixed or unit in self._ligands
 
-    def _vote(self, unit: Unit, model: Structure, options: Options) -> _Vote | None:
-        target, ligands = self._uncut(unit).prepared(), list[int]()
+    def _vote(self, unit: Unit, model: Structure | Ligand, options: Options) -> _Vote | None:
+        target, copies = self._uncut(unit).prepared(), Counter[int]()
         try:
             comparison = pair(target, model, options)
         except InputError:
             return None
         with contextlib.suppress(UndefinedError):
-            ligands = matched_ligands(comparison) if unit in self._ligands and comparison.model_ligands() else []
+            copies = predicted_copies(comparison) if unit in self._ligands and comparison.model_ligands() else copies
         chains = self._choices.get(unit) or _choice(target, target.composition_of(comparison.target.unit.chain_names))
-        return _Vote(chains, tuple(ligands), listing(sorted({target.ligands()[at].name for at in ligands})))
+        ligands, names = tuple(sorted(copies)), listing(sorted({target.ligands()[at].name for at in copies}))
+        return _Vote(None if comparison.pose else chains, ligands, tuple(copies[at] for at in ligands), names)
 
     def _choose_ligands(self, unit: Unit, votes: list[_Vote]) -> None:
-        """The vote is that on the chains. A tie goes to the larger set."""
+        """The vote is that on the chains. A tie goes to the larger set, and its voters' median says how many copies."""
         counts = Counter((vote.ligands, vote.ligand_names) for vote in votes)
         chosen, names = max(counts, key=lambda key: (counts[key], len(key[0]), key), default=((), ""))
-        self._ligands[unit], choice = chosen, self._choices[unit]
+        copies = zip(*(vote.copies for vote in votes if vote.ligands == chosen), strict=True)
+        self._ligands[unit] = tuple(zip(chosen, map(statistics.median_high, copies), strict=True))
+        choice = self._choices[unit]
         if chosen:
             self.add_notice(unit.name, f"Every model is scored on the ligands {names}.")
             return
         self._choices[unit] = replace(choice, applicable_sets=choice.applicable_sets - {"ligand"})
         if len(counts) > 1:
-            self.add_notice(unit.name, "Most groups have no ligand of the target, so none counts. --ligand names some.")
+            self.add_notice(unit.name, "No ligand counts, as the commonest vote is for none. --ligand names some.")
 
     def _winner(self, unit: Unit, votes: list[_Choice]) -> _Choice:
         """Each group's first scorable model has one vote, and a tie goes to the larger composition."""

@@ -5,22 +5,26 @@ import functools
 import json
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...errors import UndefinedError
-from ...io.reading import parse
+from ...io.molfiles import Record as Molfile
+from ...io.reading import ParsedModel, parse, parse_with_poses
 from ...io.sources import Source
 from ...measures.dockq import DOCKQ
 from ...measures.measure import Measure
 from ...options import Options, Selection
 from ...pairing.comparison import pair
+from ...pairing.ligands import molecule_names, with_copies
 from ...pairing.plddt import mean_plddt
 from ...pairing.target import Target
 from ...scoring.interfaces import interface_rows
 from ...scoring.ligands import ligand_rows
 from ...scoring.models import cause_of
 from ...scoring.result import Result, evaluate
+from ...structure.ligands import Ligand
+from ...structure.structure import Structure
 
 Record = dict[str, object]
 # What is stored of each model beside its measures. A part of the store may lack a column that was added later.
@@ -28,7 +32,7 @@ RECORD = {"key": str, "index": int, "count": int, "error": str, "note": str}
 RECORD |= {"target_length": int, "matched": int, "chains": str}
 # A benchmark also stores the mean pLDDT, and JSON lists of the interfaces and the ligands, which have these keys.
 DETAILS = {"plddt": float, "interfaces": str, "ligands": str}
-LIGAND: dict[str, Any] = {"ligand": str, "name": str, "atoms": int, "model_ligand": str, "note": str, "counts": bool}
+LIGAND: dict[str, Any] = {"ligand": str, "name": str, "molecule": str, "atoms": int, "model_ligand": str, "note": str}
 INTERFACE: dict[str, Any] = dict.fromkeys(("interface", "type", "chain_1", "chain_2"), str)
 INTERFACE |= dict.fromkeys(("dockq", "fnat", "fnonnat", "irmsd", "lrmsd"), float)
 _PARTS = {"": float, ":reason": str, ":remark": str, ":members": list[float]}
@@ -43,7 +47,8 @@ class TargetSpec:
     sources: tuple[Source, ...] = field(compare=False)
     selection: Selection
     composition: tuple[int, ...] | None = None
-    ligands: tuple[int, ...] | None = None
+    ligands: tuple[tuple[int, int], ...] | None = None
+    """Each of the target's ligands that counts, with the most copies of it that a model needs."""
 
     def prepared(self) -> Target:
         with _preparing:
@@ -54,7 +59,7 @@ class TargetSpec:
 def _prepare(spec: TargetSpec) -> Target:
     conformers = [model.structure() for source in spec.sources for model in parse(source)]
     target = Target(conformers, **vars(spec.selection))
-    target = target if spec.ligands is None else target.with_ligands(spec.ligands)
+    target = target if spec.ligands is None else with_copies(target, dict(spec.ligands))
     return target if spec.composition is None else target.with_composition(spec.composition)
 
 
@@ -82,14 +87,17 @@ def measure_columns(measures: Iterable[Measure]) -> dict[str, Any]:
 
 
 def ligand_value_columns(measures: Iterable[Measure]) -> dict[str, str]:
-    """For each ligand measure, the column of a benchmark's store that lists its values in the order of `ligands`."""
+    """For each ligand measure, the column of a benchmark's store that lists its values in the order of `ligands`.
+
+    A copy that is not in the sample's mean has None, and an RMSD that the sample lacks is NaN.
+    """
     return {measure.name: column(measure, ":ligands") for measure in measures if "ligand" in measure.types}
 
 
 def _record(result: Result, measures: Sequence[Measure]) -> Record:
     """A result as the store keeps it. The note is kept in parts, since a later run may ask for other measures."""
     assert result.comparison
-    record: Record = {"target_length": len(result.comparison.target), "matched": len(result.comparison.matched)}
+    record: Record = {name: result.row()[name] for name in ("target_length", "matched")}
     for measure in measures:
         if score := result.scores.get(measure.name):
             record |= {column(measure): score.value, column(measure, ":remark"): score.remark or None}
@@ -100,16 +108,24 @@ def _record(result: Result, measures: Sequence[Measure]) -> Record:
 
 def _details(target: Target, result: Result, measures: Sequence[Measure]) -> Record:
     record: Record = {}
+    comparison = result.compared()
     with contextlib.suppress(UndefinedError):
-        record["plddt"] = mean_plddt(result.compared().model)
+        record["plddt"] = None if comparison.pose else mean_plddt(comparison.model)
     if DOCKQ.name in result.scores:
         rows = interface_rows(result, target)
         record["interfaces"] = json.dumps([{key: row[key] for key in INTERFACE} for row in rows])
     if target.wanted_ligands and (columns := ligand_value_columns(measures)):
-        rows = list(map(ligand_rows(result, measures).__getitem__, target.wanted_ligands))
+        every, names = ligand_rows(result, measures), molecule_names(target)
+        rows: list[dict[str, Any]] = [{**every[at], "molecule": names.get(at)} for at in target.wanted_ligands]
         record["ligands"] = json.dumps([{key: row[key] for key in LIGAND} for row in rows])
-        record |= {stored: [row.get(name) for row in rows] for name, stored in columns.items()}
+        record |= {stored: [row["counts"].get(name) for row in rows] for name, stored in columns.items()}
     return record
+
+
+def _content(model: ParsedModel | Molfile) -> Structure | Ligand:
+    """A pose is not named for its file, since files with one content share their results."""
+    content = model.content()
+    return replace(content, id="pose") if isinstance(content, Ligand) else content
 
 
 def run_task(task: Task) -> list[Record]:
@@ -117,16 +133,16 @@ def run_task(task: Task) -> list[Record]:
     records: list[Record] = []
     for source, jobs in task:
         try:
-            models = parse(source)
+            models = parse_with_poses(source)
         except Exception as error:
             records += [{"key": job.key, "index": 1, "count": 1, "error": cause_of(source.name, error)} for job in jobs]
             continue
         for index, model in enumerate(models, 1):
-            structure = functools.cache(model.structure)
+            content = functools.cache(functools.partial(_content, model))
             for job in jobs:
                 record: Record = {"key": job.key, "index": index, "count": len(models)}
                 try:
-                    comparison = pair(target := job.target.prepared(), structure(), job.options)
+                    comparison = pair(target := job.target.prepared(), content(), job.options)
                     result = evaluate(model.name, comparison, job.measures, over_members=True)
                     record |= _record(result, job.measures)
                     record |= _details(target, result, job.measures) if job.with_details else {}
