@@ -158,6 +158,13 @@ def test_buffer_molecules_are_no_parts_of_a_ligand():
     assert match_graphs(part(glucose, [*range(8), 9, 10, 11]), glucose).coverage == 11 / 12
 
 
+def test_a_leaving_atom_or_a_large_resolved_part_matches():
+    alanine = molecule([7, 6, 6, 8, 6, 8], [(0, 1), (1, 2), (2, 3), (1, 4), (2, 5)])
+    assert match_graphs(part(alanine, range(5)), alanine).coverage == 5 / 6
+    linked = molecule([*DRUG.elements, *[6] * 40], [*DRUG.bonds.tolist(), *chain_bonds(67)[26:]])
+    assert match_graphs(DRUG, linked).coverage == 27 / 67
+
+
 @pytest.mark.parametrize("case", ["monomer", "trimer", "too few chains", "unresolved atoms", "rna"])
 def test_scores_are_those_of_the_naive_twins(case, rng):
     polymers, ligand = PROTEIN, DRUG

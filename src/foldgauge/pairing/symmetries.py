@@ -13,6 +13,8 @@ MAX_SYMMETRIES = 10_000  # as in OpenStructure
 _MAX_STEPS = 50_000_000  # about 0.1 s
 # Glycerol, ethylene glycol and sulphate are parts of many molecules, and so are the plain chains of PEG and lipids.
 _LEAST_PART, _LEAST_COVERAGE, _LEAST_CHAIN_COVERAGE = 8, 0.5, 0.8
+_LEAST_BUT_ONE = 5  # atoms of a ligand that lacks only one, such as a leaving group; more than acetate has
+_LEAST_TELLING = 16  # atoms of a part that counts at any coverage; more than an amino sugar or HEPES has
 OTHER_BONDS = "the model has a ligand with its atoms, but with other bonds"
 _REFUSALS = {
     DISCONNECTED: "its bonds leave it in several pieces",
@@ -71,4 +73,6 @@ def match_graphs(ligand: Ligand, model_ligand: Ligand) -> Match | str:
 def _may_be_part(ligand: Ligand, model_size: int) -> bool:
     size = len(ligand.elements)
     is_chain = len(ligand.bonds) < size and np.bincount(ligand.bonds.ravel(), minlength=1).max() <= 2
+    if (size >= _LEAST_BUT_ONE and size + 1 == model_size) or (size >= _LEAST_TELLING and not is_chain):
+        return True
     return size >= max(_LEAST_PART, model_size * (_LEAST_CHAIN_COVERAGE if is_chain else _LEAST_COVERAGE))
