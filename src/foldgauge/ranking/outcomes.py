@@ -149,6 +149,7 @@ def unit_grid(samples: pl.DataFrame, measures: Sequence[Measure], counts_failure
         *(pl.col(name).drop_nulls().first().over("unit") for name in UNIT_COLUMNS),
         *(pl.lit(None, pl.String).alias(name) for name in ("type", "interface")),
         doubt=_doubt(),
+        is_docking=_is_docking(),
     )
     found = rows["category"].drop_nulls().unique().sort().to_list()
     names = list(dict.fromkeys([*(name for name in PROTEIN_CATEGORIES if name in found), *found]))
@@ -158,6 +159,12 @@ def unit_grid(samples: pl.DataFrame, measures: Sequence[Measure], counts_failure
         categories[f"class {name}" if is_taken else name] = pl.col("class") == name
     categories = {"all": pl.col("unit").is_not_null()} | {n: test for n, test in categories.items() if n != "all"}
     return _grid(rows, measures, categories, counts_failures)
+
+
+def _is_docking() -> pl.Expr:
+    """A predictor that gives only docking poses predicts no polymer, and so cannot fail at one."""
+    is_pose = pl.col("note").str.contains(NO_POLYMER, literal=True).fill_null(False)
+    return (is_pose.any() & (is_pose | (pl.col("status") != "ok")).all()).over("predictor")
 
 
 def _doubt() -> pl.Expr:
@@ -194,7 +201,7 @@ def ligand_grid(units: Grid, ligands: pl.DataFrame, measures: Sequence[Measure])
 
 def _grid_of_parts(units: Grid, scored: pl.DataFrame, known: pl.DataFrame, measures: Sequence[Measure]) -> Grid:
     """Every sample of a unit gets a row for each of the unit's `known` interfaces or ligands."""
-    rows = units.rows.select("unit", "predictor", "cluster", "status", "note", "doubt", *SAMPLE_COLUMNS)
+    rows = units.rows.select("unit", "predictor", "cluster", "status", "note", "doubt", "is_docking", *SAMPLE_COLUMNS)
     rows = rows.join(known, "unit", maintain_order="left")
     rows = rows.join(scored, _PART_KEYS, "left", nulls_equal=True, maintain_order="left").with_columns(category="type")
     categories = {name: pl.col("type") == name for name in known["type"].unique().sort()}
@@ -250,9 +257,7 @@ def _has_failed(measure: Measure, rows: pl.DataFrame) -> pl.Expr:
     applies = has | pl.col("lddt_pli").is_not_null() if is_ligand_rmsd else has
     in_category = pl.when(is_ok.any().over("category")).then(applies.any().over("category")).otherwise(is_possible)
     failed = ~has & pl.when(is_ok.any().over("position")).then(applies.any().over("position")).otherwise(in_category)
-    # A docking program predicts no polymer, and so cannot fail at one.
-    is_docking = (pl.col("note").str.contains(NO_POLYMER, literal=True).any() & ~has.any()).over("predictor")
-    return failed if "ligand" in measure.types else failed & ~is_docking
+    return failed if "ligand" in measure.types else failed & ~pl.col("is_docking")
 
 
 def open_ended(measure: Measure) -> bool:

@@ -115,8 +115,11 @@ def _details(target: Target, result: Result, measures: Sequence[Measure]) -> Rec
         rows = interface_rows(result, target)
         record["interfaces"] = json.dumps([{key: row[key] for key in INTERFACE} for row in rows])
     if target.wanted_ligands and (columns := ligand_value_columns(measures)):
-        every, names = ligand_rows(result, measures), molecule_names(target)
-        rows: list[dict[str, Any]] = [{**every[at], "molecule": names.get(at)} for at in target.wanted_ligands]
+        # The notes are those of the set `ligand`, so that they do not depend on which run stored them.
+        noted, scored, names = ligand_rows(result), ligand_rows(result, measures), molecule_names(target)
+        rows: list[dict[str, Any]] = [
+            {**noted[at], "molecule": names.get(at), "counts": scored[at]["counts"]} for at in target.wanted_ligands
+        ]
         record["ligands"] = json.dumps([{key: row[key] for key in LIGAND} for row in rows])
         record |= {stored: [row["counts"].get(name) for row in rows] for name, stored in columns.items()}
     return record
