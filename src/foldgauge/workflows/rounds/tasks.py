@@ -117,11 +117,11 @@ def _details(target: Target, result: Result, measures: Sequence[Measure]) -> Rec
     if target.wanted_ligands and (columns := ligand_value_columns(measures)):
         # The notes are those of the set `ligand`, so that they do not depend on which run stored them.
         noted, scored, names = ligand_rows(result), ligand_rows(result, measures), molecule_names(target)
-        rows: list[dict[str, Any]] = [
+        ligands: list[dict[str, Any]] = [
             {**noted[at], "molecule": names.get(at), "counts": scored[at]["counts"]} for at in target.wanted_ligands
         ]
-        record["ligands"] = json.dumps([{key: row[key] for key in LIGAND} for row in rows])
-        record |= {stored: [row["counts"].get(name) for row in rows] for name, stored in columns.items()}
+        record["ligands"] = json.dumps([{key: row[key] for key in LIGAND} for row in ligands])
+        record |= {stored: [row["counts"].get(name) for row in ligands] for name, stored in columns.items()}
     return record
 
 
@@ -136,7 +136,7 @@ def run_task(task: Task) -> list[Record]:
     records: list[Record] = []
     for source, jobs in task:
         try:
-            models = parse_with_poses(source)
+            models: Sequence[ParsedModel | Molfile] = parse_with_poses(source)
         except Exception as error:
             records += [{"key": job.key, "index": 1, "count": 1, "error": cause_of(source.name, error)} for job in jobs]
             continue
