@@ -54,6 +54,8 @@ class Comparison(Memo):
         A docking pose. `model` is then the target's own receptor, without any ligand.
     receptor : Comparison or None
         For a docking pose, the comparison of the receptor alone. All poses share it, and what is derived from it.
+    file_chains : tuple of str
+        The model's chains in the order in which they were read. It is empty if `model` has kept that order.
     """
 
     target: Target
@@ -66,6 +68,7 @@ class Comparison(Memo):
     coordinates: Floats2
     pose: Ligand | None = None
     receptor: "Comparison | None" = None
+    file_chains: tuple[str, ...] = ()
     _origin: "Comparison | None" = None
     _block: "Comparison | None" = None
     _poses: tuple[Ligand, ...] = ()
@@ -177,7 +180,8 @@ def pair(
         _require_no_twins(everything, rows, columns)
     residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
     notes = pairing_notes(target, model, found, columns, residue_map, options)
-    return Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+    comparison = Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+    return comparison if found.model is model else comparison._replace(file_chains=model.chain_names)
 
 
 def _block(poses: Poses, receptor: Comparison) -> Comparison:
