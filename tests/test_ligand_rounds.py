@@ -137,3 +137,11 @@ def test_docking_poses_are_ranked_samples(folders, tmp_path):
     (tmp_path / "models/dhfr/vina.sdf.gz").write_bytes(poses.read_bytes())
     done = foldgauge.assess(tmp_path, tmp_path / "round", formula="lddt_pli", threads=1)
     assert done.scores["group", "number", "ligand_rmsd"].row(1) == ("vina", 2, alone[1])
+
+
+def test_a_manifest_names_each_units_ligand(folders, tmp_path):
+    targets, groups = folders(a=shifted(DRUG, 3) + ZINC)
+    rows = [(str(targets / "dhfr.pdb"), str(groups["a"] / "dhfr.pdb"), "a", name, name) for name in ("TQD", "ZN")]
+    manifest = pl.DataFrame(rows, ["target", "model", "group", "unit", "ligand"], orient="row")
+    done = foldgauge.benchmark(manifest, output=tmp_path / "out", threads=1)
+    assert done.samples["ligand_rmsd"].to_list() == pytest.approx([3, 0], abs=1e-3)

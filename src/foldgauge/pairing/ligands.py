@@ -229,7 +229,7 @@ def _required(target: TargetLigands, obstacle: Callable[[Site], str]) -> list[tu
     names, scored = target.receptor().target.unit.chain_names, target.target.unit.chain_names
     voted = [
         (target.matches((target.first or target).ligands[row]).found, count)
-        for row, count in vars(target.target).get("ligand_copies", {}).items()
+        for row, count in target.target.ligand_copies.items()
     ]
 
     def is_on_scored_chain(row: int) -> bool:

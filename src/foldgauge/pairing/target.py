@@ -1,7 +1,7 @@
 """The experimental structure that models are scored against."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -50,6 +50,8 @@ class Target(Memo):
         If all models are to be scored on so many copies of each molecule, each copy as one of `entities()`.
     wanted_ligands : tuple of int, or None
         The indices into `ligands()` of those that count for every model. If None, those count that a model has.
+    ligand_copies : mapping of int to int
+        For wanted ligands on which a round has voted, how many copies a model needs at most.
     member_of : tuple of Target and int, or None
         For a member cut to an ensemble's unit, that ensemble and the member's place, where its ligands are found.
 
@@ -69,6 +71,7 @@ class Target(Memo):
     is_fixed: bool
     composition: tuple[int, ...] | None = None
     wanted_ligands: tuple[int, ...] | None = None
+    ligand_copies: Mapping[int, int] = {}
     member_of: "tuple[Target, int] | None" = None
 
     def __init__(

@@ -12,7 +12,7 @@ POOLS = {"all": "all", "human": "all", "servers": "servers", "server": "servers"
 KINDS = {"human": "human", "humans": "human", "server": "server", "servers": "server"}
 ALIASES = {"units": "unit", "groups": "group", "gr#": "group", "chains": "chain", "method": "group"}
 _GROUP_ALIASES = {"group_#": "group", "group_number": "group", "group_name": "name", "group_type": "kind"}
-SELECTION_COLUMNS = ("chain", "residues", "assembly")
+SELECTION_COLUMNS = ("chain", "residues", "assembly", "ligand")
 # The fields of `Options` that may differ from unit to unit, and from model to model.
 PAIRING_COLUMNS = ("mapping", "pair", "superpose_on")
 UNIT_COLUMNS = (*SELECTION_COLUMNS, *PAIRING_COLUMNS, "class", "pool")
@@ -42,7 +42,7 @@ def cuts_of(sheet: Sheet) -> list[pl.Series]:
         sheet.refuse(spilled, "residues", "is followed by another range; put quotes around both, or use tabs")
     residues = sheet.optional("residues").str.replace_all("([0-9])\\s*[-\N{EN DASH}]\\s*", "$1-")
     assembly = sheet.optional("assembly").str.replace("[.,]0+$", "")  # A spreadsheet may write 1 as 1.0.
-    columns = sheet.text("chain"), residues, assembly, *map(sheet.optional, PAIRING_COLUMNS)
+    columns = sheet.text("chain"), residues, assembly, *map(sheet.optional, ("ligand", *PAIRING_COLUMNS))
     spelled = [text.str.replace_all(r"\s*,\s*", ",") for text in columns]
     return [text.str.to_lowercase() if text.name == "pair" else text for text in spelled]
 
