@@ -167,7 +167,7 @@ def test_one_chain_never_stands_for_two(tmp_path):
     lacking = complex_of(tmp_path / "lacking", A=MEMBERS[2])
     renamed = complex_of(tmp_path / "renamed", C=MEMBERS[2], D=MEMBERS[3])
     for chain in (None, "B"):
-        with pytest.raises(InputError, match="lacking lacks the first member's chain B"):
+        with pytest.raises(InputError, match=r"lacking lacks chain B of .*first"):
             foldgauge.uncertainty([first, lacking], ASTER, chain=chain)
         with pytest.raises(InputError, match="renamed: it is unclear if chain C or D"):
             foldgauge.uncertainty([first, renamed], ASTER, chain=chain)

@@ -4,6 +4,7 @@ from .ensembles.forms import crystal_forms as crystal_forms
 from .ensembles.significance import Verdict as Verdict
 from .ensembles.significance import compare as compare
 from .ensembles.significance import compare_scores as compare_scores
+from .ensembles.similarity import compare_ensembles as compare_ensembles
 from .ensembles.spread import ensemble_stats as ensemble_stats
 from .ensembles.study import Study as Study
 from .ensembles.uncertainty import uncertainty as uncertainty

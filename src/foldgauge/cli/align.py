@@ -3,7 +3,17 @@
 from pathlib import Path
 
 from ..errors import InputError
-from .options import FormatOption, OutputOption, PolymerSelection, PolymerSelectionFlags, ThreadsOption, check_outputs
+from ..options import Options
+from .options import (
+    FormatOption,
+    OutputOption,
+    PolymerSelection,
+    PolymerSelectionFlags,
+    StrideOption,
+    ThreadsOption,
+    TopologyOption,
+    check_outputs,
+)
 
 
 def align(
@@ -11,6 +21,8 @@ def align(
     /,
     *templates: str,
     selection: PolymerSelectionFlags = PolymerSelection(),
+    topology: TopologyOption = None,
+    stride: StrideOption = 1,
     alignment: Path | None = None,
     baseline: Path | None = None,
     format: FormatOption = None,
@@ -32,13 +44,15 @@ def align(
     """
     from ..scoring.alignment import COLUMNS, PAIR_COLUMNS, align_each, pair_rows, read_chain
     from ..scoring.alignment import baseline as baseline_of
+    from ..scoring.models import with_frames
     from .results import structure_folder, write_results
 
     if not templates:
         raise InputError("give one or more templates after the target")
     check_outputs(output, format, alignment, inputs=(target, *templates))
     folder = structure_folder(baseline, "baseline", (target, *templates))
-    results = align_each(read_chain(target, selection), templates, threads)
+    files = with_frames(templates, Options(topology=topology, stride=stride))
+    results = align_each(read_chain(target, selection), files, threads)
     return write_results(
         results,
         "Aligning",

@@ -5,12 +5,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
 from ..errors import InputError
-from ..io.tables import Format, write_frame
+from ..io.tables import Format, open_table, write_frame
+from ..options import Pair
 from .bar import progress
 from .options import (
     ClusterOption,
@@ -20,14 +21,16 @@ from .options import (
     PolymerSelection,
     PolymerSelectionFlags,
     SeedOption,
+    StrideOption,
     ThreadsOption,
+    TopologyOption,
     check_outputs,
 )
 
 if TYPE_CHECKING:
     from ..workflows.ensembles import EnsembleResult
 
-ensemble = App(name="ensemble", help="Make ensembles of a target, and describe them.")
+ensemble = App(name="ensemble", help="Make ensembles of a target, describe them, and compare them.")
 
 
 def print_summary(result: "EnsembleResult", output: Path, form: Format | None) -> None:
@@ -46,6 +49,8 @@ def nmr(
     output: FolderOption,
     threshold: float = 3.5,
     selection: PolymerSelectionFlags = PolymerSelection(),
+    topology: TopologyOption = None,
+    stride: StrideOption = 1,
     seed: SeedOption = 0,
     format: FormatOption = None,
     threads: ThreadsOption = None,
@@ -55,13 +60,22 @@ def nmr(
     Parameters
     ----------
     source
-        A file with several models, or a folder of files.
+        A file with several models, a trajectory, or a folder of files.
     threshold
         Remove a residue if two members' CA or C3' atoms are further apart than this, in Å.
     """
     from ..workflows.ensembles import nmr_ensemble
 
-    result = nmr_ensemble(source, output, threshold=threshold, seed=seed, threads=threads, **vars(selection))
+    result = nmr_ensemble(
+        source,
+        output,
+        threshold=threshold,
+        topology=topology,
+        stride=stride,
+        seed=seed,
+        threads=threads,
+        **vars(selection),
+    )
     print_summary(result, output, format)
 
 
@@ -69,6 +83,8 @@ def nmr(
 def stats(
     *ensembles: str,
     selection: PolymerSelectionFlags = PolymerSelection(),
+    topology: TopologyOption = None,
+    stride: StrideOption = 1,
     seed: SeedOption = 0,
     format: FormatOption = None,
     output: OutputOption = None,
@@ -78,8 +94,61 @@ def stats(
     from ..ensembles.spread import ensemble_stats
 
     check_outputs(output, format, inputs=ensembles)
-    table = ensemble_stats(ensembles, seed=seed, threads=threads, **vars(selection))
+    table = ensemble_stats(ensembles, topology=topology, stride=stride, seed=seed, threads=threads, **vars(selection))
     write_frame(table, output, format)
+    return int((table["status"] == "error").any())
+
+
+@ensemble.command
+def compare(
+    reference: str,
+    /,
+    *ensembles: str,
+    start: str | None = None,
+    atoms: Literal["ca", "heavy"] = "ca",
+    chain: str | None = None,
+    residues: str | None = None,
+    pair: Pair = "auto",
+    mapping: str | None = None,
+    topology: TopologyOption = None,
+    stride: StrideOption = 1,
+    seed: SeedOption = 0,
+    format: FormatOption = None,
+    output: OutputOption = None,
+    threads: ThreadsOption = None,
+) -> int:
+    """Compare ensembles with a reference by the measures of AlphaFlow and BioEmu, a row for each.
+
+    Parameters
+    ----------
+    reference
+        A simulation or the known states: a trajectory, a file with several models, a folder or an archive.
+    ensembles
+        Each is one ensemble, given in the same ways.
+    start
+        The structure that all members are fitted on, and whose contacts are native. Default: the reference's first.
+    atoms
+        The atoms of rmsf_r and rmwd. The other measures use CA.
+    chain
+        The starting structure's chains that count, as in A or R,P. Default: all.
+    residues
+        Cut it to these residues, as in 12-45,60-99 or A:12-45,B:3-80.
+    pair
+        How residues are paired, as in `score`.
+    mapping
+        The ensembles' chain for some or all of the starting structure's, as in R:A,P:B.
+    """
+    from ..ensembles.similarity import COLUMNS, compare_ensembles
+
+    if not ensembles:
+        raise InputError("give one or more ensembles after the reference")
+    check_outputs(output, format, inputs=(reference, *ensembles, start))
+    settings: dict[str, Any] = {"chain": chain, "residues": residues, "pair": pair, "mapping": mapping}
+    settings |= {"topology": topology, "stride": stride, "seed": seed, "threads": threads}
+    table = compare_ensembles(reference, ensembles, start=start, atoms=atoms, **settings)
+    with open_table(COLUMNS, output, format) as add:
+        for row in table.iter_rows(named=True):
+            add(row)
     return int((table["status"] == "error").any())
 
 

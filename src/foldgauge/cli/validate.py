@@ -3,12 +3,22 @@
 from pathlib import Path
 
 from ..errors import InputError
-from .options import FormatOption, OutputOption, ProtocolOption, ThreadsOption, check_outputs
+from .options import (
+    FormatOption,
+    OutputOption,
+    ProtocolOption,
+    StrideOption,
+    ThreadsOption,
+    TopologyOption,
+    check_outputs,
+)
 
 
 def validate(
     *models: str,
     protocol: ProtocolOption = "current",
+    topology: TopologyOption = None,
+    stride: StrideOption = 1,
     details: Path | None = None,
     format: FormatOption = None,
     output: OutputOption = None,
@@ -29,5 +39,5 @@ def validate(
     if not models:
         raise InputError("give one or more models")
     check_outputs(output, format, details, inputs=models)
-    results = validate_each(models, protocol=protocol, threads=threads)
+    results = validate_each(models, protocol=protocol, topology=topology, stride=stride, threads=threads)
     return write_results(results, "Validating", COLUMNS, output, format, (details, DETAIL_COLUMNS, detail_rows))

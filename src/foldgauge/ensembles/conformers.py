@@ -1,5 +1,8 @@
 """Superpose several structures of one chain."""
 
+import logging
+import os
+from collections.abc import Iterator
 from typing import Unpack
 
 import numpy as np
@@ -8,9 +11,10 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..io.reading import parse
 from ..io.sources import find_sources
+from ..io.trajectories import CUT_SHORT, read_frames, with_topology
 from ..kernels.records import MAX_COORDINATE
 from ..measures.likelihood import LikelihoodFit, fit_likelihood
-from ..options import Selection, SelectionKeywords
+from ..options import Options, Selection, SelectionKeywords
 from ..pairing.comparison import pair
 from ..pairing.structural import single_chain
 from ..pairing.target import Target
@@ -18,18 +22,33 @@ from ..scoring.models import Models, as_iterable
 from ..structure.structure import Structure
 
 
-def read_all(models: Models) -> list[Structure]:
-    """Every model in files, folders and archives. The first fault is raised."""
-    structures = []
+def each_member(models: Models, options: Options = Options()) -> Iterator[Structure]:
+    """Every model in files, folders and archives, and every frame of a trajectory, one at a time.
+
+    The first fault is raised. A trajectory that is cut short, as that of a running simulation is, ends with a warning.
+    """
+    log = logging.getLogger("foldgauge")
     for item in as_iterable(models):
         if isinstance(item, Structure):
-            structures.append(item)
-        else:
-            structures += [model.structure() for source in find_sources(item) for model in parse(source)]
-    return structures
+            yield item
+            continue
+        for source in with_topology(find_sources(item), os.fspath(item), options):
+            for at, model in enumerate(read_frames(source) if source.trajectory_format else parse(source)):
+                if at and model.fault.endswith(CUT_SHORT):
+                    log.warning("%s.", model.fault)
+                    continue
+                if not (at or source.trajectory_format) and source.stride > 1 and model.name != source.name:
+                    log.warning("%s: with the stride, only one in %d models is a member.", source.name, source.stride)
+                yield model.structure()
 
 
-def superpose_ml(structures: Models | NDArray[np.float64], **selection: Unpack[SelectionKeywords]) -> LikelihoodFit:
+def superpose_ml(
+    structures: Models | NDArray[np.float64],
+    *,
+    topology: str | None = None,
+    stride: int = 1,
+    **selection: Unpack[SelectionKeywords],
+) -> LikelihoodFit:
     """Superpose two or more structures of one chain by maximum likelihood, under which floppy parts weigh little.
 
     Parameters
@@ -37,6 +56,8 @@ def superpose_ml(structures: Models | NDArray[np.float64], **selection: Unpack[S
     structures : paths or Structures, or an array of shape (structures, atoms, 3)
         Each is paired with the first, as a model is with its target, and fitted on the CA or C3' atoms of the first
         one's residues. An array has NaN for missing atoms.
+    topology, stride
+        As in `score`.
     **selection
         `chain`, `residues` and `assembly`, as in `score`. They must leave one chain, or one protein chain beside
         nucleic acids, which are then left out. An array takes none.
@@ -60,7 +81,7 @@ def superpose_ml(structures: Models | NDArray[np.float64], **selection: Unpack[S
             raise InputError(f"coordinates must be within ±{MAX_COORDINATE:,.0f} Å and of shape (structures, atoms, 3)")
         xyz[np.isnan(xyz).any(axis=-1)] = np.nan
         return fit_likelihood(xyz)
-    members = read_all(structures)
+    members = list(each_member(structures, Options(topology=topology, stride=stride)))
     if len(members) < 2:
         raise InputError(f"a superposition needs two or more structures, not {len(members)}")
     target = single_chain(Target(members[0], **selection))

@@ -1,9 +1,11 @@
 """Read, superpose and write ensembles."""
 
 import contextlib
+import itertools
 import json
 import logging
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +14,17 @@ from ..errors import InputError
 from ..io.files import write_file
 from ..io.writing import fits_pdb, mmcif_text, pdb_text, with_short_names
 from ..measures.likelihood import fit_likelihood
-from ..options import Selection
-from ..pairing.members import check_members, ensemble_of
+from ..options import Options, Selection
+from ..pairing.members import MAX_MEMBERS, check_members, ensemble_of
 from ..pairing.target import Target
 from ..scoring.batch import as_prepared
-from ..scoring.models import Models, as_iterable
+from ..scoring.models import Model, Models, as_iterable
 from ..structure.ensemble import Ensemble
 from ..structure.header import METHODS, Experiment
 from ..structure.records import append_ligands, ligands_beside, polymer_records
 from ..structure.structure import Structure
 from ..structure.superposition import least_squares
-from .conformers import read_all
+from .conformers import each_member
 
 # Å between two members' CA atoms, above which CASP removes a residue from an NMR target. We apply it to C3' too.
 FLEXIBLE = 3.5
@@ -80,16 +82,34 @@ def ensemble_path(path: str | os.PathLike[str]) -> str:
     return os.fspath(path if file == Path(path) else file)
 
 
-def read_conformers(source: Target | Models, selection: Selection) -> Target:
-    """A file with one or more models, a folder or archive of files, or loaded structures, as one target."""
+def ensemble_inputs(source: Models) -> Iterator[Model]:
+    return (item if isinstance(item, Structure) else ensemble_path(item) for item in as_iterable(source))
+
+
+def ensemble_members(source: Models, options: Options) -> list[Structure]:
+    """Reading stops at the limit, which a trajectory may pass many times over."""
+    members = list(itertools.islice(each_member(ensemble_inputs(source), options), MAX_MEMBERS + 1))
+    if len(members) > MAX_MEMBERS:
+        raise InputError(
+            f"{members[-1].name}: it is member {len(members):,}, and the limit is {MAX_MEMBERS:,}; --stride takes "
+            "fewer frames of a trajectory or models of a file"
+        )
+    return members
+
+
+def read_conformers(source: Target | Models, selection: Selection, options: Options = Options()) -> Target:
+    """A file of models, a trajectory, a folder or archive of files, or loaded structures, as one target."""
     if isinstance(source, Target):
         return as_prepared(source, selection)
-    items = [item if isinstance(item, Structure) else ensemble_path(item) for item in as_iterable(source)]
-    return Target(read_all(items), **vars(selection))
+    return Target(ensemble_members(source, options), **vars(selection))
 
 
-def read_ensemble(source: Target | Models, selection: Selection) -> Target:
-    target = read_conformers(source, selection)
+def read_ensemble(source: Target | Models, selection: Selection, options: Options = Options()) -> Target:
+    return as_ensemble(read_conformers(source, selection, options))
+
+
+def as_ensemble(target: Target) -> Target:
+    """Raises `InputError` unless the target has several members, which can all be paired with the first."""
     if not target.is_ensemble:
         raise InputError(
             f"{target.unit.name} has one member, and an ensemble needs two or more; `foldgauge compare` can use the "

@@ -264,7 +264,7 @@ def compare(
     [(0.0, False, 'ensemble')]
     """
     selection, settings = split_keywords(options)
-    unit, chosen = read_conformers(target, selection), varying(measures)
+    unit, chosen = read_conformers(target, selection, settings), varying(measures)
     distinct = distinct_members(unit)
     if has_spread := len(distinct) > 1:
         if sd_table is not None:

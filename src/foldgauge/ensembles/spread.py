@@ -11,15 +11,19 @@ import polars as pl
 
 from ..errors import InputError
 from ..io.tables import Column, frame
-from ..kernels.types import Floats2
-from ..options import Selection, SelectionKeywords
-from ..pairing.members import check_members
+from ..kernels.types import Floats2, Floats3, Ints
+from ..options import Options, Selection, SelectionKeywords
+from ..pairing.members import check_members, ensemble_of, fullest_member
+from ..pairing.target import Target
 from ..scoring.models import as_text
-from ..scoring.pairs import pair_gdt
+from ..scoring.pairs import fill_gdt_counts
 from ..structure.ensemble import Ensemble
-from .ensemble import checked_ensemble, read_ensemble
+from ..structure.structure import Structure
+from .ensemble import as_ensemble, ensemble_members
 
 TRIPLES = 1000
+ALL_PAIRS = 250  # members, up to which every pair is searched
+FIRST_ROUND, CLEAR_LEAD = 24, 4.0  # members that every member meets; standard errors
 OUTLIER_SDS = 3
 COLUMNS = (
     Column("ensemble", str),
@@ -28,7 +32,49 @@ COLUMNS = (
 )
 
 
-def min_gdt(scores: Floats2, seed: int) -> float | None:
+class _PairScores:
+    """GDT_TS of members (rows) against members as the target (columns). A pair is searched when it is first needed."""
+
+    def __init__(self, ca: Floats3, threads: int | None) -> None:
+        self._ca, self._threads, self._lengths = ca, threads, (~np.isnan(ca[..., 0])).sum(axis=1)
+        self._counts = np.full((len(ca), len(ca)), np.nan)
+        np.fill_diagonal(self._counts, 100.0 * self._lengths)
+
+    def __len__(self) -> int:
+        return len(self._ca)
+
+    def __call__(self, rows: Ints, columns: Ints) -> Floats2:
+        """The indices broadcast."""
+        wanted = np.zeros(self._counts.shape, bool)
+        wanted[rows, columns] = wanted[columns, rows] = True
+        fill_gdt_counts(self._counts, self._ca, np.argwhere(np.triu(wanted & np.isnan(self._counts))), self._threads)
+        return np.asarray(self._counts[rows, columns] / self._lengths[columns])
+
+
+def _central(scores: _PairScores) -> int:
+    """The member with the highest sum of scores.
+
+    In a large ensemble, candidates meet twice as many random members in each round. One drops out when another has
+    clearly done better against the same members, or when it is not among the best that the next round has room for.
+    """
+    size = len(scores)
+    candidates, opponents = np.arange(size), np.random.default_rng(0).permutation(size)
+    met = size if size <= ALL_PAIRS else FIRST_ROUND
+    while met < size:
+        is_self = candidates[:, None] == opponents[:met]
+        values = np.where(is_self, np.nan, scores(candidates[:, None], opponents[:met]))
+        means = np.nanmean(values, axis=1)
+        deviations = np.nan_to_num(values - means[:, None])
+        covariances = deviations @ deviations.T / (met - 1)
+        variances = (covariances.diagonal() + covariances.diagonal()[:, None] - 2 * covariances).clip(0)
+        errors = np.sqrt(variances * (1 / met - 1 / size))
+        remaining = np.flatnonzero(~(means - means[:, None] > CLEAR_LEAD * errors + 1e-9).any(axis=1))
+        best = remaining[np.argsort(-means[remaining], kind="stable")][: FIRST_ROUND * size // met]
+        candidates, met = candidates[np.sort(best)], 2 * met
+    return int(candidates[scores(candidates[:, None], np.arange(size)).sum(axis=1).round(9).argmax()])
+
+
+def _min_gdt(scores: _PairScores, seed: int) -> float | None:
     """Average the lowest of the three scores in a triple of members, over all triples or 1,000 random ones."""
     if len(scores) < 3:
         return None
@@ -39,20 +85,40 @@ def min_gdt(scores: Floats2, seed: int) -> float | None:
         if few
         else (rng.choice(len(scores), 3, replace=False) for _ in range(TRIPLES))
     )
-    (a, b, c), lower = np.array(list(drawn)).T, np.minimum(scores, scores.T)
-    return float(np.min([lower[a, b], lower[a, c], lower[b, c]], axis=0).mean())
+    triples = np.array(list(drawn))
+    return float(scores(triples[:, [0, 0, 1, 1, 2, 2]], triples[:, [1, 2, 0, 2, 0, 1]]).min(axis=1).mean())
 
 
 def spread(ensemble: Ensemble, seed: int = 0, threads: int | None = None) -> dict[str, Any]:
-    """Return the ensemble's value for each of `COLUMNS` but the first."""
+    """Return the ensemble's value for each of `COLUMNS` but the first.
+
+    Members are taken by their radius of gyration, so that their order decides no draw and no tie.
+    """
     if seed < 0:
         raise InputError("the seed must not be negative")
-    scores = pair_gdt(ensemble, threads)
-    central = int(scores.sum(axis=1).round(9).argmax())
-    self_gdt = np.delete(scores[central], central)
-    sizes = {"members": len(scores), "residues": len(ensemble.structure), "central": central + 1}
-    deviation = float(self_gdt.std(ddof=1)) if len(self_gdt) > 1 else None
-    return sizes | {"self_gdt_mean": float(self_gdt.mean()), "self_gdt_sd": deviation, "min_gdt": min_gdt(scores, seed)}
+    ca = ensemble.ca
+    order = np.argsort(np.nanvar(ca, axis=1).sum(axis=1), kind="stable")
+    scores = _PairScores(ca[order], threads)
+    central = _central(scores)
+    self_gdt = scores(np.array(central), np.delete(np.arange(len(ca)), central))
+    sizes = {"members": len(ca), "residues": len(ensemble.structure), "central": int(order[central]) + 1}
+    mean, deviation = float(self_gdt.mean()), float(self_gdt.std(ddof=1)) if len(self_gdt) > 1 else None
+    return sizes | {"self_gdt_mean": mean, "self_gdt_sd": deviation, "min_gdt": _min_gdt(scores, seed)}
+
+
+def _row(members: list[Structure], selection: Selection, seed: int, threads: int | None) -> dict[str, Any]:
+    """The fullest member, and not the first, decides the chains and residues."""
+    numbers = list(range(1, len(members) + 1))
+    numbers.insert(0, numbers.pop(fullest_member(members)))
+    target = as_ensemble(Target([members[number - 1] for number in numbers], **vars(selection)))
+    note, row = check_members(target, numbers=numbers), spread(ensemble_of(target), seed, threads)
+    central = numbers[row["central"] - 1]
+    return row | {
+        "central": central,
+        "status": "ok",
+        "note": as_text(note),
+        "central_file": as_text(members[central - 1].name),
+    }
 
 
 def beyond(column: str, sds: float) -> pl.Expr:
@@ -67,6 +133,8 @@ def is_outlier(sds: float = OUTLIER_SDS) -> pl.Expr:
 def ensemble_stats(
     ensembles: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
+    topology: str | None = None,
+    stride: int = 1,
     seed: int = 0,
     threads: int | None = None,
     **selection: Unpack[SelectionKeywords],
@@ -76,10 +144,10 @@ def ensemble_stats(
     Parameters
     ----------
     ensembles : path, or an iterable of paths
-        Each is a file with several models, a folder of files, or the output folder of an ensemble.
+        Each is a file with several models, a trajectory, a folder of files, or the output folder of an ensemble.
     seed : int
         For the triples of members behind `min_gdt`, which are drawn if there are over 1,000.
-    threads, **selection
+    topology, stride, threads, **selection
         As in `score`. The selection is `chain`, `residues` and `assembly`.
 
     Returns
@@ -87,6 +155,7 @@ def ensemble_stats(
     polars.DataFrame
         A row for each ensemble, with its `central` member counted from 1, `self_gdt_mean`, `self_gdt_sd` and
         `min_gdt`. `outlier` marks a selfGDT mean or SD that is three SDs from the average of all.
+        `central_file` names the central member, as `score` would. No value depends on the order of the members.
 
     Examples
     --------
@@ -94,16 +163,14 @@ def ensemble_stats(
     >>> foldgauge.ensemble_stats("examples/chemokine_nmr.pdb.gz", residues="11-60")["members", "residues"].rows()
     [(12, 50)]
     """
-    rows = []
+    rows, options = [], Options(topology=topology, stride=stride)
     for path in [ensembles] if isinstance(ensembles, str | os.PathLike) else ensembles:
         try:
-            target = read_ensemble(path, Selection(**selection))
-            row = spread(checked_ensemble(target), seed, threads)
-            row |= {"status": "ok", "note": target.derived(check_members)}
+            row = _row(ensemble_members(path, options), Selection(**selection), seed, threads)
         except InputError as error:
             row = {"status": "error", "note": as_text(str(error))}
         rows.append(row | {"ensemble": as_text(os.fspath(path))})
     if not any(row["status"] == "ok" for row in rows):
         raise InputError(rows[0]["note"] if rows else "give one or more ensembles")
-    table = frame([*COLUMNS, Column("status", str), Column("note", str)], rows)
+    table = frame([*COLUMNS, *(Column(name, str) for name in ("status", "note", "central_file"))], rows)
     return table.insert_column(len(COLUMNS), pl.when(status="ok").then(is_outlier()).alias("outlier"))

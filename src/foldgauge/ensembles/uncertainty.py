@@ -115,7 +115,7 @@ def spreads(
     threads: int | None,
 ) -> Batch[Result]:
     """As `uncertainty`, but one result at a time."""
-    target = read_ensemble(ensemble, selection)
+    target = read_ensemble(ensemble, selection, options)
     for notice in ensemble_notices(target):
         _log.warning("%s", notice)
     return start_scoring(target, models, measures, options, threads, over_members=True)[1]

@@ -12,7 +12,11 @@ _FORMATS = [
         "pqr",
         rb"(?m).*?^(?:ATOM|HETATM)[^\n.]{10,40}(?: *-?\d+\.\d+){3} +-0\.0*[1-9]\d* +[0-2]\.\d+[ \r]*$",
     ),
-    ("a GRO file whose name does not end in .gro", "", rb"[^\n]*\n *\d+ *\r?\n[ \d]{5}[^\n]{10}[ \d]{5} *-?\d+\.\d"),
+    (
+        "a GROMACS file whose name does not end in .gro",
+        "",
+        rb"[^\n]*\n *\d+ *\r?\n[ \d]{5}[^\n]{10}[ \d]{5} *-?\d+\.\d",
+    ),
     ("an XTC or TRR trajectory whose name does not end in .xtc or .trr", "", rb"\0\0\x07[\xc9\xcb\xe7]"),
     ("a TNG trajectory", "tng", rb".{0,64}GENERAL INFO"),
     ("a GROMACS run input (TPR)", "tpr", rb"\0{3}.\0{3}.VERSION"),

@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..kernels import mmcif, records
 from ..kernels.pdb import parse_pdb
 from ..kernels.types import Ints2
+from ..options import Options
 from ..structure.assemble import assemble, assemble_ligands
 from ..structure.copies import group_copies, join_copies, may_hold_copies
 from ..structure.header import LOCAL_METRICS, Header
@@ -93,13 +94,15 @@ class ParsedModel:
         return self.structure()
 
 
-def read_structures(path: str | os.PathLike[str]) -> list[Structure]:
+def read_structures(path: str | os.PathLike[str], *, topology: str | None = None, stride: int = 1) -> list[Structure]:
     """Read every model of a structure file.
 
     Parameters
     ----------
     path : path
-        As in `read_structure`.
+        As in `read_structure`, or a trajectory.
+    topology, stride
+        As in `score`.
 
     Returns
     -------
@@ -112,7 +115,10 @@ def read_structures(path: str | os.PathLike[str]) -> list[Structure]:
     >>> len(foldgauge.read_structures("examples/chemokine_nmr.pdb.gz"))
     12
     """
-    return [model.structure() for model in parse(Source(os.fspath(path)))]
+    from .trajectories import with_topology  # That module imports this one.
+
+    (source,) = with_topology([Source(os.fspath(path))], "", Options(topology=topology, stride=stride))
+    return [model.structure() for model in parse(source)]
 
 
 def read_structure(path: str | os.PathLike[str]) -> Structure:
@@ -154,6 +160,8 @@ def parse(source: Source) -> list[ParsedModel]:
 
 def parse_with_poses(source: Source) -> list[ParsedModel] | list[Record]:
     """As `parse`, but an SDF gives its records, each of which is a docking pose."""
+    if source.trajectory_format:
+        return parse(source)
     data = read_text(source)
     if not is_sdf(source.name, data):
         return _parse(source, data)

@@ -24,6 +24,7 @@ Frames = tuple[int, Callable[[int], Frame | None]]
 """How many frames a file begins, and a function that reads one. It gives None for a frame without positions."""
 UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration)  # what MDAnalysis raises on a bad file
 _NANOMETRE = 10  # Å
+_ATOM_COUNT_AT = {"xtc": 4, "trr": 64}  # bytes into a frame
 
 
 def require_extra(name: str) -> None:
@@ -91,8 +92,13 @@ def _xdr_frames(path: str, form: str, stack: contextlib.ExitStack) -> Frames:
     from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
 
     file = stack.enter_context((XTCFile if form == "xtc" else TRRFile)(path))
+    raw = stack.enter_context(Path(path).open("rb"))
 
     def read(index: int) -> Frame | None:
+        # The library would overrun its buffer on a frame of another size, as in files that were joined by mistake.
+        raw.seek(int(file.offsets[index]) + _ATOM_COUNT_AT[form])
+        if int.from_bytes(raw.read(4), "big") != file.n_atoms:
+            raise EOFError
         file.seek(index)
         frame = file.read()
         return (frame.x * _NANOMETRE, frame.box * np.float64(_NANOMETRE)) if form == "xtc" or frame.hasx else None
@@ -103,10 +109,11 @@ def _xdr_frames(path: str, form: str, stack: contextlib.ExitStack) -> Frames:
 def _dcd_frames(path: str, stack: contextlib.ExitStack) -> Frames:
     """The file's size gives the count, since a header is often wrong."""
     from MDAnalysis.coordinates.DCD import DCDReader
+    from MDAnalysis.lib.formats.libdcd import DCDFile
 
+    with DCDFile(path) as file:
+        is_cut = bool((Path(path).stat().st_size - file._header_size - file._firstframesize) % file._framesize)
     reader = stack.enter_context(DCDReader(path, dt=1.0))
-    file = reader._file
-    is_cut = bool((Path(path).stat().st_size - file._header_size - file._firstframesize) % file._framesize)
     return len(reader) + is_cut, lambda index: _frame(reader[index])
 
 

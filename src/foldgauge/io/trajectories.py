@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from ..chemistry.components import WATERS
 from ..errors import InputError
 from ..kernels.records import MAX_COORDINATE, SITE
+from ..options import Options
 from ..structure.assemble import assemble
 from ..structure.header import Header
 from ..structure.periodic import Molecules, in_one_piece, is_periodic
 from ..structure.structure import NO_ALTERNATES, Structure
+from .folders import files_in
 from .ligand_files import files_of
 from .reading import ParsedModel, parse, read_text
 from .simulation_files import UNREADABLE, Frame, atom_records, open_frames
 from .sources import Source
 
-CUT_SHORT = "the frame is cut short or damaged, so the trajectory is read no further"
+CUT_SHORT = "the frame is cut short, damaged or of another size, so the trajectory is read no further"
 _NO_SITES = np.zeros(0, SITE)
 # Å between the CA atoms of neighbours, and between N and CA, CA and C, and C and the next N
 _CA_STEP, _BONDS = 3.8, (1.46, 1.52, 1.33)
@@ -28,17 +30,23 @@ _DOUBTFUL, _IMPOSSIBLE = 0.4, 2.5  # Å by which the median of such a length is 
 _log = logging.getLogger("foldgauge")
 
 
-def with_topology(source: Source, topology: str | None, stride: int) -> Source:
-    """The file with the two options that say how its frames are read."""
-    if topology is not None and source.trajectory_format not in ("", "gro"):
-        source = replace(source, topologies=files_of(source.name, topology))
-    return source if stride == source.stride else replace(source, stride=stride)
+def with_topology(sources: Iterable[Source], path: str, options: Options) -> Iterator[Source]:
+    """The files that were found at a path, each with its topologies and the stride.
 
+    In a folder, a file that is the topology of a trajectory there is no model, and is left out.
+    """
 
-def is_topology(source: Source, topology: str | None) -> bool:
-    """Whether a file that was found in a folder is there to describe a trajectory."""
-    files = files_of(source.name, topology) if topology else ()
-    return os.path.realpath(source.name) in {os.path.realpath(file.name) for file in files}
+    def topologies(source: Source) -> tuple[Source, ...]:
+        is_bare = source.trajectory_format not in ("", "gro")
+        return files_of(source.name, options.topology) if is_bare and options.topology else ()
+
+    names = files_in(path) if options.topology and path else ()
+    taken = {os.path.realpath(file.name) for name in names for file in topologies(Source(name))}
+    for source in sources:
+        if not (options.topology or options.stride > 1):
+            yield source
+        elif not (taken and os.path.realpath(source.name) in taken):
+            yield replace(source, topologies=topologies(source), stride=options.stride)
 
 
 def read_frames(source: Source) -> Iterator[ParsedModel]:
@@ -59,8 +67,8 @@ def _frames(source: Source) -> Iterator[ParsedModel]:
         raise InputError(f"{source.name}: it is a trajectory, and ligands in other files can fit only one model")
     if source.trajectory_format != "gro" and not (source.topologies or source.fault):
         raise InputError(
-            f"{source.name}: a trajectory holds only coordinates. Name its atoms with --topology, which takes a PDB, "
-            "mmCIF, GRO or PSF file"
+            f"{source.name}: a trajectory holds only coordinates. It can be a model or an ensemble, if --topology "
+            "gives a PDB, mmCIF, GRO or PSF file that names its atoms"
         )
     topology = None
     with open_frames(source) as (count, read):

@@ -82,7 +82,7 @@ def _known_pairings(target: Target) -> tuple[list[bytes], dict[tuple[bytes, byte
 
 def _pair_all(target: Target, chains: Sequence[Polymers], rule: Pair) -> Pairings:
     """Chains that are numbered alike, as copies and a predictor's models mostly are, are aligned once."""
-    if len(chains) == len(target.chains()) == 1:
+    if len(chains) == len(target.chains()) == 1 and chains[0].kind.tobytes() == target.whole.kind.tobytes():
         return [[pair_chains(target.chains()[0].whole, chains[0], target.chains()[0].is_scored, rule)]]
     (keys, kept), model_keys = target.derived(_known_pairings), [pairing_key(chain) for chain in chains]
     known, pairings = kept.copy(), Pairings()

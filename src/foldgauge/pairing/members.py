@@ -1,13 +1,17 @@
 """The members of an ensemble, each in the order of the first."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from ..errors import InputError
 from ..kernels.types import Ints, Ints2, Mask
+from ..options import Selection
 from ..structure.ensemble import Ensemble
 from ..structure.polymers import Polymers
-from ..structure.structure import chain_label
+from ..structure.structure import Structure, chain_label
 from .comparison import Comparison, pair
+from .notes import box_crossing
 from .target import Target
 from .unlike import pair_chains
 
@@ -58,15 +62,15 @@ def _counterpart(
     free = [key for key, other in member_chains.items() if key not in taken and _can_pair(chain, other)]
     if not free and len(all_chains) == 1:
         kind = "nucleic acid" if chain.has_nucleotides else "protein"
-        raise InputError(f"{member.name} is not the {kind} of the ensemble's first member, {chain.name}")
+        raise InputError(f"{member.name} is not the {kind} of the ensemble's member {chain.name}")
     if not free:
-        raise InputError(f"{member.name} lacks the first member's chain {chain_label(name)}; choose one with --chain")
+        raise InputError(f"{member.name} lacks chain {chain_label(name)} of {chain.name}; choose chains with --chain")
     if len(all_chains) == 1:
         return member
     if len(free) > 1 or any(_can_pair(rival, member_chains[free[0]]) for rival in rivals):
         raise InputError(
-            f"{member.name}: it is unclear if chain {' or '.join(map(chain_label, free))} is the first member's "
-            f"chain {chain_label(name)} or another copy; name the chains alike in all members"
+            f"{member.name}: it is unclear if chain {' or '.join(map(chain_label, free))} is chain "
+            f"{chain_label(name)} of {chain.name} or another copy; name the chains alike in all members"
         )
     return member_chains[free[0]]
 
@@ -75,8 +79,12 @@ def _can_pair(chain: Polymers, other: Polymers) -> bool:
     return pair_chains(chain, other, np.ones(len(chain), bool), "auto") is not None
 
 
-def check_members(target: Target, kept: Mask | None = None) -> str:
-    """Refuse a member that lacks much of the others' (`kept`) residues or atoms. Returns a notice if any lacks some."""
+def check_members(target: Target, kept: Mask | None = None, numbers: Sequence[int] = ()) -> str:
+    """Refuse a member that lacks much of the others' (`kept`) residues or atoms. Returns what a user should know.
+
+    `numbers` are the members' places in the input, if they have been put in another order.
+    """
+    numbers = numbers or range(1, len(target.conformers) + 1)
     (ensemble, spare), unit = target.derived(_placed), target.unit
     names = [member.name for member in target.conformers]
     present = ~np.isnan(ensemble.coordinates[..., 0])
@@ -95,17 +103,36 @@ def check_members(target: Target, kept: Mask | None = None) -> str:
             if (short := np.flatnonzero(full - has > MOST_LACKING * full)).size:
                 at = short[0]
                 raise InputError(
-                    f"{names[at]}: member {at + 1} has only {has[at]} of the {full[at]} {what} that others have in "
-                    f"chain {chain_label(chain)}{'' if kept is None else ' after trimming'}, so its scores would not "
-                    f"compare with theirs; remove it, or {remedy}"
+                    f"{names[at]}: member {numbers[at]} has only {has[at]} of the {full[at]} {what} that others have "
+                    f"in chain {chain_label(chain)}{'' if kept is None else ' after trimming'}, so its scores would "
+                    f"not compare with theirs; remove it, or {remedy}"
                 )
             incomplete |= has < full
-    if not incomplete.any():
-        return ""
-    first = np.flatnonzero(incomplete)[0] + 1
-    return (
-        f"{incomplete.sum()} of {len(names)} members, such as member {first}, lack a few residues or atoms of others."
-    )
+    notices = list(_cautions(target))
+    if incomplete.any():
+        such = f"such as member {min(numbers[at] for at in np.flatnonzero(incomplete).tolist())}"
+        notices.append(f"{incomplete.sum()} of {len(names)} members, {such}, lack a few residues or atoms of others.")
+    return " ".join(notices)
+
+
+def _cautions(target: Target) -> Iterator[str]:
+    largest = max(target.conformers, key=lambda member: len(member.chain_names))
+    if target.selection == Selection() and len(largest.chain_names) > len(target.conformers[0].chain_names):
+        yield f"{largest.name} has more chains than the first member, and the further ones are left out."
+    if split := next(filter(box_crossing, target.conformers), None):
+        yield f"{split.name} looks split across a periodic box after {box_crossing(split)}; make its chains whole."
+
+
+def fullest_member(members: Sequence[Structure]) -> int:
+    """The member with the most chains, residues and atoms. The order counts only among those that have the same."""
+
+    def key(at: int) -> tuple[object, ...]:
+        member = members[at].polymers
+        absent = np.isnan(member.coordinates[member.is_compared, 0])
+        sizes = -len(member.chain_names), -len(member), -int((~absent).sum())
+        return *sizes, member.chain_names, *(row.tobytes() for row in (member.kind, member.number, absent))
+
+    return min(range(len(members)), key=key)
 
 
 def distinct_members(target: Target) -> list[int]:

@@ -182,7 +182,7 @@ def _cautions(found: Counterparts, residue_map: Ints) -> Iterator[str]:
         yield "the target looks like a prediction and the model like an experiment, so they may be swapped"
     if handedness(model.ca, target.unit.ca, residue_map) < 0 and _fits_mirrored(model, target.unit, residue_map):
         yield "the model looks like the target's mirror image, which lDDT cannot tell from it"
-    for side, where in (("target", is_split), ("model", _box_crossing(model))):
+    for side, where in (("target", is_split), ("model", box_crossing(model))):
         if where:
             yield f"the {side} looks split across a periodic box after {where}; make its chains whole first"
     if names := _listed(dict.fromkeys([*modified, *_modified(model, residue_map)])):
@@ -196,7 +196,7 @@ def _cautions(found: Counterparts, residue_map: Ints) -> Iterator[str]:
 
 def _findings(target: Target) -> tuple[bool, str, list[str]]:
     unit = target.unit
-    return _looks_predicted(target.conformers[0]), _box_crossing(unit), _modified(unit, np.arange(len(unit)))
+    return _looks_predicted(target.conformers[0]), box_crossing(unit), _modified(unit, np.arange(len(unit)))
 
 
 def _is_model_cif(structure: Polymers) -> bool:
@@ -221,7 +221,7 @@ def _fits_mirrored(model: Polymers, unit: Polymers, residue_map: Ints) -> bool:
     return bool(len(ca) >= _LEAST_MIRRORED and mirrored < _MIRROR_GAIN**2 * plain and plain > 1)
 
 
-def _box_crossing(structure: Polymers) -> str:
+def box_crossing(structure: Polymers) -> str:
     """The first residue whose neighbour lies a whole box further on: along an axis, or by the edges of the cell."""
     residues = long_steps(structure.ca, structure.chain, structure.number, _LEAST_BOX)
     if not len(residues):

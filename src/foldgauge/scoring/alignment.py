@@ -15,7 +15,7 @@ from ..measures.gdt import GDT_TS
 from ..measures.measure import Measure, Score
 from ..measures.rmsd import RMSD_CA
 from ..measures.tm import TM_SCORE
-from ..options import Selection, SelectionKeywords
+from ..options import Options, Selection, SelectionKeywords
 from ..pairing.comparison import Comparison
 from ..pairing.structural import pair_by_structure, require_alignable, single_chain
 from ..pairing.target import Target
@@ -23,7 +23,7 @@ from ..parallel.workers import thread_count
 from ..structure.records import ligands_beside
 from ..structure.structure import Structure, chain_label
 from .batch import read_target
-from .models import Batch, Model, Models, as_iterable
+from .models import Batch, Model, Models, as_iterable, with_frames
 from .result import DISTANCE, STATUS_COLUMNS, Result, evaluate, measure_columns
 
 if TYPE_CHECKING:
@@ -89,7 +89,13 @@ def _distances(comparison: Comparison) -> Floats:
 
 
 def align(
-    target: Target | Model, templates: Models, *, threads: int | None = None, **selection: Unpack[SelectionKeywords]
+    target: Target | Model,
+    templates: Models,
+    *,
+    topology: str | None = None,
+    stride: int = 1,
+    threads: int | None = None,
+    **selection: Unpack[SelectionKeywords],
 ) -> "pl.DataFrame":
     """Align templates with a target by structure alone, whatever their sequences.
 
@@ -99,7 +105,7 @@ def align(
     ----------
     templates : path or Structure, or an iterable of them
         Files, folders, archives or loaded structures.
-    target, threads, **selection
+    target, topology, stride, threads, **selection
         As in `score`. The selection is `chain`, `residues` and `assembly`.
 
     Returns
@@ -114,7 +120,8 @@ def align(
     >>> foldgauge.align("examples/round/targets/ldh.pdb.gz", "examples/round/templates/ldh").columns
     ['model', 'status', 'note', 'aligned', 'identity', 'rmsd_ca', 'tm_score', 'gdt_ts']
     """
-    return frame(COLUMNS, align_each(read_chain(target, Selection(**selection)), templates, threads).map(Result.row))
+    files = with_frames(templates, Options(topology=topology, stride=stride))
+    return frame(COLUMNS, align_each(read_chain(target, Selection(**selection)), files, threads).map(Result.row))
 
 
 def read_chain(source: Target | Model, selection: Selection) -> Target:
@@ -127,7 +134,7 @@ def read_chain(source: Target | Model, selection: Selection) -> Target:
 
 
 def align_each(
-    target: Target, templates: Models | Iterable[Source], threads: int | None, *, over_members: bool = False
+    target: Target, templates: Model | Iterable[Model | Source], threads: int | None, *, over_members: bool = False
 ) -> Batch[Result]:
     """As `align`, but one result at a time. `over_members` is as in `evaluate`."""
     require_alignable(target)

@@ -189,12 +189,12 @@ def start_scoring(
     measures = measures if isinstance(measures, str | Measure) else list(measures)
     chosen, threads = resolve(measures), thread_count(threads)
     scored_pairs(target, options)  # A chain that the target lacks is refused at once.
-    given = with_frames(models, options.topology, options.stride)
+    given = with_frames(models, options)
     if options.model_ligands is not None:
         given = with_ligand_files(given, options.model_ligands)
     if among is not None and not target.is_fixed:
         given = list(map(rereadable, given))
-        target = with_most_chains(target, [*given, *with_frames(among, options.topology, options.stride)], options, threads)
+        target = with_most_chains(target, [*given, *with_frames(among, options)], options, threads)
     elif not target.is_fixed:
         _log.warning("The target has chains %s. Each model is scored on those that it has.", target.chain_list())
     chosen = resolve(measures, applicable=applicable_sets(target))

@@ -19,7 +19,7 @@ from ..io.predictors import predictions_of
 from ..io.reading import ParsedModel, parse, parse_with_poses, read_ligands
 from ..io.samples import may_be_prediction
 from ..io.sources import Source, find_sources
-from ..io.trajectories import is_topology, read_frames, with_topology
+from ..io.trajectories import read_frames, with_topology
 from ..options import Options
 from ..pairing.comparison import Poses
 from ..pairing.target import Target
@@ -149,23 +149,17 @@ def _streamed(file: Source | Structure) -> Iterable[Source | Structure | ParsedM
     return read_frames(file) if isinstance(file, Source) and file.trajectory_format else [file]
 
 
-def with_frames(models: Model | Iterable[Model | Source], topology: str | None, stride: int) -> Iterable[Model | Source]:
-    """The models, each file with these two options. A topology that lies in a folder of models is passed over."""
-    options, given = Options(topology=topology, stride=stride), as_iterable(models)
-    if options == Options():
-        return given
+def with_frames(models: Model | Iterable[Model | Source], options: Options) -> Iterable[Model | Source]:
+    """The models, each file with the `topology` and `stride` of the options."""
+    if not (options.topology or options.stride > 1):
+        return as_iterable(models)
 
-    def files(model: Model | Source) -> Iterator[Source | Structure]:
-        is_folder = isinstance(model, str | os.PathLike) and Path(model).is_dir()
-        for file in _expand(model, quiet=False):
-            if isinstance(file, Structure):
-                yield file
-            elif is_folder and is_topology(file, options.topology):
-                logging.getLogger("foldgauge").warning("%s is a topology, and is not taken as a model.", file.name)
-            else:
-                yield with_topology(file, options.topology, stride)
+    def files(model: Model | Source) -> Iterable[Source | Structure]:
+        if isinstance(model, str | os.PathLike):
+            return with_topology(find_sources(model), os.fspath(model), options)
+        return with_topology([model], model.name, options) if isinstance(model, Source) else _expand(model, False)
 
-    return (file for model in _with_predictions(map(rereadable, given)) for file in files(model))
+    return (file for model in _with_predictions(map(rereadable, as_iterable(models))) for file in files(model))
 
 
 def with_ligand_files(models: Iterable[Model | Source], text: str) -> list[Source | Structure]:

@@ -1,6 +1,5 @@
 """Compare all pairs of many structures."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +7,9 @@ import numpy as np
 
 from ..kernels.lanes import WIDTH
 from ..kernels.pair_rmsds import pair_rmsds
-from ..kernels.types import Floats2, Floats3
+from ..kernels.types import Floats2, Floats3, Ints2
 from ..measures.gdt import STANDARD_CUTOFFS, search_gdt
 from ..parallel.workers import ordered_map
-from ..structure.ensemble import Ensemble
 
 
 def _all_pairs(
@@ -52,14 +50,18 @@ def rmsd_matrix(ca: Floats3, threads: int | None = None) -> Floats2:
     return _all_pairs(size, tiles, lambda tile: pair_rmsds(xyz, tile[1].start)[:, : size - tile[1].start], threads)
 
 
-def pair_gdt(ensemble: Ensemble, threads: int | None) -> Floats2:
-    """GDT_TS of each member (rows) against each as the target (columns). One search serves both directions."""
-    ca = ensemble.ca
-    present, pairs = ~np.isnan(ca[..., 0]), list(itertools.combinations(range(len(ca)), 2))
+def fill_gdt_counts(matrix: Floats2, ca: Floats3, pairs: Ints2, threads: int | None) -> None:
+    """Enter GDT_TS times the target's length for these pairs of structures. One search serves both directions."""
+    present = ~np.isnan(ca[..., 0])
+    is_whole = [bool(atoms.all()) for atoms in present]
 
-    def close_residues(pair: tuple[int, int]) -> float:
-        both = present[pair[0]] & present[pair[1]]
-        return search_gdt(ca[pair[0], both], ca[pair[1], both], 1, STANDARD_CUTOFFS, "casp").gdt_ts if both.any() else 0
+    def count(row: int, column: int) -> float:
+        both = slice(None) if is_whole[row] and is_whole[column] else present[row] & present[column]
+        first = ca[row, both]
+        return search_gdt(first, ca[column, both], 1, STANDARD_CUTOFFS, "casp").gdt_ts if len(first) else 0
 
-    counts = _all_pairs(len(ca), pairs, close_residues, threads, portable=True) + np.diag(100.0 * present.sum(axis=1))
-    return np.asarray(counts / present.sum(axis=1))
+    tiles = [tuple(pairs[first : first + 64].T) for first in range(0, len(pairs), 64)]
+    for tile, values in zip(
+        tiles, ordered_map(lambda tile: list(map(count, *tile)), tiles, threads, portable=True), strict=True
+    ):
+        matrix[tile] = matrix.T[tile] = values

@@ -21,7 +21,7 @@ from ..pairing.target import Target
 from ..parallel.workers import thread_count
 from ..structure.others import describe_others
 from ..structure.structure import Structure
-from .models import Batch, Models, as_iterable
+from .models import Batch, Models, with_frames
 from .result import STATUS_COLUMNS, Result, evaluate, long_rows, measure_columns
 
 if TYPE_CHECKING:
@@ -77,12 +77,19 @@ def detail_rows(result: Result) -> list[Row]:
     return rows
 
 
-def validate(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> "pl.DataFrame":
+def validate(
+    models: Models,
+    *,
+    protocol: Protocol = "current",
+    topology: str | None = None,
+    stride: int = 1,
+    threads: int | None = None,
+) -> "pl.DataFrame":
     """Run MolProbity's analysis on whole models, with all their polymers, alternate conformers, waters and ligands.
 
     Parameters
     ----------
-    models, protocol, threads
+    models, protocol, topology, stride, threads
         As in `score`.
 
     Returns
@@ -96,15 +103,25 @@ def validate(models: Models, *, protocol: Protocol = "current", threads: int | N
     >>> foldgauge.validate("examples/round/models/kunitz").select("model", "molprobity", "clashscore").shape
     (5, 3)
     """
-    return frame(COLUMNS, validate_each(models, protocol=protocol, threads=threads).map(Result.row))
+    return frame(
+        COLUMNS,
+        validate_each(models, protocol=protocol, topology=topology, stride=stride, threads=threads).map(Result.row),
+    )
 
 
-def validate_details(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> "pl.DataFrame":
+def validate_details(
+    models: Models,
+    *,
+    protocol: Protocol = "current",
+    topology: str | None = None,
+    stride: int = 1,
+    threads: int | None = None,
+) -> "pl.DataFrame":
     """List the clashes and the outlier residues that `validate` counts.
 
     Parameters
     ----------
-    models, protocol, threads
+    models, protocol, topology, stride, threads
         As in `score`.
 
     Returns
@@ -119,16 +136,23 @@ def validate_details(models: Models, *, protocol: Protocol = "current", threads:
     >>> foldgauge.validate_details("examples/round/models/kunitz/elm.pdb.gz").columns[:5]
     ['model', 'kind', 'value', 'chain', 'number']
     """
-    results = validate_each(models, protocol=protocol, threads=threads)
+    results = validate_each(models, protocol=protocol, topology=topology, stride=stride, threads=threads)
     return frame(DETAIL_COLUMNS, long_rows(results, detail_rows))
 
 
-def validate_each(models: Models, *, protocol: Protocol = "current", threads: int | None = None) -> Batch[Result]:
-    options = Options(protocol=protocol)
+def validate_each(
+    models: Models,
+    *,
+    protocol: Protocol = "current",
+    topology: str | None = None,
+    stride: int = 1,
+    threads: int | None = None,
+) -> Batch[Result]:
+    options = Options(protocol=protocol, topology=topology, stride=stride)
 
     def run(name: str, model: Structure) -> Result:
         notes = [f"no hydrogens added to {others}"] if (others := describe_others(model)) else []
         comparison = Comparison(Target(model), model, np.arange(len(model.polymers)), options, notes)
         return evaluate(name, comparison, _MEASURES)
 
-    return Batch(run, Result, as_iterable(models), thread_count(threads))
+    return Batch(run, Result, with_frames(models, options), thread_count(threads))

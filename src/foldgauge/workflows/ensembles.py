@@ -21,7 +21,7 @@ from ..io.folder_record import XRAY_RUNS
 from ..io.outputs import REPORT, OutputFolder
 from ..io.provenance import recorded
 from ..io.tables import write_frame
-from ..options import Selection, SelectionKeywords
+from ..options import Options, Selection, SelectionKeywords
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
 from ..report.ensembles import SHOWN_MEMBERS, members_layer, residue_track
@@ -99,6 +99,8 @@ def nmr_ensemble(
     output: str | os.PathLike[str] | None = None,
     *,
     threshold: float = FLEXIBLE,
+    topology: str | None = None,
+    stride: int = 1,
     seed: int = 0,
     threads: int | None = None,
     **selection: Unpack[SelectionKeywords],
@@ -108,12 +110,12 @@ def nmr_ensemble(
     Parameters
     ----------
     source : path, Ensemble, Target, or an iterable of Structures
-        A path is a file with several models, or a folder of files.
+        A path is a file with several models, a trajectory, or a folder of files.
     output : path, optional
         The folder for the ensemble, its tables and its report. Without it nothing is written.
     threshold : float
         A residue is removed if any two members' CA or C3' atoms are further apart than this, in Å.
-    seed, threads, **selection
+    topology, stride, seed, threads, **selection
         As in `ensemble_stats`.
 
     Returns
@@ -128,8 +130,9 @@ def nmr_ensemble(
     (12, True)
     """
     items = [] if isinstance(source, Target) else list(as_iterable(source))
-    target = read_ensemble(source if isinstance(source, Target) else items, Selection(**selection))
-    folder = None if output is None else OutputFolder(output, ENSEMBLE_FILES, source_files([*items, target]))
+    options = Options(topology=topology, stride=stride)
+    target = read_ensemble(source if isinstance(source, Target) else items, Selection(**selection), options)
+    folder = None if output is None else OutputFolder(output, ENSEMBLE_FILES, source_files([*items, target, topology]))
     trimmed = trim(target, threshold)
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else target.unit.name
     summary = {"ensemble": as_text(name), **spread(trimmed.ensemble, seed, threads), "threshold": threshold}

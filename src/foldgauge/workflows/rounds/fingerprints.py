@@ -33,7 +33,7 @@ class Fingerprints:
     def signature(self, source: Source) -> str | None:
         """None for a file that is not on disk, or was changed just now. Take it before the file is read."""
         side = source.prediction.plddt_file if source.prediction else None
-        files = [source, *([side] if side else []), *source.ligand_files]
+        files = [source, *([side] if side else []), *source.ligand_files, *source.topologies]
         if self._store and not any(file.content is not None or file.load or file.fault for file in files):
             with contextlib.suppress(OSError, ValueError):
                 states = [os.stat(file.name) for file in files]  # noqa: PTH116

@@ -17,6 +17,7 @@ from ...io.predictors import predictions_of
 from ...io.samples import may_be_prediction
 from ...io.sheets import FILE, LINE, SheetSource, as_source, read_sheet
 from ...io.sources import COMPRESSED_ENDING, Source, is_other_file, natural_order, without_archive_ending
+from ...io.trajectories import with_topology
 from ...options import Options, Selection
 from ...ranking.lists import (
     ALIASES,
@@ -184,7 +185,8 @@ class Round:
 
     def _entries(self, origins: Iterable[Origin]) -> Iterator[Entry]:
         for origin in origins:
-            for source in self._sources(origin.path):
+            options = origin.options or next((unit.options for unit in (*origin.units, *self.units)), Options())
+            for source in with_topology(self._sources(origin.path), origin.path, options):
                 if files := self._model_ligands.get(source.name):
                     source = replace(source, ligand_files=files)
                 try:

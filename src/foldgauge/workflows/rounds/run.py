@@ -46,6 +46,7 @@ _LISTING: dict[str, Any] = {
     "error": str,
     "origin": int,
     "misfit": bool,
+    "stride": int,
     "stated": pl.List(pl.Int64),
     "in_manifest": bool,
     "is_ranked_by_name": bool,
@@ -78,7 +79,7 @@ class Shard:
 
 def score_key(target: TargetSpec, content: str, options: Options) -> str:
     """The key of a file's scores, from the digest of its content. Each measure's revision is in its columns' names."""
-    settings = key_parts(replace(options, model_ligands=None))  # Those files are a part of the content.
+    settings = key_parts(replace(options, model_ligands=None, topology=None, stride=1))  # These count as content.
     return digest(target.key, content, " ".join(map(str, [comparison.REVISION, *settings])))
 
 
@@ -164,7 +165,7 @@ class Scorer:
                     self.computed, self.reused = self.computed + bool(needed), self.reused + (not needed)
                 cause = spec if isinstance(spec, str) else fault
                 who = as_text(unit.name), as_text(entry.group), entry.number
-                place = places[id(entry.origin)], (unit, name) in self.round.misfits
+                place = places[id(entry.origin)], (unit, name) in self.round.misfits, entry.source.stride
                 self.listing.append((*who, as_text(name), entry.kind, key, cause, *place, *said))
             if jobs:
                 task.append((source, jobs))
@@ -211,7 +212,7 @@ class Scorer:
         for unit, group in rows.filter("by_name")["unit", "group"].rows():
             self.specs.add_notice(unit, f"Nothing says which model of {group} is the first, so their names decide.")
         known = [name for name in SAMPLE_COLUMNS if self.with_details or rows[name].count()]
-        ok = pl.col("error").is_null()
+        ok, place = pl.col("error").is_null(), (pl.col("index") - 1) * pl.col("stride") + 1
         # No name tells `rank` of a submission's sixth model. A manifest may number any count of samples.
         ranked = (pl.col("in_manifest") | (pl.col("stated") <= LAST_RANKED_MODEL)).fill_null(True).alias("ranked")
         lists = {m.name: column(m, ":members") for m in self.measures}
@@ -224,7 +225,7 @@ class Scorer:
                 "unit",
                 "group",
                 "number",
-                pl.when(several).then(pl.format("{}#{}", "model", "index")).otherwise("model").alias("model"),
+                pl.when(several).then(pl.format("{}#{}", "model", place)).otherwise("model").alias("model"),
                 pl.when(ok).then(pl.lit("ok")).otherwise(pl.lit("error")).alias("status"),
                 pl.coalesce("error", "note").alias("note"),
                 *(pl.when(ok).then(name).alias(name) for name in ("target_length", "matched")),

@@ -15,6 +15,7 @@ from ...ensembles.uncertainty import ensemble_notices
 from ...errors import InputError, UndefinedError
 from ...io.ligand_files import files_of_each
 from ...io.sources import Source, find_sources
+from ...io.trajectories import with_topology
 from ...measures.catalogue import applicable_sets
 from ...options import Options
 from ...pairing.comparison import pair
@@ -121,7 +122,9 @@ class UnitSpecs:
         return self._choices[unit].category
 
     def _read(self, unit: Unit) -> TargetSpec:
-        first, *others = find_sources(ensemble_path(unit.target), tally={})
+        path = ensemble_path(unit.target)
+        found = with_topology(find_sources(path, tally={}), path, unit.options)
+        first, *others = (file if file.trajectory_format else replace(file, stride=1) for file in found)
         first = replace(first, ligand_files=self._ligand_files.get(unit.target, ()))
         # The ligand files travel with the target's file, and count by their content.
         sources, selection = (
