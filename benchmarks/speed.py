@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import alignment
+import clusters
 import complexes
 import confidence
 import ensembles
@@ -29,6 +30,7 @@ MODULES = (
     rounds,
     predictors,
     landscapes,
+    clusters,
     ensembles,
     complexes,
     ligands,

@@ -42,6 +42,8 @@ from .structure.structure import Structure as Structure
 from .structure.superposition import Superposition as Superposition
 from .workflows.benchmark import Benchmark as Benchmark
 from .workflows.benchmark import benchmark as benchmark
+from .workflows.cluster import Clusters as Clusters
+from .workflows.cluster import cluster as cluster
 from .workflows.ema import EmaResult as EmaResult
 from .workflows.ema import ema as ema
 from .workflows.ensembles import EnsembleResult as EnsembleResult

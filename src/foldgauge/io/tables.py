@@ -27,7 +27,7 @@ Row = Mapping[str, Any]
 AddRow = Callable[[Row], object]
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SEPARATORS = {"tsv": "\t", "csv": ","}
-_ROWS_AT_A_TIME, _SHOWN_ROWS = 100_000, 30
+_CELLS_AT_A_TIME, _SHOWN_ROWS = 4_000_000, 30
 _ENDINGS = ("tsv", "csv", "json", "parquet")
 
 
@@ -62,8 +62,9 @@ def write_frame(table: "pl.DataFrame", path: str | os.PathLike[str] | None = Non
         sys.stdout.write(guarded.write_csv(separator=_SEPARATORS[chosen]))
         return
     with open_output(Path(path)) as file:
-        for at in range(0, max(len(table), 1), _ROWS_AT_A_TIME):
-            part = guarded.slice(at, _ROWS_AT_A_TIME)
+        rows = 1 + _CELLS_AT_A_TIME // max(table.width, 1)
+        for at in range(0, max(len(table), 1), rows):
+            part = guarded.slice(at, rows)
             file.write(part.write_csv(separator=_SEPARATORS[chosen], include_header=not at).encode())
 
 

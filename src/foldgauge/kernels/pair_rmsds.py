@@ -1,4 +1,4 @@
-"""Maximum-likelihood RMSDs of many pairs of structures, sixteen pairs at a time.
+"""Least-squares and maximum-likelihood RMSDs of many pairs of structures, sixteen pairs at a time.
 
 With two structures, the method of `likelihood` is a reweighted fit of one onto the other.
 """
@@ -10,12 +10,43 @@ import numpy as np
 from .jit import helper, kernel
 from .lanes import WIDTH, Lanes, aligned_zeros, load, spread, store, where
 from .likelihood import LEAST_SCALE, SHAPE
-from .superpose import solve_lanes, squared_deviation
+from .superpose import solve, solve_lanes, squared_deviation
 from .types import Float32s2, Float32s3, Floats2
 
 _TOLERANCE, _ROUNDS = 1e-5, 2000
 # Where two atoms fit exactly, the others still have to fix the turn about them, and must not be lost in rounding.
 _LEAST_WEIGHT = 1e-5
+
+
+@kernel
+def least_squares_rmsds(products: Floats2, squares: Floats2, atoms: int) -> Floats2:
+    """The RMSDs of centred structures from each pair's sums over its common atoms. Under three of those give NaN.
+
+    `squares` has the sums of |x|² + |y|², in a multiple of sixteen columns. `products` is a grid of blocks of that
+    shape: the sums of each of x, y, z and 1 times each of them. If no atom is missing, the 1 is left out.
+    """
+    (height, width), p, zero = squares.shape, products, spread(0.0)
+    rmsds = np.empty((height, width))
+    for x in range(height):
+        y, z, one = x + height, x + 2 * height, x + 3 * height
+        for u in range(0, width, WIDTH):
+            v, w, unit = u + width, u + 2 * width, u + 3 * width
+            sums = zero + atoms, zero, zero, zero, zero, zero, zero
+            if one < len(p):
+                sums = (
+                    load(p, (one, unit)), load(p, (x, unit)), load(p, (y, unit)), load(p, (z, unit)),
+                    load(p, (one, u)), load(p, (one, v)), load(p, (one, w)),
+                )  # fmt: skip
+            moments = (
+                sums[0], sums[1], sums[2], sums[3], sums[4], sums[5], sums[6],
+                load(p, (x, u)), load(p, (x, v)), load(p, (x, w)),
+                load(p, (y, u)), load(p, (y, v)), load(p, (y, w)),
+                load(p, (z, u)), load(p, (z, v)), load(p, (z, w)),
+            )  # fmt: skip
+            residual = load(squares, (x, u)) - solve(moments)[1]
+            rmsd = math.sqrt(where(residual > 0.0, residual, 0.0) / sums[0])
+            store(rmsds, (x, u), where(sums[0] >= 3.0, rmsd, math.nan))
+    return rmsds
 
 
 @kernel

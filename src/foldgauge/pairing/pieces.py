@@ -30,7 +30,7 @@ def recut(
     target: Target, model: Polymers, chains: Sequence[Polymers], pairings: Sequence[Sequence[Pairing | None]]
 ) -> Polymers | None:
     """The model with other chain ends, or None if its own serve. Split pieces keep their chain's name."""
-    if len(chains) == len(pairings) == 1 and not _has_jump(chains[0]):
+    if len(chains) == len(pairings) == 1 and not has_jump(chains[0]):
         return None
     matches = [[pairing if pairing and pairing.is_same_molecule else None for pairing in row] for row in pairings]
     joined, groups = _joined(target, chains, matches), list[_Group]()
@@ -39,7 +39,7 @@ def recut(
     for column, residues in enumerate(model.chain_residues[: len(chains)]):
         if column not in joined:
             may_hold_several = len(proteins[column]) > 1 or (is_short and proteins[column] and len(matches) > 1)
-            may_hold_several = may_hold_several or (proteins[column] and _has_jump(chains[column]))
+            may_hold_several = may_hold_several or (proteins[column] and has_jump(chains[column]))
             cuts = _cuts(target, chains[column]) if may_hold_several else ()
             groups += [(model.chains[column], piece) for piece in np.split(residues, cuts)]
         elif joined[column][0] == column:
@@ -60,7 +60,7 @@ def recut(
     return replace(arranged, chains=tuple(chain for chain, _ in groups), residues=table)
 
 
-def _has_jump(chain: Polymers) -> bool:
+def has_jump(chain: Polymers) -> bool:
     """Whether the numbers jump as they do between proteins that were predicted as one chain."""
     return bool(chain.number[-1] - chain.number[0] >= len(chain) + _JUMP and (np.diff(chain.number) > _JUMP).any())
 

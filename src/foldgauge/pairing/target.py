@@ -142,6 +142,10 @@ class Target(Memo):
         """The target on which just these of the unit's chains count. This one must be in standard order."""
         return self.derived(_on_chains, chains)
 
+    def on_residues(self, residues: Mask) -> "Target":
+        """The target on which just these of the unit's residues count. Its chains must be fixed."""
+        return self._replace(kept=self.kept[residues], unit=self.unit.take(residues))
+
     def with_composition(self, composition: tuple[int, ...]) -> "Target":
         """The target on which every model is scored with these copies of its molecules."""
         return self if self.is_fixed else self.in_standard_order()._replace(composition=composition)

@@ -1,0 +1,70 @@
+"""The page of clustered models."""
+
+import os
+import re
+from pathlib import Path
+
+import polars as pl
+
+from ..io.sources import without_endings
+from ..ranking.clusters import Overview
+from .figures.clusters import agreement, matrix_and_map
+from .figures.ensembles import SEQUENCE_SPAN
+from .figures.style import PALETTE
+from .page import Layer, Track, View, table, write_page
+from .views import trace_name
+
+_SHOWN_AT_FIRST = 3
+
+
+def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame, path: Path, figures: Path) -> None:
+    measure, placed = shown.measure, models.filter(pl.col("status") == "ok")
+    folder = "".join(os.path.commonprefix(placed["model"].to_list()).rpartition("/")[:2])  # noqa: RUF071
+    models = models.with_columns(pl.col("model").str.strip_prefix(folder))
+    models = models.sort("consensus", "model", descending=[measure.higher_is_better, False], nulls_last=True)
+    sizes = placed.group_by("cluster").agg(size=pl.len(), share=100 * pl.len() / len(placed))
+    clusters = models.filter("medoid").join(sizes, on="cluster").sort("cluster")
+    layers = [
+        Layer(f"Cluster {at + 1}: {clusters['model'][at]}", PALETTE[at], text, shown=at < _SHOWN_AT_FIRST)
+        for at, text in shown.backbones.items()
+    ]
+    labels = [
+        f"{row['residue']} {row['chain']} {row['number']}{row['insertion'] or ''}"
+        + ("" if row["lddt_ca"] is None else f": lDDT {row['lddt_ca']:.2f}")
+        for row in residues.iter_rows(named=True)
+    ]
+    centres = (shown.reference.ca - shown.reference.ca.mean(axis=0)).round(1).tolist()
+    caption = (
+        "How well the other models agree with the consensus model. Below are the medoids of the largest clusters, "
+        "superposed on it, with the residues that count."
+    )
+    chart = agreement(residues, trace_name(shown.reference))
+    decimals = {"consensus": measure.decimals, "share": 1}
+    headings = {
+        "cluster": "Cluster",
+        "size": "Models",
+        "share": "Share (%)",
+        "model": "Medoid",
+        "consensus": "Its consensus",
+    }
+    write_page(
+        "clusters.html",
+        path,
+        figures=figures,
+        shown=shown,
+        folder=folder,
+        count=len(placed),
+        failed=len(models) - len(placed),
+        best=models.row(by_predicate=pl.col("model") == shown.reference.name.removeprefix(folder), named=True),
+        chart=matrix_and_map(shown, _labels(shown.names)),
+        clusters=table(clusters, headings, decimals),
+        models=table(models.with_columns(pl.when("medoid").then(pl.lit("yes")).alias("medoid")), None, decimals),
+        views=[View("agreement", chart, caption, layers, Track(SEQUENCE_SPAN, labels, centres))],
+    )
+
+
+def _labels(names: list[str]) -> list[str]:
+    """The names from the word in which they first differ, since a label has little room."""
+    # The word before is kept too, as in `rank_1`.
+    start = re.sub(r"([^/_]*_)?[^/_]*$", "", os.path.commonprefix(names), count=1)  # noqa: RUF071
+    return [without_endings(name.removeprefix(start)) for name in names]
