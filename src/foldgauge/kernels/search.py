@@ -23,12 +23,12 @@ _PADDING = 1e15  # Å: far enough to score nothing, near enough for its square t
 def search(
     model: Floats2, target: Floats2, seeds: Ints2, radii: Floats2, widen: float, cutoffs: Floats, scales: Floats2
 ) -> Floats2:
-    """The best transform for each of `cutoffs` and then for each row of `scales`.
+    """The best transform for each of `cutoffs` and then for the row of `scales`, which has one or none.
 
     A seed (start, stop) branches once for each row of `radii`: its own fit selects within the row's first radius,
     and all later fits within the second. If under three pairs are selected, the radius grows by `widen` until there
     are three; with `widen` 0 that branch ends. At a cutoff the most pairs win, and at `TIE_CUTOFF` then the least sum
-    of their squared distances. For a row (d0, reach) of `scales`, the greatest sum of 1 / (1 + d²/d0²) over d < reach
+    of their squared distances. For the row (d0, reach) of `scales`, the greatest sum of 1 / (1 + d²/d0²) over d < reach
     wins.
     """
     moments, _, centres = pair_moments(model, target)
@@ -36,7 +36,7 @@ def search(
     blocks = rows.shape[1] // WIDTH
     distances, chosen = aligned_zeros(blocks * WIDTH), np.zeros(blocks, np.int64)
     keys = _hash_keys(blocks + len(radii))
-    seen, visited = np.zeros(1024, np.int64), 0
+    seen, visited = np.zeros(8192, np.int64), 0
 
     # A seed adds at most one set a branch and any other fit at most one, so this many can wait.
     room = WIDTH * (len(radii) + 1)
@@ -62,12 +62,16 @@ def search(
             seen = _enlarged(seen, visited + room)
 
         for lane in range(batch):
-            _measure(rows, transforms, lane, distances)
-            _score(distances, cutoffs, scales, transforms, lane, records, best)
-            own = lane_branches[lane]
-            for branch in range(max(own, 0), len(radii) if own == _SEED else own + 1):
-                radius = radii[branch, 0 if own == _SEED else 1]
-                size, code = _select(distances, radius, keys, chosen)
+            is_seed, first = lane_branches[lane] == _SEED, max(lane_branches[lane], 0)
+            radius = radii[first, 0 if is_seed else 1]
+            score, size, code = _measure(rows, transforms[:, lane], scales, radius, keys, distances, chosen)
+            _count(distances, cutoffs, transforms, lane, records, best)
+            if len(scales) and score > records[len(cutoffs), 0]:
+                _keep(transforms, lane, np.float64(score), score, len(cutoffs), records, best)
+            for branch in range(first, len(radii) if is_seed else first + 1):
+                if branch > first:
+                    radius = radii[branch, 0]
+                    size, code = _select(distances, radius, keys, chosen)
                 if size < 3 and widen > 0 and len(model) >= 3:
                     size, code = _select(distances, _widened(distances, radius, widen), keys, chosen)
                 if size >= 3 and _is_new(seen, (code + keys[blocks + branch]) | 1):
@@ -103,29 +107,33 @@ def _tables(moments: Floats2) -> tuple[Float32s2, Float32s3, Floats2]:
 
 
 @helper
-def _measure(rows: Float32s2, transforms: Floats2, lane: int, distances: Float32s) -> None:
-    m = transforms[:, lane]
+def _measure(
+    rows: Float32s2, m: Floats, scales: Floats2, radius: float, keys: Ints, distances: Float32s, chosen: Ints
+) -> tuple[Any, int, int]:
+    """Fill `distances` under a transform. Returns the sum for the scale, if there is one, and what `_select` would.
+
+    One pass for all three lets the divisions overlap with the rest, which saves a tenth of a TM-score's time.
+    """
     transform = m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11]
-    for i in range(0, len(distances), WIDTH):
+    d0, reach = (scales[0, 0] * scales[0, 0], scales[0, 1] * scales[0, 1]) if len(scales) else (0.0, 0.0)
+    sums, size, code = spread(np.float32(0)), 0, 0
+    for block in range(len(chosen)):
+        i = block * WIDTH
         x, y, z = load(rows, (0, i)), load(rows, (1, i)), load(rows, (2, i))
-        store(
-            distances,
-            i,
-            squared_deviation(transform, x, y, z, load(rows, (3, i)), load(rows, (4, i)), load(rows, (5, i))),
-        )
+        squares = squared_deviation(transform, x, y, z, load(rows, (3, i)), load(rows, (4, i)), load(rows, (5, i)))
+        store(distances, i, squares)
+        if len(scales):
+            sums += where(squares < reach, d0 / (d0 + squares), 0.0)
+        chosen[block] = mask = squares <= radius * radius
+        size, code = size + bit_count(mask), code + mask * keys[block]
+    return total(sums), size, code
 
 
 @helper
-def _score(
-    distances: Float32s,
-    cutoffs: Floats,
-    scales: Floats2,
-    transforms: Floats2,
-    lane: int,
-    records: Floats2,
-    best: Floats2,
+def _count(
+    distances: Float32s, cutoffs: Floats, transforms: Floats2, lane: int, records: Floats2, best: Floats2
 ) -> None:
-    """Keep the transform wherever it beats the record."""
+    """Keep the transform at each cutoff where it beats the record."""
     count = len(distances)
     for k in range(len(cutoffs) - 1, -1, -1):
         # Cutoffs rise, so the count at a wider one is a bound that often spares counting.
@@ -141,12 +149,6 @@ def _score(
                 sums += where(load(distances, i) <= limit, load(distances, i), 0.0)
             if count > records[k, 0] or total(sums) < records[k, 1]:
                 _keep(transforms, lane, float(count), total(sums), k, records, best)
-    for k in range(len(scales)):
-        d0, reach, sums = scales[k, 0] * scales[k, 0], scales[k, 1] * scales[k, 1], spread(np.float32(0))
-        for i in range(0, len(distances), WIDTH):
-            sums += where(load(distances, i) < reach, d0 / (d0 + load(distances, i)), 0.0)
-        if total(sums) > records[len(cutoffs) + k, 0]:
-            _keep(transforms, lane, np.float64(total(sums)), total(sums), len(cutoffs) + k, records, best)
 
 
 @helper
