@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import alignment
+import clusters
 import complexes
 import confidence
 import ensembles
@@ -16,6 +17,7 @@ import rounds
 import scaling
 import scoring
 import sizes
+import trajectories
 import validation
 import web
 import xray
@@ -29,7 +31,9 @@ MODULES = (
     rounds,
     predictors,
     landscapes,
+    clusters,
     ensembles,
+    trajectories,
     complexes,
     ligands,
     nucleic,

@@ -206,7 +206,13 @@ def test_every_command_takes_a_trajectory(command, monkeypatch):
     shutil.make_archive("packed", "zip", "run", "md.xtc")
     Path("md.xtc.gz").write_bytes(gzip.compress(Path("run/md.xtc").read_bytes()))
     flags = "--topology", "run/topology.pdb", "--stride", 4
-    for words in (["score", "top.pdb"], ["validate"], ["align", "top.pdb"], ["uncertainty", "run"]):
+    for words in (
+        ["score", "top.pdb"],
+        ["validate"],
+        ["cluster", "-o", "clusters"],
+        ["align", "top.pdb"],
+        ["uncertainty", "run"],
+    ):
         done = command(*words, "run", *flags)
         assert [row["model"] for row in done.rows] == ["run/md.xtc#1", "run/md.xtc#5", "run/md.xtc#9"], done.err
     for words in (["stats", "packed.zip"], ["compare", "run", "md.xtc.gz"], ["nmr", "run", "-o", "out"]):

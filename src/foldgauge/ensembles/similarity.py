@@ -64,7 +64,8 @@ def _paired(target: Target, atoms: Ints, members: Iterable[Structure], options: 
             notes.update(dict.fromkeys(note for note in comparison.notes if not note.startswith("left out:")))
             yield comparison.coordinates[atoms]
 
-    xyz = np.fromiter(coordinates(), np.dtype((np.float64, (len(atoms), 3))))
+    member_type: Any = np.dtype((np.float64, (len(atoms), 3)))
+    xyz = np.fromiter(coordinates(), member_type)
     if not len(xyz):
         raise InputError("an ensemble has no members")
     return _Paired(xyz, sorted(notes, key=lambda note: note.startswith("mapping"))[:_LISTED_NOTES])
@@ -134,7 +135,7 @@ def _row(
     target: Target, atoms: Ints, reference: _Paired, ensemble: _Paired, seed: int, threads: int | None
 ) -> dict[str, Any]:
     start, both = target.unit.coordinates[atoms], (reference.xyz, ensemble.xyz)
-    common = ~(np.isnan(reference.xyz[..., 0]).any(axis=0) | np.isnan(ensemble.xyz[..., 0]).any(axis=0))
+    common = ~np.isnan(reference.xyz[..., 0].sum(axis=0) + ensemble.xyz[..., 0].sum(axis=0))
     trace, notes = common & np.isin(atoms, target.unit.ca_atoms), ensemble.notes
     if trace.sum() < 3:
         raise InputError("under three residues are in every member of both ensembles")

@@ -16,7 +16,7 @@ from ..options import Options, Selection, SelectionKeywords
 from ..pairing.members import check_members, ensemble_of, fullest_member
 from ..pairing.target import Target
 from ..scoring.models import as_text
-from ..scoring.pairs import fill_gdt_counts
+from ..scoring.pairs import gdt_scores
 from ..structure.ensemble import Ensemble
 from ..structure.structure import Structure
 from .ensemble import as_ensemble, ensemble_members
@@ -36,19 +36,18 @@ class _PairScores:
     """GDT_TS of members (rows) against members as the target (columns). A pair is searched when it is first needed."""
 
     def __init__(self, ca: Floats3, threads: int | None) -> None:
-        self._ca, self._threads, self._lengths = ca, threads, (~np.isnan(ca[..., 0])).sum(axis=1)
-        self._counts = np.full((len(ca), len(ca)), np.nan)
-        np.fill_diagonal(self._counts, 100.0 * self._lengths)
+        self._ca, self._threads = ca, threads
+        self._matrix, self._is_known = 100 * np.eye(len(ca)), np.eye(len(ca), dtype=bool)
 
     def __len__(self) -> int:
         return len(self._ca)
 
     def __call__(self, rows: Ints, columns: Ints) -> Floats2:
         """The indices broadcast."""
-        wanted = np.zeros(self._counts.shape, bool)
-        wanted[rows, columns] = wanted[columns, rows] = True
-        fill_gdt_counts(self._counts, self._ca, np.argwhere(np.triu(wanted & np.isnan(self._counts))), self._threads)
-        return np.asarray(self._counts[rows, columns] / self._lengths[columns])
+        before = self._is_known.copy()
+        self._is_known[rows, columns] = self._is_known[columns, rows] = True
+        gdt_scores(self._ca, "casp", self._matrix, self._threads, np.argwhere(np.triu(self._is_known & ~before)))
+        return np.nan_to_num(self._matrix[columns, rows])
 
 
 def _central(scores: _PairScores) -> int:

@@ -92,7 +92,7 @@ def _xdr_frames(path: str, form: str, stack: contextlib.ExitStack) -> Frames:
     from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
 
     file = stack.enter_context((XTCFile if form == "xtc" else TRRFile)(path))
-    raw = stack.enter_context(Path(path).open("rb"))
+    raw = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
 
     def read(index: int) -> Frame | None:
         # The library would overrun its buffer on a frame of another size, as in files that were joined by mistake.
