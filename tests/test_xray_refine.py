@@ -55,13 +55,13 @@ def mobile():
     """Data from NMR conformers whose last residues fray, and a start that is one of them with B from their spread."""
     truth = fragment(12, 67)
     core = [[site.atom.pos for site in model.all() if site.residue.seqid.num < 60] for model in truth]
-    for model, own in zip(truth, core, strict=True):
-        model.transform_pos_and_adp(gemmi.superpose_positions(core[0], own).transform)
+    for model, points in zip(truth, core, strict=True):
+        model.transform_pos_and_adp(gemmi.superpose_positions(core[0], points).transform)
     start = boxed(truth).clone()
     del start[1:]
     variance = np.var([positions(model) for model in truth], axis=0).mean(axis=1)
-    for site, own in zip(start[0].all(), variance, strict=True):
-        site.atom.b_iso += min(8 * np.pi**2 * own, 60)
+    for site, u in zip(start[0].all(), variance, strict=True):
+        site.atom.b_iso += min(8 * np.pi**2 * u, 60)
     reflections = reflections_of(truth, 1.8)
     return truth, reflections, refine(as_source(start), reflections, Settings(0.3, 0, 4, 6, members=40))
 
@@ -217,13 +217,24 @@ def test_a_blow_up_ends_in_an_error(small, monkeypatch):
             refine(as_source(small[0]), small[1], BRIEF)
 
 
-def test_ubiquitin_matches_the_reference_program(data):
-    """cctbx reaches an R-free of 0.175 on this schedule."""
+def refined_ubiquitin(data, settings, d_min=0.0):
     mtz = gemmi.read_mtz_file(str(data / "xray/4xof.mtz.gz"))
     f_obs, flag = (mtz.column_with_label(label).array.astype(float) for label in ("FP", "FreeR_flag"))
-    columns = [column[np.isfinite(f_obs)] for column in (mtz.make_miller_array(), f_obs, flag == 0)]
+    kept = np.isfinite(f_obs) & (mtz.make_d_array() >= d_min)
+    columns = [column[kept] for column in (mtz.make_miller_array(), f_obs, flag == 0)]
     reflections = Reflections(mtz.cell.parameters, mtz.spacegroup.xhm(), *columns)
-    refined = refine(Source(str(data / "xray/4xof.pdb.gz")), reflections, Settings(0.8, 0, 2, 4))
+    return refine(Source(str(data / "xray/4xof.pdb.gz")), reflections, settings)
+
+
+def test_few_reflections_are_not_overfitted(data):
+    """Servalcat 0.4.105 refines one shaken model against these reflections to an R-free of 0.2225."""
+    refined = refined_ubiquitin(data, Settings(members=30), d_min=2.5)
+    assert refined.r_free < 0.2225 and refined.bond_rms < 0.008
+
+
+def test_ubiquitin_matches_the_reference_program(data):
+    """cctbx reaches an R-free of 0.175 on this schedule."""
+    refined = refined_ubiquitin(data, Settings(0.8, 0, 2, 4))
     assert refined.r_free < 0.18 and refined.bond_rms < 0.02
     expected = np.loadtxt(data / "xray/4xof_reference_rmsf.tsv", skiprows=1)[:, 1]
     assert stats.spearmanr(ca_spread(read_text(refined.mmcif)), expected).statistic > 0.9

@@ -24,7 +24,9 @@ WEIGHT = 60.0  # of the X-ray term, per atom and work reflection
 FORCE_BLUR = 15.0  # Å², added to the mean B so that fine detail does not rule the force
 CONTACT_UPDATES, WATER_UPDATES, SPRING_UPDATES = 2, 6, 125  # updates of 20 fs between renewals
 SIGMA_A_GAIN = 0.001  # the fall in R-free after which sigma-A is estimated again
-BOND_RMS = 0.018  # Å, above which the weight is eased
+# The weight is eased while the bonds' rms strain exceeds a limit. Fewer reflections need a tighter one, or the atoms
+# fit their noise. The limit is interpolated over the resolution, and both are in Å.
+RESOLUTIONS, BOND_LIMITS = (1.7, 2.0, 2.5), (0.018, 0.009, 0.006)
 EASING_TIME, LEAST_EASING = 0.3, 0.02  # ps; share of the weight
 MOST_R, MOST_BOND_RMS = 0.75, 0.25
 
@@ -69,6 +71,7 @@ class Averaging:
         self._dynamics = Dynamics(atoms, restraints, experiment.lattice, np.random.default_rng(seed))
         self._place_waters(start.waters, np.empty(0, np.int64))
         self._done, self._easing = 0, 1.0
+        self._bond_limit = float(np.interp(reflections.d_spacings.min(), RESOLUTIONS, BOND_LIMITS))
         self.r_work, self.r_free = r_factors(reflections, self._f_model)
         self._r_free_at_estimate = self.r_free
 
@@ -109,7 +112,7 @@ class Averaging:
         bond_rms = self._restraints.bond_rms(self._dynamics.xyz)
         if bond_rms > MOST_BOND_RMS and self._done > SPRING_UPDATES:
             raise self._blown_up(f"bond lengths are off by {bond_rms:.2f} Å rms")
-        excess = min((bond_rms / BOND_RMS) ** 2 - 1, 3.0)
+        excess = min((bond_rms / self._bond_limit) ** 2 - 1, 3.0)
         self._easing = min(max(self._easing * math.exp(-excess * UPDATE / EASING_TIME), LEAST_EASING), 1.0)
 
     def _adapt_target(self) -> None:

@@ -24,7 +24,7 @@ from .restraints import restrain
 from .scaling import r_factors
 from .tls import LEAST_ATOMS, Tls, fit_tls, wilson_b
 
-REVISION = 1  # Raise it when the same input and settings give another ensemble.
+REVISION = 1  # Raise it when stored runs are wrong, or must for another reason not be reused.
 
 THERMAL_B = 1.5  # Å² that even the stillest atoms gain by moving, and that the TLS must not count again
 MOST_START_R = 0.45  # unrelated amplitudes give about 0.55
@@ -39,7 +39,7 @@ class Settings:
     `tx` is the averaging time in ps, by default 2 / d_min². `equilibration` and `acquisition` are multiples of it.
     """
 
-    ptls: float = 0.6
+    ptls: float = 0.9
     seed: int = 0
     equilibration: float = 10
     acquisition: float = 20
