@@ -57,12 +57,13 @@ def test_every_folder_is_resumed_without_computing_again(run, monkeypatch):
     monkeypatch.setattr("foldgauge.xray.refinement.refine", None)
     monkeypatch.setattr("foldgauge.pairing.comparison.REVISION", 1)
     stored, scores = contents("assess/store/*", "xray/ptls_*/*"), released_scores()
-    results = contents("assess/templates.tsv", "xray/ensemble.*", "xray/runs.tsv")
+    results = contents("assess/templates.tsv", "xray/runs.tsv")
     for name, line in LINES.items():
         done = run(line)
         assert (done.status, "so it stays" in done.err) == (0, False), (name, done.err)
     assert contents("assess/store/*", "xray/ptls_*/*") == stored
     assert contents(*map(str, results)) == results
+    assert Path("xray/ensemble.cif").read_bytes() == stored[Path("xray/ptls_0.9/ensemble.cif")]
     assert released_scores() == scores
     for folder in ("assess", "landscape", "nmr", "xray", "structures"):
         record = json.loads(Path(folder, "foldgauge.json").read_text())

@@ -118,9 +118,9 @@ def test_a_crystal_by_id_gets_further_ptls_values(server, archives, crystal):
     archives.files[coordinates_path("1xry")] = gzip.compress(crystal[0].read_bytes())
     archives.files |= {f"/redo/db/1xry/1xry_final{path.suffix}": path.read_bytes() for path in crystal}
     first = server.run("ensembles", pdb_id="1xry", **SHORT)
-    job = server.run("ensembles", job=first["id"], ptls="0.9")
-    assert job["origin"] == "PDB-REDO" and "ptls_0.9/ensemble.cif" in job["files"]
-    kept = [(server.jobs / j["id"] / "results/ptls_0.6/run.json").stat().st_mtime_ns for j in (first, job)]
+    job = server.run("ensembles", job=first["id"], ptls="0.6")
+    assert job["origin"] == "PDB-REDO" and "ptls_0.6/ensemble.cif" in job["files"]
+    kept = [(server.jobs / j["id"] / "results/ptls_0.9/run.json").stat().st_mtime_ns for j in (first, job)]
     assert kept[0] == kept[1]
 
 

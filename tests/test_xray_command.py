@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -34,19 +35,64 @@ def contents(folder, pattern):
     return {path.relative_to(folder): path.read_bytes() for path in folder.glob(pattern) if path.is_file()}
 
 
-def test_the_lowest_r_free_is_chosen_and_feeds_uncertainty(command, crystal, tmp_path):
+def test_the_largest_ptls_that_gains_is_chosen_and_feeds_uncertainty(command, crystal, tmp_path):
     out = tmp_path / "out"
     assert command("ensemble", "xray", *crystal, "-o", out, "--ptls", "0.9,0.3", *FLAGS).status == 0
     runs, summary = pl.read_csv(out / "runs.tsv", separator="\t"), json.loads((out / "summary.json").read_text())
     assert runs["ptls"].to_list() == [0.3, 0.9]
-    assert summary["r_free"] == runs["r_free"].min() < summary["start_r_free"]
+    assert summary["ptls"] == 0.9 and runs["r_free"].max() < summary["start_r_free"]
     assert (out / "ensemble.cif").read_bytes() == (out / f"ptls_{summary['ptls']}/ensemble.cif").read_bytes()
     for ensemble in (out, out / "ensemble.cif", out / "ensemble.pdb"):
         (row,) = foldgauge.uncertainty(ensemble, [crystal[0]]).to_dicts()
         assert row["members"] == 12 and 0 < row["lddt_sd"] < 0.1
     with opened(out / "report.html") as page:
         assert f"{summary['start_r_free']:.3f}" in page.inner_text(".verdict")
+        assert "0.9 is the largest at which R-free gains" in page.inner_text("#ptls")
         show_view(page)
+
+
+@pytest.fixture
+def gains(monkeypatch):
+    """The gains in R-free by pTLS that a test sets. They are put on one brief refinement."""
+    by_ptls, refine, made = {}, refinement.refine, []
+
+    def staged(model, reflections, settings, *rest):
+        if by_ptls[settings.ptls] is None:
+            raise foldgauge.InputError("it blew up")
+        if not made:
+            made.append(
+                refine(model, reflections, replace(settings, equilibration=0, acquisition=1, members=3, tx=0.1))
+            )
+        return replace(made[0], ptls=settings.ptls, r_free=made[0].start_r_free - by_ptls[settings.ptls])
+
+    monkeypatch.setattr(refinement, "refine", staged)
+    return by_ptls
+
+
+@pytest.mark.parametrize(
+    ("values", "expected", "chosen"),
+    [
+        (None, {0.9: 0.001}, 0.9),
+        (None, {0.9: 0.0, 0.8: 0.001}, 0.8),
+        (None, {0.9: -0.002, 0.8: -0.01}, 0.9),
+        (None, {0.9: -0.02, 0.8: -0.006, 0.6: -0.004}, 0.6),
+        (None, {0.9: None, 0.8: 0.01}, 0.8),
+        ([0.2, 0.4, 0.7, 1], {0.2: 0.05, 0.4: -0.01, 0.7: 0.001, 1: -0.001}, 0.7),
+    ],
+)
+def test_which_values_are_tried_and_chosen(crystal, tmp_path, gains, started, values, expected, chosen):
+    gains |= expected
+    summary = foldgauge.xray_ensemble(*crystal, tmp_path, ptls=values, threads=1).summary
+    assert [settings.ptls for settings in started] == list(expected) and summary["ptls"] == chosen
+    assert ("is chosen for having the lowest" in (tmp_path / "report.html").read_text()) == (expected[chosen] <= 0)
+
+
+def test_the_default_looks_above_a_stored_run_and_repeats_none(crystal, tmp_path, gains, started, caplog):
+    gains |= {0.6: 0.05, 0.9: -0.01, 0.8: 0.01}
+    asked = 0.6, None, None, 0.6
+    chosen = [foldgauge.xray_ensemble(*crystal, tmp_path, ptls=ptls, threads=1).summary["ptls"] for ptls in asked]
+    assert chosen == [0.6, 0.8, 0.8, 0.8] and [settings.ptls for settings in started] == [0.6, 0.9, 0.8]
+    assert caplog.text.count("The earlier run at pTLS 0.8 is chosen") == 1
 
 
 def test_finished_runs_survive_an_interruption(crystal, tmp_path, monkeypatch):
@@ -89,7 +135,7 @@ def test_runs_of_other_settings_and_inputs_stay_and_are_found_again(crystal, tmp
     assert f"kept as {out / 'other_runs/ptls_0.9'}" in caplog.text
     foldgauge.xray_ensemble(other, crystal[1], out, ptls=0.3, threads=1, **SHORT)
     origins = [json.loads(text)["origin"] for text in contents(out, "**/run.json").values()]
-    assert sorted((Path(own["model"]).stem, own["seed"], own["ptls"]) for own in origins) == [
+    assert sorted((Path(origin["model"]).stem, origin["seed"], origin["ptls"]) for origin in origins) == [
         ("model", 0, 0.3),
         ("model", 0, 0.9),
         ("model", 1, 0.3),
@@ -109,7 +155,7 @@ def test_runs_of_other_settings_and_inputs_stay_and_are_found_again(crystal, tmp
 @pytest.mark.parametrize("name", ["ensemble.cif", "ensemble.pdb.gz", "run.json", "a later format"])
 def test_a_run_that_cannot_be_used_is_kept_and_repeated(crystal, tmp_path, name):
     foldgauge.xray_ensemble(*crystal, tmp_path, threads=1, **SHORT)
-    folder = tmp_path / "ptls_0.6"
+    folder = tmp_path / "ptls_0.9"
     intact = contents(folder, "*")
     if name == "a later format":
         (folder / "run.json").write_text(json.dumps(json.loads(intact[Path("run.json")]) | {"format": 3}))
@@ -118,14 +164,14 @@ def test_a_run_that_cannot_be_used_is_kept_and_repeated(crystal, tmp_path, name)
         (folder / name).write_bytes(intact[Path(name)][:-100])
     spoiled = contents(folder, "*")
     foldgauge.xray_ensemble(*crystal, tmp_path, threads=1, **SHORT)
-    assert contents(folder, "*") == intact and contents(tmp_path / "other_runs/ptls_0.6", "*") == spoiled
+    assert contents(folder, "*") == intact and contents(tmp_path / "other_runs/ptls_0.9", "*") == spoiled
 
 
 def test_the_chosen_run_is_parsed_once_and_takes_no_room_twice(crystal, tmp_path, monkeypatch, caplog):
     parsed, parse = [], refinement.parse
     monkeypatch.setattr(refinement, "parse", lambda source: parsed.append(source) or parse(source))
     foldgauge.xray_ensemble(*crystal, tmp_path, threads=1, **SHORT)
-    folder, files = tmp_path / "ptls_0.6", contents(tmp_path, "*")
+    folder, files = tmp_path / "ptls_0.9", contents(tmp_path, "*")
     assert len(parsed) == 1 and (tmp_path / "ensemble.cif").samefile(folder / "ensemble.cif")
     assert gzip.decompress((folder / "ensemble.pdb.gz").read_bytes()) == files[Path("ensemble.pdb")]
 

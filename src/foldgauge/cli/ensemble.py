@@ -121,8 +121,9 @@ def forms(
 @Parameter(name="*", group="Refinement")
 @dataclass(frozen=True)
 class RefinementFlags:
-    ptls: Annotated[str | None, Parameter(show_default="0.6")] = None
-    """The share of atoms that the TLS model is fitted to. Separate several values by commas."""
+    ptls: str | None = None
+    """The share of atoms that the TLS model is fitted to. Of several values, with commas between them, the largest
+    whose R-free is lower than the input's is chosen. The default is 0.9, or less if R-free does not gain there."""
     exhaustive: bool = False
     """Try the paper's eight values of pTLS, from 0 to 1."""
     restraints: Path | None = None
@@ -149,7 +150,7 @@ def _refine(
     **keywords: Any,
 ) -> int:
     """Make an ensemble with the refinement's flags, print its summary, and return the exit status."""
-    from ..xray.refinement import EXHAUSTIVE_PTLS
+    from ..xray.choice import EXHAUSTIVE_PTLS
 
     keywords |= vars(flags)
     try:
@@ -159,7 +160,7 @@ def _refine(
     if keywords.pop("exhaustive"):
         values += EXHAUSTIVE_PTLS
     with progress("Refining") as advance:
-        result = make(*inputs, output, progress=advance, **keywords, **({"ptls": values} if values else {}))
+        result = make(*inputs, output, progress=advance, ptls=values or None, **keywords)
     print_summary(result, output, form)
     return int(not result.summary.get("fits", True) or result.summary.get("failed_runs", 0) > 0)
 

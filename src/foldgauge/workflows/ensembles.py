@@ -25,14 +25,15 @@ from ..options import Selection, SelectionKeywords
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
 from ..report.ensembles import SHOWN_MEMBERS, members_layer, residue_track
-from ..report.figures.ensembles import against_ptls, fluctuation
+from ..report.figures.ensembles import CRYSTAL_FORMS, against_ptls, fluctuation
 from ..report.page import View, table, write_page
 from ..report.views import trace_name
 from ..scoring.models import Models, as_iterable, as_text, source_files
 from ..structure.ensemble import Ensemble
 from ..structure.header import Experiment
+from ..xray.choice import DEFAULT_PTLS, best_run
 from ..xray.refine import Settings
-from ..xray.refinement import RunProgress, best_run, read_inputs, refine_all
+from ..xray.refinement import RunProgress, read_inputs, refine_all
 from ..xray.runs import Run, publish_files, require_room
 
 _log = logging.getLogger("foldgauge")
@@ -151,7 +152,7 @@ def xray_ensemble(
     reflections: str | os.PathLike[str],
     output: str | os.PathLike[str],
     *,
-    ptls: float | Iterable[float] = Settings.ptls,
+    ptls: float | Iterable[float] | None = None,
     restraints: str | os.PathLike[str] | None = None,
     column: str | None = None,
     free_flag: str | None = None,
@@ -163,7 +164,9 @@ def xray_ensemble(
     cluster: str | None = None,
     progress: RunProgress | None = None,
 ) -> EnsembleResult:
-    """Refine an ensemble against a crystal's reflections for each `ptls`, and choose the one with the lowest R-free.
+    """Refine an ensemble against a crystal's reflections at one or more values of pTLS, and choose among them.
+
+    The largest pTLS whose R-free is lower than the input's is chosen. If there is none, the lowest R-free is.
 
     Parameters
     ----------
@@ -172,8 +175,9 @@ def xray_ensemble(
     output : path
         The folder for the results and all runs. Runs that it already holds are not repeated, and take part in the
         choice. Those of other inputs or settings are set aside there until they are asked for again.
-    ptls : float, or an iterable of floats
-        The share of atoms that the TLS model is fitted to. A lower value leaves more motion to the members.
+    ptls : float, or an iterable of floats, optional
+        The share of atoms that the TLS model is fitted to. A lower value leaves more motion to the members. By default
+        0.9 is tried, and lower values only if R-free does not gain.
     restraints : path, optional
         A monomer-library CIF file for ligands, which otherwise keep the geometry of the input.
     column, free_flag : str, optional
@@ -195,22 +199,30 @@ def xray_ensemble(
     Examples
     --------
     >>> import foldgauge
-    >>> refined = foldgauge.xray_ensemble("model.cif", "data.mtz", "results/crystal", ptls=[0.6, 0.8])  # doctest: +SKIP
+    >>> refined = foldgauge.xray_ensemble("model.cif", "data.mtz", "results/crystal")  # doctest: +SKIP
     """
     out = Path(output)
-    values = sorted(set(map(float, ptls))) if isinstance(ptls, Iterable) else [float(ptls)]
+    asked = DEFAULT_PTLS if ptls is None else ptls if isinstance(ptls, Iterable) else [ptls]
+    values = sorted(set(map(float, asked)))
     if not 0 < len(values) <= MAX_RUNS:
         raise InputError(f"give 1 to {MAX_RUNS} values of pTLS, not {len(values)}")
-    wanted = [Settings(value, seed, float(equilibration), float(acquisition), members) for value in values]
+    # Making the settings checks them, before anything is read.
+    settings, *_ = (Settings(value, seed, float(equilibration), float(acquisition), members) for value in values)
     folder = OutputFolder(out, [*ENSEMBLE_FILES, "runs.tsv"], [model, reflections, restraints], stored=XRAY_RUNS)
     require_room(out, values, [model, reflections, restraints])
     inputs = read_inputs(model, reflections, restraints, column, free_flag)
     _log.warning("%s.", inputs.reflections.choice)
 
-    runs, ensemble, failures = refine_all(out, inputs, wanted, thread_count(threads), cluster, progress)
+    wanted = None if ptls is None else values
+    runs, ensemble, failures = refine_all(out, inputs, settings, wanted, thread_count(threads), cluster, progress)
     best = best_run(runs)
     notices = [*dict.fromkeys(text for run in runs for text in run.notices)]
     notices += [f"The run at pTLS {value:g} failed: {failures[value]}" for value in sorted(failures)]
+    if wanted and best.figures["ptls"] not in wanted:
+        notices.append(
+            f"The earlier run at pTLS {best.figures['ptls']:g} is chosen over those that were asked for. "
+            "To use another run, give its ptls_ folder as the ensemble."
+        )
     r_free, start_r_free = best.figures["r_free"], best.figures["start_r_free"]
     fits = r_free <= start_r_free + CLEARLY_WORSE
     if not fits:
@@ -235,9 +247,8 @@ def _describe(
     write_frame(rows, out / "runs.tsv")
     whole = Trimmed(ensemble, np.ones(len(ensemble.structure), bool))
     digits = dict.fromkeys(["r_work", "r_free", "start_r_work", "start_r_free", "bond_rms"], 3)
-    return write_ensemble(
-        whole, out, summary, "xray", None, runs=table(rows, None, digits), chart=against_ptls(rows), notices=notices
-    )
+    page: dict[str, Any] = {"runs": table(rows, None, digits), "chart": against_ptls(rows, summary["ptls"])}
+    return write_ensemble(whole, out, summary, "xray", None, crystal_forms=CRYSTAL_FORMS, notices=notices, **page)
 
 
 def pdb_ensemble(

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,12 +21,12 @@ from ..parallel.store import digest
 from ..parallel.workers import workers
 from ..scoring.models import as_text
 from ..structure.ensemble import Ensemble
+from .choice import best_run, default_values
 from .refine import REVISION, Refined, Settings, refine
 from .reflection_files import read_reflections
 from .reflections import Reflections
 from .runs import Run, bring_forward, find_runs, run_folder, store_run
 
-EXHAUSTIVE_PTLS = (0.0, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0)  # as in Li et al. 2016
 _STOP = 3  # A run's row of progress holds its share done, R-work, R-free, and at this index the flag to stop.
 RunProgress = Callable[[int, int, str], None]
 
@@ -78,21 +78,31 @@ def read_inputs(
 
 
 def refine_all(
-    out: Path, inputs: Inputs, wanted: list[Settings], cores: int, cluster: str | None, progress: RunProgress | None
+    out: Path,
+    inputs: Inputs,
+    settings: Settings,
+    values: list[float] | None,
+    cores: int,
+    cluster: str | None,
+    progress: RunProgress | None,
 ) -> tuple[list[Run], Ensemble, dict[float, InputError]]:
-    """Refine and store the runs that `out` lacks. Return all runs, the best run's members, and the errors by pTLS."""
-    runs, failures, parsed = _reusable(out, inputs, wanted[0]), dict[float, InputError](), None
-    needed = [settings for settings in wanted if settings.ptls not in runs]
-    with closing(_outcomes(inputs, needed, cores, cluster, progress)) as outcomes:
-        for settings, outcome in outcomes:
-            if isinstance(outcome, InputError):
-                failures[settings.ptls] = outcome
-                continue
-            runs[settings.ptls] = _store(out, inputs, settings, outcome)
-            if best_run(runs.values()) is runs[settings.ptls]:
-                parsed = outcome.ensemble
+    """Refine and store the runs that `out` lacks. Return all runs, the best run's members, and the errors by pTLS.
+
+    The `values` of pTLS run side by side. Without them, the default's run one by one, for as long as they are needed.
+    """
+    runs, failures, parsed = _reusable(out, inputs, settings), dict[float, InputError](), None
+    for batch in [values] if values else ([ptls] for ptls in default_values(runs)):
+        needed = [dataclasses.replace(settings, ptls=ptls) for ptls in batch if ptls not in runs]
+        with closing(_outcomes(inputs, needed, cores, cluster, progress)) as outcomes:
+            for tried, outcome in outcomes:
+                if isinstance(outcome, InputError):
+                    failures[tried.ptls] = outcome
+                    continue
+                runs[tried.ptls] = _store(out, inputs, tried, outcome)
+                if best_run(runs.values()) is runs[tried.ptls]:
+                    parsed = outcome.ensemble
     if not runs:
-        raise failures[wanted[0].ptls]
+        raise failures[min(failures)]
     placed = bring_forward(out, [runs[ptls] for ptls in sorted(runs)])
     return placed, parsed or _ensemble_of(best_run(placed).mmcif()), failures
 
@@ -108,10 +118,6 @@ def _reusable(out: Path, inputs: Inputs, settings: Settings) -> dict[float, Run]
                 if run.checksum == digest(run.mmcif()):
                     kept[ptls] = run
     return kept
-
-
-def best_run(runs: Iterable[Run]) -> Run:
-    return min(runs, key=lambda run: (run.figures["r_free"], run.figures["ptls"]))
 
 
 def _ensemble_of(mmcif: bytes) -> Ensemble:

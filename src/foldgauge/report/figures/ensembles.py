@@ -76,18 +76,21 @@ def forms_beside_ensembles(forms: pl.DataFrame, ensembles: pl.DataFrame | None) 
 
 
 @drawing
-def against_ptls(runs: pl.DataFrame) -> Figure:
-    figure, (fit, self_gdt, lowest) = panels(3, 3, 3.4, 3)
-    for name, label, colour, marker in (("r_work", "R-work", BLUE, "o"), ("r_free", "R-free", VERMILION, "s")):
-        fit.plot(runs["ptls"], runs[name], marker=marker, color=colour, label=label)
-        fit.axhline(runs[f"start_{name}"][0], color=colour, linewidth=0.8, linestyle=":", label=f"Input's {label}")
-    fit.legend(fontsize=7)
-    self_gdt.errorbar(
-        runs["ptls"], runs["self_gdt_mean"], runs["self_gdt_sd"].fill_null(0), marker="o", color=BLUE, capsize=3
-    )
-    lowest.plot(runs["ptls"], runs["min_gdt"].to_numpy(), marker="o", color=BLUE)
-    lowest.axhspan(*CRYSTAL_FORMS, color="#e3e6ea", label="Between crystal forms")
-    lowest.legend(fontsize=7)
-    for axes, label in ((fit, "R-factor"), (self_gdt, "selfGDT, mean and SD"), (lowest, "minGDT")):
-        axes.set(xlabel="pTLS", ylabel=label, xlim=(-0.05, 1.05))
+def against_ptls(runs: pl.DataFrame, chosen: float) -> Figure:
+    """Draw the fit and the spread of each run, as in Figures 1 and 2b of Li et al. 2016."""
+    figure, (fit, self_gdt, lowest) = panels(3, 3, 3.4, 3.2)
+    ptls = runs["ptls"]
+    fit.plot(ptls, runs["start_r_free"] - runs["r_free"], marker="o", color=BLUE)
+    fit.axhline(0, color="black", linewidth=0.8, label="The input's R-free")
+    fit.set(title="Fit to the data", ylabel="Gain in R-free")
+    self_gdt.errorbar(ptls, runs["self_gdt_mean"], runs["self_gdt_sd"].fill_null(0), marker="o", color=BLUE, capsize=3)
+    self_gdt.set(title="Spread about the central member", ylabel="selfGDT, mean and SD")
+    lowest.plot(ptls, runs["min_gdt"].to_numpy(), marker="o", color=BLUE)
+    lowest.axhspan(*CRYSTAL_FORMS, color="#e3e6ea", label="minGDT between crystal forms")
+    lowest.set(title="Spread beside crystal forms", ylabel="minGDT")
+    for axes in (fit, self_gdt, lowest):
+        label = f"The chosen pTLS, {chosen:g}" if axes is self_gdt else None
+        axes.axvline(chosen, color=VERMILION, linewidth=0.8, linestyle=":", label=label)
+        axes.set(xlabel="pTLS", xlim=(-0.05, 1.05))
+    figure.legend(loc="outside lower center", ncols=3)
     return figure
