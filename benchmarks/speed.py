@@ -9,6 +9,8 @@ import complexes
 import confidence
 import ensembles
 import landscapes
+import ligands
+import nucleic
 import predictors
 import rounds
 import scaling
@@ -29,6 +31,8 @@ MODULES = (
     landscapes,
     ensembles,
     complexes,
+    ligands,
+    nucleic,
     xray,
     web,
     sizes,

@@ -11,7 +11,7 @@ from samples import HAIRPIN, REPRESSOR, TARGET, moved, put, save
 from scipy.spatial.distance import pdist
 
 import foldgauge
-from foldgauge import InputError, read_structure, read_structures
+from foldgauge import read_structure, read_structures
 from foldgauge.cli.main import run
 from foldgauge.io.cartoons import cartoon, cartoon_text
 
@@ -48,6 +48,14 @@ def test_a_superposed_model_keeps_strands_ligands_and_ions(tmp_path, rng):
     del expected["A", 201, "HOH", "O"]
     assert written.keys() == expected.keys()
     assert np.allclose([written[key] for key in expected], list(expected.values()), atol=0.002)
+
+
+def test_a_ligands_long_name_does_not_change_the_format(tmp_path):
+    entry = gemmi.read_structure(str(save(tmp_path / "given.pdb", [*members_of(HAIRPIN)[0], *HETERO])))
+    entry[0]["L"][0].name = "LIG_B"
+    (result,) = foldgauge.score_each(HAIRPIN, foldgauge.Structure.from_gemmi(entry), measures="gdt_ts")
+    assert result.write_superposed(tmp_path / "model").name == "model.pdb"
+    assert ("L", 1, "UNL", "C2") in atoms_in(tmp_path / "model.pdb")
 
 
 def test_old_names_become_standard_and_a_modified_nucleotide_keeps_its_names(tmp_path):
@@ -110,16 +118,6 @@ def test_crystal_forms_of_an_rna(tmp_path):
         cell = f"CRYST1   40.000   40.000   90.000  90.00  90.00  90.00 {group}"
         save(tmp_path / f"{at}.pdb", ["EXPDTA    X-RAY DIFFRACTION", cell, *members_of(HAIRPIN)[0]])
     assert foldgauge.crystal_forms(tmp_path)["aligned", "gdt_ts"].rows() == [(14, 100.0)]
-
-
-def test_ensemble_refinement_refuses_nucleic_acids(crystal, tmp_path):
-    entry = gemmi.read_structure(str(crystal[0]))
-    strand = gemmi.read_structure(str(HAIRPIN))[0][0]
-    strand.name = "R"
-    entry[0].add_chain(strand)
-    entry.write_pdb(str(tmp_path / "mixed.pdb"))
-    with pytest.raises(InputError, match="chain R is RNA or DNA"):
-        foldgauge.xray_ensemble(tmp_path / "mixed.pdb", crystal[1], tmp_path / "out")
 
 
 @pytest.mark.parametrize(("level", "is_plddt"), [(80, True), (30, False)])

@@ -29,6 +29,7 @@ from .scoring.batch import score_each as score_each
 from .scoring.batch import score_residues as score_residues
 from .scoring.confidence import confidence as confidence
 from .scoring.confidence import confidence_interfaces as confidence_interfaces
+from .scoring.ligands import score_ligands as score_ligands
 from .scoring.pairs import rmsd_matrix as rmsd_matrix
 from .scoring.result import Result as Result
 from .scoring.validation import validate as validate
@@ -41,6 +42,8 @@ from .structure.structure import Structure as Structure
 from .structure.superposition import Superposition as Superposition
 from .workflows.benchmark import Benchmark as Benchmark
 from .workflows.benchmark import benchmark as benchmark
+from .workflows.ema import EmaResult as EmaResult
+from .workflows.ema import ema as ema
 from .workflows.ensembles import EnsembleResult as EnsembleResult
 from .workflows.ensembles import nmr_ensemble as nmr_ensemble
 from .workflows.ensembles import pdb_ensemble as pdb_ensemble

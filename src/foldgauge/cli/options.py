@@ -1,16 +1,27 @@
 """Options that several subcommands take."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from ..io.files import require_page_name
+from ..io.provenance import running_settings
 from ..io.tables import Format, table_format
 from ..options import Options, Protocol, Selection
 from ..parallel.workers import thread_count
+
+
+@dataclass(frozen=True)
+class PolymerSelection(Selection):
+    """The selection of a command that scores no ligand."""
+
+    ligand: Annotated[str | None, Parameter(parse=False)] = None
+    target_ligands: Annotated[str | None, Parameter(parse=False)] = None
+
 
 OUTPUT = Parameter(name=["--output", "-o"])
 FormatOption = Annotated[Format | None, Parameter(help="Default: `table` on a terminal, `tsv` in a pipe.")]
@@ -18,13 +29,15 @@ OutputOption = Annotated[Path | None, OUTPUT, Parameter(help="Write to a .tsv, .
 ThreadsOption = Annotated[int | None, Parameter(help="Default: all available cores. Results do not depend on it.")]
 MeasuresOption = Annotated[
     str,
-    Parameter(help="Measures or sets (casp, backbone, interface, all), with commas; see `foldgauge measures`."),
+    Parameter(help="Measures or sets (casp, backbone, interface, nucleic, ligand, all); see `foldgauge measures`."),
 ]
-SelectionFlags = Annotated[Selection, Parameter(name="*", group="Target", allow_leading_hyphen=True)]
+_TARGET = Parameter(name="*", group="Target", allow_leading_hyphen=True)
+SelectionFlags = Annotated[Selection, _TARGET]
+PolymerSelectionFlags = Annotated[PolymerSelection, _TARGET]
 ScoringFlags = Annotated[Options, Parameter(name="*", group="Pairing and scoring")]
 ProtocolOption = Annotated[
     Protocol,
-    Parameter(help="MolProbity as it runs today, or as it ran for the CASP13 and 14 tables (flips, an older radius)."),
+    Parameter(help="MolProbity as it runs today, or as it ran for CASP's tables of proteins and of nucleic acids."),
 ]
 FolderOption = Annotated[Path, OUTPUT, Parameter(help="The folder for the results.")]
 SeedOption = Annotated[int, Parameter(help="The seed of the random draws.")]
@@ -46,10 +59,23 @@ def check_outputs(
 
     if report:
         require_page_name(report)
-    require_replaceable([output, *tables, report], inputs)
+    outputs, inputs = [output, *tables, report], list(inputs)
+    require_replaceable(outputs, [*inputs, *(_ligand_files(inputs) if any(outputs) else ())])
     table_format(output, form)
     for table in tables:
         table_format(table, None)
+
+
+def _ligand_files(inputs: Iterable[object]) -> Iterator[str]:
+    """The files that the running command's options name beside these inputs."""
+    from ..io.folders import files_in
+    from ..io.ligand_files import files_of
+
+    for pattern in filter(None, map(running_settings().get, ("target_ligands", "model_ligands"))):
+        names = (
+            name for given in inputs if isinstance(given, str | os.PathLike) for name in files_in(os.fspath(given))
+        )
+        yield from (file.name for name in names for file in files_of(name, pattern))
 
 
 def limit_threads(threads: int | None) -> None:

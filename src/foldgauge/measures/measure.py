@@ -11,6 +11,9 @@ from ..errors import UndefinedError
 from ..kernels.types import Floats
 from ..pairing.comparison import Comparison
 
+PROTEIN_ONLY = "only the protein counts"
+NO_POLYMER = "a docking pose has no polymer of its own"
+
 
 @dataclass(frozen=True)
 class Score:
@@ -75,10 +78,17 @@ class Measure:
 
     def score(self, comparison: Comparison) -> Score:
         """Compute the measure on the molecules that it covers."""
+        if comparison.pose and "ligand" not in self.types:
+            raise UndefinedError(NO_POLYMER)
         if self.types != PROTEINS or self.compute is not_computed:
             return self.compute(comparison)
         score = self.compute(comparison.of_proteins())
-        if score.per_residue is None or not comparison.target.unit.has_nucleotides:
+        if not comparison.target.unit.has_nucleotides:
+            return score
+        score = replace(
+            score, remark=f"{score.remark}; {PROTEIN_ONLY} in {self.name}" if score.remark else PROTEIN_ONLY
+        )
+        if score.per_residue is None:
             return score
         nucleotides = np.full(len(comparison.target) - len(score.per_residue), np.nan)
         return replace(score, per_residue=np.append(score.per_residue, nucleotides))

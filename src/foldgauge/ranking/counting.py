@@ -23,7 +23,7 @@ class EmptyMeasuresError(InputError):
         self.measures = measures
 
 
-def _refusal(formula: Formula, empty: list[str], cause: str, others: list[str]) -> EmptyMeasuresError:
+def refusal(formula: Formula, empty: list[str], cause: str, others: list[str]) -> EmptyMeasuresError:
     """Make an error that suggests the formula without the empty measures, or else lists the other measures."""
     remedy = f"choose a --formula from {', '.join(others) or 'a table that has measures'}"
     if rest := formula.without(empty):
@@ -39,7 +39,7 @@ def ranked_measures(pool: pl.DataFrame, rules: Rules, marked: list[str]) -> list
     columns = pool.select(pl.col(pl.Float64).exclude("matched"))
     usable = [column.name for column in columns if column.count() or column.name in marked]
     if absent := [name for name in weighted if name not in usable]:
-        raise _refusal(rules.formula, absent, "for which the ranked units have no values", usable)
+        raise refusal(rules.formula, absent, "for which the ranked units have no values", usable)
     if unknown := ",".join(name for name in weighted if name not in known):
         raise InputError(
             f"foldgauge does not know whether higher or lower is better for {unknown}; say which with "
@@ -68,19 +68,19 @@ def unit_weights(pool: pl.DataFrame, formula: Formula) -> pl.DataFrame:
     return pool.select(**weights).select((pl.all() * scale).fill_nan(0))
 
 
-def check_empty(pool: pl.DataFrame, formula: Formula, measures: list[Measure]) -> list[str]:
+def check_empty(pool: pl.DataFrame, formula: Formula, measures: list[Measure], entry: str) -> list[str]:
     """Refuse a measure that most models lack, since it would reward merely having it. Other gaps get notices."""
     weights = unit_weights(pool, formula)
     pools = {weight.name: pool.filter(weight > 0) for weight in weights}
     counts = {name: count_empty(rows, name) for name, rows in pools.items()}
-    facts = {name: f"{name} is empty for {empty} of {of} models" for name, (empty, of) in counts.items() if empty}
+    facts = {name: f"{name} is empty for {empty} of {of} {entry}s" for name, (empty, of) in counts.items() if empty}
     if mostly := [name for name, (empty, of) in counts.items() if 2 * empty > of]:
         cause = f"but {' and '.join(facts[name] for name in mostly)}, which would all get the floor"
-        raise _refusal(formula, mostly, cause, [measure.name for measure in measures if measure.name not in mostly])
+        raise refusal(formula, mostly, cause, [measure.name for measure in measures if measure.name not in mostly])
     notices = [f"Empty values get the floor: {'; '.join(facts.values())}."] if facts else []
     for name, rows in pools.items():
         if units := _units(rows.filter(pl.col(name).is_null().all().over("unit"))):
-            notices.append(f"No model has {name} in {units}, so there it favours no group.")
+            notices.append(f"No {entry} has {name} in {units}, so there it favours no group.")
     if not formula.exceptions and (unused := [weight.name for weight in weights if (weight == 0).any()]):
         units = _units(pool.filter(weights.select(pl.any_horizontal(pl.all() == 0)).to_series()))
         notices.append(
@@ -93,8 +93,8 @@ def _units(rows: pl.DataFrame) -> str:
     return listing(rows["unit"].unique().sort().to_list())
 
 
-def best_by_z(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> pl.DataFrame:
-    """Give every model its Z-scores, and keep each group's best model for each unit.
+def with_z_scores(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> pl.DataFrame:
+    """Give every model its Z-scores, and mark each group's best model for each unit as `is_counted`.
 
     A measure has no Z-scores in a unit where it has no weight.
     """
@@ -114,5 +114,6 @@ def best_by_z(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> pl.D
     z_columns = (pl.when(weights[name] > 0).then(pl.col(f"z_{name}").fill_null(floor).clip(floor)) for name in names)
     floored = combined(floor).alias("z"), *z_columns
     pool = pool.select("unit", "group", "number", "model", *floored, *signed, unfloored=combined(-1e6))
-    pool = pool.sort("z", "unfloored", "number", descending=[True, True, False]).unique(["unit", "group"], keep="first")
-    return pool.drop("unfloored").sort("unit", "group")
+    pool = pool.sort("z", "unfloored", "number", descending=[True, True, False])
+    pool = pool.with_columns(is_counted=pl.struct("unit", "group").is_first_distinct())
+    return pool.drop("unfloored").sort("unit", "group", "number")

@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Unpack
 from ..errors import InputError
 from ..io.sources import Source
 from ..io.tables import frame
-from ..measures.catalogue import Measures, are_built_in, resolve
+from ..measures.catalogue import Measures, applicable_sets, are_built_in, resolve
 from ..measures.measure import Measure
 from ..measures.pose import POSE_RMSD, frame_of
 from ..options import Options, ScoringKeywords, Selection, split_keywords
-from ..pairing.comparison import Comparison, pair
+from ..pairing.comparison import Comparison, Poses, pair
 from ..pairing.counterparts import scored_pairs
 from ..pairing.target import Target
 from ..parallel.workers import thread_count
+from ..structure.ligands import Ligand
 from ..structure.structure import Structure
 from .chains import Scores, with_most_chains
-from .models import Batch, Model, Models, as_iterable, rereadable
+from .models import Batch, Model, Models, as_iterable, rereadable, with_ligand_files
 from .result import Result, evaluate, long_rows, residue_columns, score_columns
 
 if TYPE_CHECKING:
@@ -42,11 +43,13 @@ def score(
     ----------
     target : path, Structure or Target
         Of several conformers the first is used. A `Target` keeps its preparation between calls, and is itself given
-        `chain`, `residues` and `assembly`.
+        `chain`, `residues`, `assembly`, `ligand` and `target_ligands`.
     models : path or Structure, or an iterable of them
-        A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too.
+        A path is a file, a folder or an archive. Biotite's and gemmi's structures are taken too. An SDF holds
+        docking poses in the target's own receptor, a row each.
     measures : str or Measure, or an iterable of them
-        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface` and `all`, in a list or with commas.
+        Names from `CATALOGUE` or the sets `casp`, `backbone`, `interface`, `nucleic`, `ligand` and `all`, in a list
+        or with commas.
     threads : int, optional
         By default all available cores are used. Results do not depend on it.
     chain : str, optional
@@ -56,10 +59,15 @@ def score(
         Cuts the target to ranges of the author's numbers, as in `"12-45,60-99"` or `"A:12-45,B:3-80"`.
     assembly : str, optional
         Builds the target's biological assembly with this id, usually `"1"`.
+    ligand : str, optional
+        The target's ligands that count, by name or id, as in `"ATP,A:301"`. By default those count that a model has.
+    target_ligands, model_ligands : str, optional
+        SDF, MOL or PDB files, with commas, whose ligands take the place of those in the structure's own file. For
+        several models give a pattern, such as `"{model}_ligand*.sdf"` or `"{folder}/ligand.sdf"`.
     search : {"casp", "thorough"}
         How hard GDT searches. The default agrees with CASP's published values, and the other finds a little more.
     protocol : {"current", "casp"}
-        MolProbity as it runs today (the default), or as it ran for the tables of CASP13 and CASP14.
+        MolProbity as it runs today (the default), or as it ran for CASP's tables of proteins and of nucleic acids.
     mapping : str, optional
         The model's chain for some or all of the target's, as in `"R:A,P:B"`. The others are found.
     pair : {"auto", "number", "order", "sequence"}
@@ -178,28 +186,32 @@ def start_scoring(
     chosen, threads = resolve(measures), thread_count(threads)
     scored_pairs(target, options)  # A chain that the target lacks is refused at once.
     given: Iterable[Model | Source] = as_iterable(models)
+    if options.model_ligands is not None:
+        given = with_ligand_files(given, options.model_ligands)
     if among is not None and not target.is_fixed:
         given = list(map(rereadable, given))
         target = with_most_chains(target, [*given, *as_iterable(among)], options, threads)
     elif not target.is_fixed:
         _log.warning("The target has chains %s. Each model is scored on those that it has.", target.chain_list())
-    chosen = resolve(measures, for_complex=target.may_be_complex)
+    chosen = resolve(measures, applicable=applicable_sets(target))
     if options.superpose_on is not None:
         frame_of(target, options.superpose_on)  # A selection that fits nothing is refused at once.
         chosen = resolve([*chosen, POSE_RMSD])
 
-    def run(name: str, model: Structure) -> Result:
-        comparison = pair(target, model, options)
-        if prepare:
+    def run(name: str, model: Structure | Ligand, poses: Poses | None = None) -> Result:
+        comparison = pair(target, model, options, poses)
+        if prepare and not comparison.pose:
             prepare(comparison)
         return evaluate(name, comparison, chosen, over_members=over_members)
 
-    return chosen, Scores(run, Result, given, threads, are_built_in(chosen), target=target)
+    return chosen, Scores(run, Result, given, threads, are_built_in(chosen), of_pose=run, target=target)
 
 
 def as_prepared(target: Target, selection: Selection) -> Target:
     if selection != Selection():
-        raise InputError("give residues, chain and assembly to Target(...) when the target is prepared")
+        raise InputError(
+            "give residues, chain, assembly, ligand and target_ligands to Target(...) when the target is prepared"
+        )
     return target
 
 

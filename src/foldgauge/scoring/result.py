@@ -4,29 +4,31 @@ import contextlib
 import logging
 import math
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from ..chemistry.components import PROTEINS
+from ..chemistry.components import UNKNOWN
 from ..errors import InputError, UndefinedError
 from ..io.outputs import require_replaceable
 from ..io.tables import Column, Row
 from ..io.writing import StructureText, structure_text
-from ..kernels.types import Floats
+from ..kernels.types import Floats, Ints
+from ..measures.assignment import NO_SHARED_LIGAND
 from ..measures.catalogue import resolve
 from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
 from ..measures.interface_confidence import InterfaceConfidence
 from ..measures.lddt import LDDT_MULTI
-from ..measures.measure import Measure, Score
+from ..measures.measure import PROTEIN_ONLY, Measure, Score
 from ..measures.pose import POSE_RMSD
 from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
 from ..pairing.members import member_comparisons
 from ..pairing.plddt import plddt
-from ..structure.records import NO_B_FACTOR, ligands_of
+from ..structure.polymers import Polymers
+from ..structure.records import NO_B_FACTOR, ligands_beside
 from .models import Batch, source_files
 
 DISTANCE = "ca_distance"
@@ -99,14 +101,14 @@ class Result:
         """The row of the score table."""
         row: dict[str, object] = {"model": self.model, "status": self.status, "note": self.note}
         if self.comparison is not None:
-            target, matched = self.comparison.target, self.comparison.matched
-            row |= {"target_length": len(target), "matched": len(matched), "members": len(target.conformers)}
+            target, matched = self.comparison.target, None if self.comparison.pose else len(self.comparison.matched)
+            row |= {"target_length": len(target), "matched": matched, "members": len(target.conformers)}
             row["chains"] = target.chain_list()
         return row | {name: score.value for name, score in self.scores.items()}
 
     def residue_rows(self) -> list[Row]:
         """A row for each residue of the target."""
-        if self.comparison is None:
+        if self.comparison is None or self.comparison.pose:
             return []
         unit, residue_map, mapping = (
             self.comparison.target.unit,
@@ -137,7 +139,7 @@ class Result:
         return gdt_fits(self.compared(), CURVE_CUTOFFS)
 
     def curve_rows(self) -> list[Row]:
-        if self.comparison is None:
+        if self.comparison is None or self.comparison.pose:
             return []
         fits = self.gdt_fits()
         points = zip(fits.cutoffs, fits.counts.tolist(), fits.percent.tolist(), fits.transforms.tolist(), strict=True)
@@ -156,11 +158,13 @@ class Result:
 
     def superposed(self, b_factor: str) -> StructureText:
         comparison = self.compared()
-        model, values = comparison.model, np.full(len(comparison.model), NO_B_FACTOR)
+        model, values = comparison.model_with_ligands(), np.full(len(comparison.model), NO_B_FACTOR)
         profile = np.nan_to_num(self._profile(b_factor), nan=NO_B_FACTOR)
         values[comparison.residue_map[comparison.matched]] = profile[comparison.matched]
-        moved = model.with_coordinates(comparison.derived(final_superposition).apply(model.coordinates))
-        return structure_text(moved, values, ligands_of(moved, moved.chain_names))
+        if not comparison.pose:
+            model = model.with_coordinates(comparison.derived(final_superposition).apply(model.coordinates))
+        order = _file_order(model, comparison.file_chains)
+        return structure_text(model.take(order), values[order], ligands_beside(model, model.chain_names))
 
     def compared(self) -> Comparison:
         """The comparison. For a model that could not be scored, this raises its error."""
@@ -176,6 +180,19 @@ class Result:
             return np.asarray((self.scores.get(measure.name) or measure.score(comparison)).per_residue)
         except UndefinedError:
             return np.full(len(comparison.target), np.nan)
+
+
+def _file_order(model: Polymers, names: Sequence[str]) -> Ints:
+    """The polymers' residues, with their chains in this order. The pieces of a split chain go by their numbers."""
+    places = {name: at for at, name in enumerate(names)}
+
+    def place(residues: Ints) -> tuple[bool, int, int]:
+        first = residues[0]
+        name = model.chain_names[model.chain[first]]  # Joined chains are named like A+B.
+        return model.kind[first] > UNKNOWN, places.get(name, places.get(name.partition("+")[0], 0)), model.number[first]
+
+    chains = model.chain_residues[: len(model.chain_names)]
+    return np.concatenate(sorted(chains, key=place) if names else chains)
 
 
 def long_rows(
@@ -229,16 +246,18 @@ def evaluate(name: str, comparison: Comparison, measures: Sequence[Measure], *, 
         for measure in measures
         if measure.name not in reasons
     }
-    remarks = [*(score.remark for score in scores.values()), coverage_remark(comparison, measures, scores)]
-    return Result(name, note_of(comparison.notes, remarks, reasons), comparison, scores, reasons)
+    remarks = {name: score.remark for name, score in scores.items()}
+    return Result(name, row_note(comparison.notes, remarks, reasons), comparison, scores, reasons)
 
 
-def coverage_remark(comparison: Comparison, measures: Sequence[Measure], scored: Container[str]) -> str:
-    """Which of the scored measures leave out the nucleic acids that the others cover."""
-    if not comparison.target.unit.has_nucleotides:
-        return ""
-    names = [measure.name for measure in measures if measure.types == PROTEINS and measure.name in scored]
-    return f"only the protein counts in {', '.join(names)}" if names else ""
+def row_note(notes: Iterable[str | None], remarks: Mapping[str, str | None], reasons: Mapping[str, str]) -> str:
+    """The `note` of a row of scores. Each measure has a remark, which may be empty, or a reason."""
+    names = [name for name, remark in remarks.items() if remark == PROTEIN_ONLY]
+    texts = [f"{remark} in {', '.join(names)}" if remark == PROTEIN_ONLY else remark for remark in remarks.values()]
+    if remarks.keys() - reasons.keys():
+        # Most models of a protein leave out the crystal's buffer molecules, which is not worth a note.
+        reasons = {name: why for name, why in reasons.items() if why != NO_SHARED_LIGAND}
+    return note_of(notes, texts, reasons)
 
 
 def _mean(scores: list[Score]) -> Score:

@@ -1,17 +1,24 @@
-"""Each unit's target, with the choice of its chains made once for all its models."""
+"""Each unit's target, with the choice of its chains and ligands made once for all its models."""
 
+import contextlib
 import functools
 import logging
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
+from typing import NamedTuple
 
 from ...ensembles.ensemble import ensemble_path
 from ...ensembles.uncertainty import ensemble_notices
-from ...errors import InputError
-from ...io.sources import find_sources
+from ...errors import InputError, UndefinedError
+from ...io.ligand_files import files_of_each
+from ...io.sources import Source, find_sources
+from ...measures.catalogue import applicable_sets
 from ...options import Options
+from ...pairing.comparison import pair
+from ...pairing.ligands import predicted_copies
 from ...pairing.target import Target
 from ...parallel.store import digest, key_parts
 from ...parallel.workers import ordered_map
@@ -20,6 +27,7 @@ from ...ranking.presets import Kind
 from ...scoring.categories import PROTEIN_CATEGORIES, SINGLE_CHAINS, category_of
 from ...scoring.chains import Composition, composition_notice, composition_of
 from ...scoring.models import Batch, as_text
+from ...structure.ligands import Ligand
 from ...structure.structure import Structure, chain_label
 from .layout import Entry, Round, Unit
 from .numbers import are_ranked, group_names, of_first_models
@@ -41,6 +49,21 @@ class _Choice:
     notice: str
     has_other_proteins: bool
     """Whether one chain is scored, though the target has different proteins."""
+    applicable_sets: frozenset[str]
+
+
+class _Vote(NamedTuple):
+    chains: _Choice | None
+    """None for a docking pose, which has no chains."""
+    ligands: tuple[int, ...]
+    """The target's ligands that the model has."""
+    copies: tuple[int, ...]
+    """How many copies it has of each."""
+    ligand_names: str
+
+
+def _has_open_ligands(target: Target) -> bool:
+    return target.has_ligands and target.wanted_ligands is None
 
 
 def _choice(target: Target, composition: Composition | None) -> _Choice:
@@ -51,6 +74,7 @@ def _choice(target: Target, composition: Composition | None) -> _Choice:
         sum(len(chains[at]) for at in proteins),
         composition_notice(target.with_composition(composition)) if composition else "",
         len(proteins) == 1 < len(set(target.entities())),
+        applicable_sets(target.with_composition(composition) if composition else target),
     )
 
 
@@ -59,6 +83,8 @@ class UnitSpecs:
 
     def __init__(self, round_: Round, threads: int | None) -> None:
         self.round, self.threads = round_, threads
+        pattern = round_.units and round_.units[0].selection.target_ligands
+        self._ligand_files = files_of_each((unit.target for unit in round_.units), pattern, "target") if pattern else {}
         self.notices: dict[str, dict[str, None]] = {}
         """The units that each notice about a target applies to."""
         self.failed: dict[Unit, str] = {}
@@ -68,14 +94,19 @@ class UnitSpecs:
             functools.lru_cache(maxsize=64)(self._read),
         )
         self._choices: dict[Unit, _Choice] = {}
+        self._ligands: dict[Unit, tuple[tuple[int, int], ...]] = {}
+        """The ligands that count and their copies, in the units that vote on them."""
         self._is_open = functools.cache(self._needs_vote)
         votes = of_first_models(self._vote, round_.entries_for(self._is_open), round_.groups)
         for unit in filter(self._is_open, round_.units):
-            self._choices[unit] = choice = self._winner(unit, votes.get(unit, []))
-            self.add_notice(unit.name, choice.notice)
+            if unit not in self._choices:
+                self._choices[unit] = self._winner(unit, [vote.chains for vote in votes.get(unit, []) if vote.chains])
+                self.add_notice(unit.name, self._choices[unit].notice)
+            if unit in self._ligands:
+                self._choose_ligands(unit, votes.get(unit, []))
+        self.applicable_sets = {name for choice in self._choices.values() for name in choice.applicable_sets}
         categories = {choice.category for choice in self._choices.values()}
         self.kinds = {Kind(name not in PROTEIN_CATEGORIES, name not in SINGLE_CHAINS) for name in categories}
-        self.any_complex = any(kind.is_complex for kind in self.kinds)
         round_.split(self._different_chains())
 
     def add_notice(self, unit: str, notice: str) -> None:
@@ -90,9 +121,15 @@ class UnitSpecs:
         return self._choices[unit].category
 
     def _read(self, unit: Unit) -> TargetSpec:
-        sources = tuple(found.in_memory() for found in find_sources(ensemble_path(unit.target), tally={}))
-        key = digest(*(part for source in sources for part in source.key_parts()), *key_parts(unit.selection))
-        return TargetSpec(key, sources, unit.selection)
+        first, *others = find_sources(ensemble_path(unit.target), tally={})
+        first = replace(first, ligand_files=self._ligand_files.get(unit.target, ()))
+        # The ligand files travel with the target's file, and count by their content.
+        sources, selection = (
+            tuple(map(Source.in_memory, (first, *others))),
+            replace(unit.selection, target_ligands=None),
+        )
+        key = digest(*(part for source in sources for part in source.key_parts()), *key_parts(selection))
+        return TargetSpec(key, sources, selection)
 
     def _fail(self, unit: Unit, error: InputError) -> str:
         logging.getLogger("foldgauge").warning("Unit %s cannot be scored: %s", unit.name, error)
@@ -109,12 +146,35 @@ class UnitSpecs:
             return False
         if target.is_fixed:
             self._choices[unit] = _choice(target, None)
-        return not target.is_fixed
+        if _has_open_ligands(target):
+            self._ligands[unit] = ()
+        return not target.is_fixed or unit in self._ligands
 
-    def _vote(self, unit: Unit, model: Structure, options: Options) -> _Choice | None:
-        target = self._uncut(unit).prepared()
-        composition = composition_of(target, model, options)
-        return _choice(target, composition) if composition else None
+    def _vote(self, unit: Unit, model: Structure | Ligand, options: Options) -> _Vote | None:
+        target, copies = self._uncut(unit).prepared(), Counter[int]()
+        try:
+            comparison = pair(target, model, options)
+        except InputError:
+            return None
+        with contextlib.suppress(UndefinedError):
+            copies = predicted_copies(comparison) if unit in self._ligands and comparison.model_ligands() else copies
+        chains = self._choices.get(unit) or _choice(target, target.composition_of(comparison.target.unit.chain_names))
+        ligands, names = tuple(sorted(copies)), listing(sorted({target.ligands()[at].name for at in copies}))
+        return _Vote(None if comparison.pose else chains, ligands, tuple(copies[at] for at in ligands), names)
+
+    def _choose_ligands(self, unit: Unit, votes: list[_Vote]) -> None:
+        """The vote is that on the chains. A tie goes to the larger set, and its voters' median says how many copies."""
+        counts = Counter((vote.ligands, vote.ligand_names) for vote in votes)
+        chosen, names = max(counts, key=lambda key: (counts[key], len(key[0]), key), default=((), ""))
+        copies = zip(*(vote.copies for vote in votes if vote.ligands == chosen), strict=True)
+        self._ligands[unit] = tuple(zip(chosen, map(statistics.median_high, copies), strict=True))
+        choice = self._choices[unit]
+        if chosen:
+            self.add_notice(unit.name, f"Every model is scored on the ligands {names}.")
+            return
+        self._choices[unit] = replace(choice, applicable_sets=choice.applicable_sets - {"ligand"})
+        if len(counts) > 1:
+            self.add_notice(unit.name, "No ligand counts, as the commonest vote is for none. --ligand names some.")
 
     def _winner(self, unit: Unit, votes: list[_Choice]) -> _Choice:
         """Each group's first scorable model has one vote, and a tie goes to the larger composition."""
@@ -132,9 +192,10 @@ class UnitSpecs:
             return self._fail(unit, error)
         if isinstance(spec, str) or not is_voted:
             return spec
-        # More models can turn the vote, and scores on other chains must not then be reused.
-        composition = self._choices[unit].composition
-        return replace(spec, key=digest(spec.key, repr(composition)), composition=composition)
+        # More models can turn the vote, and scores on other chains or ligands must not then be reused.
+        composition, ligands = self._choices[unit].composition, self._ligands.get(unit)
+        key = digest(spec.key, repr(composition), repr(ligands))
+        return replace(spec, key=key, composition=composition, ligands=ligands)
 
     def _different_chains(self) -> dict[Unit, dict[str, str | None]]:
         """Each file's chain of the target, for units with models of different proteins, whose scores do not compare."""
@@ -142,8 +203,8 @@ class UnitSpecs:
         files = defaultdict[Unit, list[_File]](list)
         of_jobs: dict[tuple[Unit, int, str], list[str]] = {}  # A job's samples all have one sequence.
 
-        def chains_of(pair: tuple[Unit, Entry]) -> tuple[Unit, _File]:
-            unit, entry = pair
+        def chains_of(scored: tuple[Unit, Entry]) -> tuple[Unit, _File]:
+            unit, entry = scored
             job = unit, id(entry.origin), entry.said("job") or entry.source.name
             if not of_jobs.get(job):
                 find = functools.partial(self._chain_of, unit, entry.options(unit))
