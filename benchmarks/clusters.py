@@ -50,9 +50,7 @@ def _cluster(folder, size, measure):
         save(folder / f"models/{k}.pdb", real[k % len(real)], bent(real[k % len(real)], 0.5, rng))
     command = FOLDGAUGE, "cluster", folder / "models", "-o", folder / "out", "--measure", measure, "--threads", 2
     wall, cpu, peak = process(*command)
-    print(
-        f"cluster, {size:,} models of {len(real[0])} residues by {measure}: {wall:.0f} s, CPU {cpu:.0f} s, {peak:.0f} MB"
-    )
+    print(f"{size:,} models of {len(real[0])} residues by {measure}: {wall:.0f} s, CPU {cpu:.0f} s, {peak:.0f} MB")
 
 
 def cluster_by_rmsd(folder, size=10_000):

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import numpy as np
 from ..chemistry.components import UNKNOWN
 from ..errors import InputError, UndefinedError
 from ..io.folders import files_in
+from ..io.sources import find_sources
 from ..kernels.types import Floats, Floats2, Floats3, Ints, Mask, Mask2
 from ..options import Options, Selection
 from ..pairing.comparison import Comparison, pair
@@ -24,7 +25,7 @@ from ..structure.header import Header
 from ..structure.polymers import Polymers
 from ..structure.selection import residue_mask
 from ..structure.structure import Structure
-from .models import Batch, Models, as_iterable
+from .models import Batch, Model, Models, as_iterable
 
 
 @dataclass(frozen=True)
@@ -172,11 +173,9 @@ def read_members(
     limit: int,
 ) -> Iterator[Member | Failure]:
     """Read the models in order. More than `limit` are refused, if possible before any is read."""
-    given = list(itertools.islice(as_iterable(models), limit + 1))
-    folders = [os.fspath(path) for path in given if isinstance(path, str | os.PathLike) and Path(path).is_dir()]
-    files = sum(1 for _ in itertools.islice(itertools.chain(*map(files_in, folders)), limit + 1))
+    given = as_iterable(models)
     too_many = InputError(f"there are more than the limit of {limit:,} models for this measure; give a sample of them")
-    if len(given) - len(folders) + files > limit:
+    if isinstance(given, Collection) and _are_more_than(limit, given):
         raise too_many
 
     def read(name: str, structure: Structure) -> Member | Failure:
@@ -194,6 +193,14 @@ def read_members(
             first = templates.setdefault((chains, *(column.tobytes() for column in columns)), member)
             member = replace(member, template=first.template, stored=first.stored)
         yield member
+
+
+def _are_more_than(limit: int, models: Collection[Model]) -> bool:
+    """As far as names tell. A folder's files are counted first, since finding its predictions reads some of them."""
+    folders = [os.fspath(path) for path in models if isinstance(path, str | os.PathLike) and Path(path).is_dir()]
+    room = limit - len(models) + len(folders)
+    listings = map(files_in, folders), (find_sources(folder, tally={}) for folder in folders)
+    return room < 0 or all(any(itertools.islice(itertools.chain(*listing), room, None)) for listing in listings)
 
 
 def _member(name: str, model: Polymers, selection: Selection, min_plddt: float | None, side_chains: bool) -> Member:

@@ -244,20 +244,21 @@ def rmsd_matrix(
     chosen = RMSD_ML if measure == RMSD_ML.name else RMSD_CA
     given: Any = ca
     if hasattr(given, "__array__") or (isinstance(given, list | tuple) and given and hasattr(given[0], "__array__")):
-        xyz = np.asarray(given)
+        xyz: Floats3 = np.asarray(given)
         if xyz.ndim != 3 or xyz.shape[2] != 3 or not xyz.shape[1]:
             raise InputError(f"coordinates must have the shape (structures, atoms, 3), not {xyz.shape}")
         compute = _least_squares_rmsds if chosen is RMSD_CA else _likelihood_rmsds
         return np.asarray(compute(xyz, np.zeros((len(xyz),) * 2), threads), np.float64)
     members = []
-    for member in read_members(given, Selection(), None, threads, side_chains=False, limit=sys.maxsize - 1):
+    for member in read_members(given, Selection(), None, threads, side_chains=False, limit=sys.maxsize):
         if isinstance(member, Failure):
             raise InputError(member.cause)
         members.append(member)
     models = ModelSet(members, Selection(), Options(), None)
-    return np.asarray(score_matrix(models, chosen, threads, np.float64), np.float64)
+    return np.ascontiguousarray(score_matrix(models, chosen, threads, np.float64), np.float64)
 
 
 def pair_gdt(ensemble: Ensemble, threads: int | None) -> Floats2:
     """GDT_TS of each member (rows) against each as the target (columns)."""
-    return np.nan_to_num(_gdt_scores(ensemble.ca, "casp", np.zeros((len(ensemble),) * 2), threads).T)
+    scores = _gdt_scores(ensemble.ca, "casp", np.zeros((len(ensemble),) * 2), threads)
+    return np.asarray(np.nan_to_num(scores.T), np.float64)

@@ -17,6 +17,7 @@ from ..io.provenance import recorded
 from ..io.tables import FORMULA_STARTS, Column, frame, html_frame, readable_frame, write_frame
 from ..kernels.types import Float32s2, Ints
 from ..measures.catalogue import resolve
+from ..measures.dockq import DOCKQ
 from ..measures.measure import Measure
 from ..options import Options, Pair, Search, Selection
 from ..pairing.target import Target
@@ -136,6 +137,8 @@ def cluster(
     if len(everyone.members) < 2:
         cause = f"; {failures[0].cause}" if failures else ""
         raise InputError(f"clustering needs two or more models, and {len(everyone.members)} can be used{cause}")
+    if chosen is DOCKQ and all(len(member.template.chain_names) == 1 for member in everyone.members):
+        raise InputError("DockQ compares complexes, and these models have one chain each")
     compared, matrix, strangers = _comparable(everyone, score_matrix(everyone, chosen, threads, np.float32), chosen)
     members = compared.members
     _warn_of_differences(compared, chosen)
