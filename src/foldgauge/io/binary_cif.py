@@ -97,7 +97,7 @@ def _decode(data: Any, encodings: list[dict[str, Any]], rows: int) -> NDArray[An
 
 def _quoted(word: str) -> str:
     """Some writers store a null as the text `.` or `?`, without a mask."""
-    from gemmi.cif import quote
+    from gemmi import cif
 
-    quoted = word if word in (".", "?") else quote(word)
+    quoted = word if word in (".", "?") else cif.quote(word)
     return f"\n{quoted}\n" if quoted.startswith(";") else quoted

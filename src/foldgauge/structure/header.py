@@ -119,7 +119,7 @@ class Header:
 
     def local_plddt(self) -> dict[str, tuple[list[str], list[float]]]:
         """For each `label_asym_id` in ModelCIF's `ma_qa_metric_local`, its residues' names and their pLDDT."""
-        from gemmi.cif import as_number
+        from gemmi import cif
 
         metrics = [number for number, kind in self._rows("ma_qa_metric", ["id", "type"]) if kind.startswith("pLDDT")]
         rows = self._rows(
@@ -130,7 +130,7 @@ class Header:
             if metric in metrics:
                 names, values = chains.setdefault(label, ([], []))
                 names.append(name)
-                values.append(as_number(value))
+                values.append(cif.as_number(value))
         return chains
 
     @property
@@ -211,10 +211,10 @@ class Header:
         """By their ids, from REMARK 350 or `pdbx_struct_assembly_gen`."""
         assemblies: dict[str, list[Generator]] = {}
         if self.is_mmcif:  # gemmi's assemblies lack products of operators, and those whose `details` it does not know.
-            from gemmi.cif import as_number
+            from gemmi import cif
 
             matrices = {
-                name: np.array([*map(as_number, values), 0, 0, 0, 1]).reshape(4, 4)
+                name: np.array([*map(cif.as_number, values), 0, 0, 0, 1]).reshape(4, 4)
                 for name, *values in self._rows("pdbx_struct_oper_list", ["id", *_MATRIX_TAGS])
             }
             tags = ["assembly_id", "asym_id_list", "oper_expression"]
