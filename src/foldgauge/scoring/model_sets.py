@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import math
 import os
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from ..errors import InputError, UndefinedError
 from ..io.folders import files_in
 from ..io.sources import find_sources
 from ..kernels.types import Floats, Floats2, Floats3, Ints, Mask, Mask2
+from ..measures.measure import Measure
 from ..options import Options, Selection
 from ..pairing.comparison import Comparison, pair
 from ..pairing.confident import confident_residues
@@ -25,7 +27,7 @@ from ..structure.header import Header
 from ..structure.polymers import Polymers
 from ..structure.selection import residue_mask
 from ..structure.structure import Structure
-from .models import Batch, Model, Models, as_iterable
+from .models import Batch, Model, Models, as_iterable, cause_of
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,13 @@ class ModelSet:
         if not (residue_map >= 0).any():
             raise UndefinedError("no residue is confident in both models")
         return Comparison(whole.target.derived(_confident_part), whole.model, residue_map, self.options)
+
+    def score(self, measure: Measure, target: Target, model: Polymers) -> tuple[float, str]:
+        """A pair's value, or NaN and the cause. One pair's fault costs no other."""
+        try:
+            return measure.score(self.compare(target, model)).value, ""
+        except Exception as error:
+            return math.nan, str(error) if isinstance(error, UndefinedError) else cause_of(model.name, error)
 
     def stacks(self) -> tuple[list[Stack], Ints, Mask2]:
         """Stack the models that pair residue by residue whatever their coordinates, which spares pairing them.

@@ -1,6 +1,5 @@
 """Compare all pairs of many structures."""
 
-import contextlib
 import functools
 import itertools
 import logging
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..errors import InputError, UndefinedError
+from ..errors import InputError
 from ..kernels.lanes import WIDTH
 from ..kernels.pair_rmsds import least_squares_rmsds, pair_rmsds
 from ..kernels.types import Floats2, Floats3, Ints, Mask
@@ -167,8 +166,7 @@ def _paired(models: ModelSet, measure: Measure, tile: tuple[Ints, Ints]) -> tupl
     values = np.full((len(rows), len(columns)), np.nan)
     for row, target in enumerate(map(models.target, rows)):
         for column, model in enumerate(structures):
-            with contextlib.suppress(InputError, UndefinedError):
-                values[row, column] = measure.score(models.compare(target, model)).value
+            values[row, column] = models.score(measure, target, model)[0]
     return values, None
 
 

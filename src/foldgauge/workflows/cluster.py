@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ..errors import InputError, UndefinedError
+from ..errors import InputError
 from ..io.outputs import REPORT, OutputFolder
 from ..io.provenance import recorded
 from ..io.tables import FORMULA_STARTS, Column, frame, html_frame, readable_frame, write_frame
@@ -214,14 +214,9 @@ def _comparable(models: ModelSet, matrix: Matrix, measure: Measure) -> tuple[Mod
     is_kept, strangers = np.asarray(has_value.any(axis=0) | has_value.any(axis=1)), []
     other = min(range(len(matrix)), key=lambda at: (not is_kept[at], models.members[at].digest))
     for at in np.flatnonzero(~is_kept).tolist():
-        member, cause = models.members[at], "no value"
-        try:
-            measure.score(models.compare(models.target(other if other != at else at - 1), member.structure()))
-        except (InputError, UndefinedError) as error:
-            cause = str(error).removeprefix(f"{member.name}: ")
-        strangers.append(
-            Failure(member.name, f"{member.name}: no {measure.name} with any other model as the target: {cause}")
-        )
+        name, target = models.members[at].name, models.target(other if other != at else at - 1)
+        cause = models.score(measure, target, models.members[at].structure())[1].removeprefix(f"{name}: ")
+        strangers.append(Failure(name, f"{name}: no {measure.name} with any other model as the target: {cause}"))
     if not is_kept.any():
         raise InputError(f"no two of the models can be compared. {strangers[0].cause}")
     kept = np.flatnonzero(is_kept)

@@ -43,7 +43,7 @@ def matrix_and_map(shown: Overview, labels: Sequence[str]) -> Figure:
         )
     unit, shares = "" if measure.higher_is_better else " (Å)", shown.variance_shares
     plane.set(xlabel=f"Axis 1, {shares[0]:.0%} of variance{unit}", ylabel=f"Axis 2, {shares[1]:.0%}{unit}")
-    plane.set_title("Map of the models, with medoids as diamonds")
+    plane.set_title("Map of the models")
     plane.set_aspect("equal", "datalim")
     for axis in (plane.xaxis, plane.yaxis):
         axis.set_major_locator(MaxNLocator(5))
