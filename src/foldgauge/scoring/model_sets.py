@@ -2,8 +2,9 @@
 
 import hashlib
 import itertools
+import math
 import os
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,8 +13,9 @@ import numpy as np
 from ..chemistry.components import UNKNOWN
 from ..errors import InputError, UndefinedError
 from ..io.folders import files_in
-from ..io.sources import Source
+from ..io.sources import Source, find_sources
 from ..kernels.types import Floats, Floats2, Floats3, Ints, Mask, Mask2
+from ..measures.measure import Measure
 from ..options import Options, Selection
 from ..pairing.comparison import Comparison, pair
 from ..pairing.confident import confident_residues
@@ -25,7 +27,7 @@ from ..structure.header import Header
 from ..structure.polymers import Polymers
 from ..structure.selection import residue_mask
 from ..structure.structure import Structure
-from .models import Batch, Model, as_iterable
+from .models import Batch, Model, as_iterable, cause_of
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,13 @@ class ModelSet:
         if not (residue_map >= 0).any():
             raise UndefinedError("no residue is confident in both models")
         return Comparison(whole.target.derived(_confident_part), whole.model, residue_map, self.options)
+
+    def score(self, measure: Measure, target: Target, model: Polymers) -> tuple[float, str]:
+        """A pair's value, or NaN and the cause. One pair's fault costs no other."""
+        try:
+            return measure.score(self.compare(target, model)).value, ""
+        except Exception as error:
+            return math.nan, str(error) if isinstance(error, UndefinedError) else cause_of(model.name, error)
 
     def stacks(self) -> tuple[list[Stack], Ints, Mask2]:
         """Stack the models that pair residue by residue whatever their coordinates, which spares pairing them.
@@ -173,11 +182,9 @@ def read_members(
     limit: int,
 ) -> Iterator[Member | Failure]:
     """Read the models in order. More than `limit` are refused, if possible before any is read."""
-    given = list(itertools.islice(as_iterable(models), limit + 1))
-    folders = [os.fspath(path) for path in given if isinstance(path, str | os.PathLike) and Path(path).is_dir()]
-    files = sum(1 for _ in itertools.islice(itertools.chain(*map(files_in, folders)), limit + 1))
+    given = as_iterable(models)
     too_many = InputError(f"there are more than the limit of {limit:,} models for this measure; give a sample of them")
-    if len(given) - len(folders) + files > limit:
+    if isinstance(given, Collection) and _are_more_than(limit, given):
         raise too_many
 
     def read(name: str, structure: Structure) -> Member | Failure:
@@ -195,6 +202,14 @@ def read_members(
             first = templates.setdefault((chains, *(column.tobytes() for column in columns)), member)
             member = replace(member, template=first.template, stored=first.stored)
         yield member
+
+
+def _are_more_than(limit: int, models: Collection[Model | Source]) -> bool:
+    """As far as names tell. A folder's files are counted first, since finding its predictions reads some of them."""
+    folders = [os.fspath(path) for path in models if isinstance(path, str | os.PathLike) and Path(path).is_dir()]
+    room = limit - len(models) + len(folders)
+    listings = map(files_in, folders), (find_sources(folder, tally={}) for folder in folders)
+    return room < 0 or all(any(itertools.islice(itertools.chain(*listing), room, None)) for listing in listings)
 
 
 def _member(name: str, model: Polymers, selection: Selection, min_plddt: float | None, side_chains: bool) -> Member:

@@ -1,6 +1,5 @@
 """Compare all pairs of many structures."""
 
-import contextlib
 import functools
 import itertools
 import logging
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from ..errors import InputError, UndefinedError
+from ..errors import InputError
 from ..kernels.lanes import WIDTH
 from ..kernels.pair_rmsds import least_squares_rmsds, pair_rmsds
 from ..kernels.types import Floats2, Floats3, Ints, Ints2, Mask
@@ -168,8 +167,7 @@ def _paired(models: ModelSet, measure: Measure, tile: tuple[Ints, Ints]) -> tupl
     values = np.full((len(rows), len(columns)), np.nan)
     for row, target in enumerate(map(models.target, rows)):
         for column, model in enumerate(structures):
-            with contextlib.suppress(InputError, UndefinedError):
-                values[row, column] = measure.score(models.compare(target, model)).value
+            values[row, column] = models.score(measure, target, model)[0]
     return values, None
 
 
@@ -245,15 +243,15 @@ def rmsd_matrix(
     chosen = RMSD_ML if measure == RMSD_ML.name else RMSD_CA
     given: Any = ca
     if hasattr(given, "__array__") or (isinstance(given, list | tuple) and given and hasattr(given[0], "__array__")):
-        xyz = np.asarray(given)
+        xyz: Floats3 = np.asarray(given)
         if xyz.ndim != 3 or xyz.shape[2] != 3 or not xyz.shape[1]:
             raise InputError(f"coordinates must have the shape (structures, atoms, 3), not {xyz.shape}")
         compute = _least_squares_rmsds if chosen is RMSD_CA else _likelihood_rmsds
         return np.asarray(compute(xyz, np.zeros((len(xyz),) * 2), threads), np.float64)
     members = []
-    for member in read_members(given, Selection(), None, threads, side_chains=False, limit=sys.maxsize - 1):
+    for member in read_members(given, Selection(), None, threads, side_chains=False, limit=sys.maxsize):
         if isinstance(member, Failure):
             raise InputError(member.cause)
         members.append(member)
     models = ModelSet(members, Selection(), Options(), None)
-    return np.asarray(score_matrix(models, chosen, threads, np.float64), np.float64)
+    return np.ascontiguousarray(score_matrix(models, chosen, threads, np.float64), np.float64)
