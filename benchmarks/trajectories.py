@@ -40,9 +40,11 @@ def frames(folder):
 
 
 def large_ensembles(folder):
-    (first, topology), (second, _) = (_simulate(folder, f"{seed}.xtc", 1000, 214, seed) for seed in (0, 1))
-    _print("selfGDT and minGDT of 1,000 members", "ensemble", "stats", first, "--topology", topology)
-    _print("1,000 members against 1,000", "ensemble", "compare", first, second, "--topology", topology)
+    for size in (67, 214):
+        first, topology = _simulate(folder, "first.xtc", 1000, size)
+        _print(f"ensemble stats, 1,000 members of {size} residues", "ensemble", "stats", first, "--topology", topology)
+    second, _ = _simulate(folder, "second.xtc", 1000, size, seed=1)
+    _print("ensemble compare, 1,000 against 1,000", "ensemble", "compare", first, second, "--topology", topology)
 
 
 CASES = [frames, large_ensembles]

@@ -11,7 +11,7 @@ import MDAnalysis
 import numpy as np
 import polars as pl
 import pytest
-from samples import ENSEMBLE, atom_lines, in_chain, number, one_row, put, save
+from samples import ENSEMBLE, REPRESSOR, atom_lines, in_chain, number, one_row, put, save
 
 import foldgauge
 from foldgauge import InputError
@@ -116,6 +116,15 @@ def test_copies_are_mapped_in_each_frame_and_made_whole(caplog):
     # The members of a simulation keep their chains, so these frames differ, unlike the files.
     table = foldgauge.compare_ensembles("files", ["files", "md.trr"], topology=files[0])
     assert table["pairwise_rmsd"][0] < 0.01 < 5 < table["pairwise_rmsd"][1]
+
+
+def test_a_protein_on_dna_is_made_whole_in_a_file_without_chain_ids():
+    lines = atom_lines(REPRESSOR)
+    lines = lines[: len(lines) // len(foldgauge.read_structures(REPRESSOR))]
+    xyz = np.array([[float(line[at : at + 8]) for at in (30, 38, 46)] for line in lines])
+    write("md.gro", [wrapped(xyz - xyz.mean(axis=0))], save(Path("complex.pdb"), lines), DODECAHEDRON)
+    row = one_row("complex.pdb", "md.gro", measures="rmsd_ca,dockq")
+    assert row["matched"] == row["target_length"] == 73 and row["rmsd_ca"] < 0.01 and row["dockq"] > 0.98
 
 
 def test_a_ligand_goes_with_its_protein_and_a_placeholder_is_no_box():

@@ -41,7 +41,8 @@ def score(
     target
         The experimental structure: PDB, mmCIF or BinaryCIF, compressed or not.
     models
-        PDB, CASP TS, mmCIF or BinaryCIF files, or folders, tar or zip archives of them. An SDF holds docking poses.
+        PDB, CASP TS, mmCIF or BinaryCIF files, or folders, tar or zip archives of them. An SDF holds docking poses,
+        and an XTC, TRR, DCD or GRO file frames.
     per_residue
         Also write each residue's values to this table.
     per_interface

@@ -97,7 +97,7 @@ def _of_components(reference: Floats3, ensemble: Floats3, seed: int) -> dict[str
     return {
         "pca_w2": distributions.pca_w2(*samples, first),
         "joint_pca_w2": distributions.pca_w2(*samples, joint),
-        "pc_similarity": None if first is None or second is None else abs(float(first[:, 0] @ second[:, 0])),
+        "pc_similarity": None if first is None or second is None else min(abs(first[:, 0] @ second[:, 0]), 1.0),
         "pairwise_rmsd": distributions.pairwise_rmsd(_drawn(ensemble, SAMPLE, seed)),
         "reference_pairwise_rmsd": distributions.pairwise_rmsd(_drawn(reference, SAMPLE, seed)),
     }
@@ -205,8 +205,8 @@ def compare_ensembles(
     unit = target.unit
     chosen = unit.ca_atoms if atoms == "ca" else np.flatnonzero(unit.is_compared & ~np.isnan(unit.coordinates[:, 0]))
     states = _paired(target, chosen, itertools.chain(head, members), replace(options, mapping=None))
-    if states.notes:
-        logging.getLogger("foldgauge").warning("The reference: %s.", "; ".join(states.notes))
+    if notes := [note for note in states.notes if not note.startswith("mapping")]:
+        logging.getLogger("foldgauge").warning("The reference: %s.", "; ".join(notes))
     paths = [ensembles] if isinstance(ensembles, str | os.PathLike) else ensembles
     rows = []
     for name, given in ensembles.items() if isinstance(ensembles, Mapping) else ((_name(p), p) for p in paths):
