@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .jit import allocating_helper, helper, kernel
-from .lanes import WIDTH, aligned_zeros, bit_count, load, spread, store, total, where
+from .lanes import WIDTH, aligned_zeros, bit_count, least, load, lowest_bit, spread, store, total, where
 from .superpose import pair_moments, solve_lanes, squared_deviation, uncentre
 from .types import Float32s, Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
 
@@ -173,10 +173,16 @@ def _select(distances: Float32s, radius: float, keys: Ints, chosen: Ints) -> tup
 @helper
 def _widened(distances: Float32s, radius: float, step: float) -> float:
     """The radius after as many steps as it takes to reach three pairs."""
-    first = second = third = np.inf
-    for gap in distances:
-        first, second, third = min(first, gap), min(second, max(first, gap)), min(third, max(second, gap))
-    return float(radius + step * np.ceil((np.sqrt(third) * (1 + 1e-6) - radius) / step))
+    first = second = third = spread(np.float32(np.inf))  # the three least in each lane
+    for i in range(0, len(distances), WIDTH):
+        square = load(distances, i)
+        first, square = where(square < first, square, first), where(square < first, first, square)
+        second, square = where(square < second, square, second), where(square < second, second, square)
+        third = where(square < third, square, third)
+    for _ in range(2):
+        taken = 1 << lowest_bit(first <= least(first))
+        first, second = where(taken, second, first), where(taken, third, second)
+    return float(radius + step * np.ceil((np.sqrt(np.float64(least(first))) * (1 + 1e-6) - radius) / step))
 
 
 @helper

@@ -1,5 +1,6 @@
 """TM-score and MaxSub, by the search of the TMscore program (Zhang and Skolnick 2004)."""
 
+import functools
 import math
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from ..chemistry.components import POLYMERS
 from ..kernels.search import search
 from ..kernels.superpose import squared_distances
-from ..kernels.types import Floats2
+from ..kernels.types import Floats2, Ints2
 from ..pairing.comparison import Comparison
 from ..structure.superposition import seed_windows, tm_scale
 from .measure import Measure, Score
@@ -18,14 +19,20 @@ _WIDENING = 0.5  # Å
 _NO_CUTOFFS = np.zeros(0)
 
 
-def search_tm(model: Floats2, target: Floats2, length: int, *, maxsub: bool = False, nucleic: bool = False) -> float:
-    """Return the TM-score of matched CA atoms, or their MaxSub over the same fits."""
+@functools.lru_cache(maxsize=256)
+def _settings(pairs: int, length: int, maxsub: bool, nucleic: bool) -> tuple[Ints2, Floats2, Floats2]:
+    """The seeds, radii and scales of the search."""
     scale = tm_scale(length, nucleic=nucleic)
     d0, reach = (MAXSUB_CUTOFF, MAXSUB_CUTOFF) if maxsub else (scale, math.inf)
     radius = min(max(scale, 4.5), 8.0)
-    lengths = (_SHORTEST_SEED, *(max(len(model) >> halvings, _SHORTEST_SEED) for halvings in range(1, 5)))
-    seeds, radii = seed_windows(len(model), lengths), np.array([[radius - 1, radius + 1]])
-    transform = search(model, target, seeds, radii, _WIDENING, _NO_CUTOFFS, np.array([[d0, reach]]))
+    lengths = (_SHORTEST_SEED, *(max(pairs >> halvings, _SHORTEST_SEED) for halvings in range(1, 5)))
+    return seed_windows(pairs, lengths), np.array([[radius - 1, radius + 1]]), np.array([[d0, reach]])
+
+
+def search_tm(model: Floats2, target: Floats2, length: int, *, maxsub: bool = False, nucleic: bool = False) -> float:
+    """Return the TM-score of matched CA atoms, or their MaxSub over the same fits."""
+    seeds, radii, scales = _settings(len(model), length, maxsub, nucleic)
+    transform, (d0, reach) = search(model, target, seeds, radii, _WIDENING, _NO_CUTOFFS, scales), scales[0].tolist()
     distances = squared_distances(model, target, transform)
     return float((1 / (1 + distances[distances < reach**2] / d0**2)).sum() / length)
 
