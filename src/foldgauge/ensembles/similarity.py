@@ -94,10 +94,11 @@ def _of_components(reference: Floats3, ensemble: Floats3, seed: int) -> dict[str
     size = min(len(reference), len(ensemble), SAMPLE)
     samples = _drawn(reference, size, seed), _drawn(ensemble, size, seed)
     first, second, joint = map(distributions.principal_components, (reference, ensemble, np.concatenate(samples)))
+    cosine = None if first is None or second is None else min(abs(float(first[:, 0] @ second[:, 0])), 1.0)
     return {
         "pca_w2": distributions.pca_w2(*samples, first),
         "joint_pca_w2": distributions.pca_w2(*samples, joint),
-        "pc_similarity": None if first is None or second is None else min(abs(first[:, 0] @ second[:, 0]), 1.0),
+        "pc_similarity": cosine,
         "pairwise_rmsd": distributions.pairwise_rmsd(_drawn(ensemble, SAMPLE, seed)),
         "reference_pairwise_rmsd": distributions.pairwise_rmsd(_drawn(reference, SAMPLE, seed)),
     }

@@ -124,13 +124,13 @@ def _cautions(target: Target) -> Iterator[str]:
 
 
 def fullest_member(members: Sequence[Structure]) -> int:
-    """The member with the most chains, residues and atoms. The order counts only among those that have the same."""
+    """The member with the most chains, residues and atoms. Content breaks a tie, so their order does not count."""
 
     def key(at: int) -> tuple[object, ...]:
         member = members[at].polymers
         absent = np.isnan(member.coordinates[member.is_compared, 0])
         sizes = -len(member.chain_names), -len(member), -int((~absent).sum())
-        return *sizes, member.chain_names, *(row.tobytes() for row in (member.kind, member.number, absent))
+        return *sizes, member.chain_names, *(row.tobytes() for row in (member.kind, member.number, member.ca))
 
     return min(range(len(members)), key=key)
 
