@@ -112,11 +112,16 @@ def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2)
 @helper
 def _token(text: Bytes, at: int, line: int) -> tuple[int, int, bool, int, int]:
     """The next value's start and stop, whether it is unquoted, where reading goes on, and the line there."""
-    end, comment = len(text), False
-    while at < end and (comment or byte_at(text, at) <= SPACE or byte_at(text, at) == HASH):
+    end = len(text)
+    while at < end and byte_at(text, at) == SPACE:  # Aligned columns are mostly padding.
+        at += 1
+    while at < end:
         byte = byte_at(text, at)
-        comment = (comment or byte == HASH) and byte != LF and byte != CR
+        if byte > SPACE and byte != HASH:
+            break
         line, at = line + (byte == LF), at + 1
+        while byte == HASH and at < end and text[at] != LF and text[at] != CR:
+            at += 1
     if at == end:
         return end, end, True, end, line
     start, first = at, byte_at(text, at)
@@ -146,7 +151,8 @@ def _is_keyword(text: Bytes, start: int, stop: int) -> bool:
 @helper
 def _span(starts: Ints, stops: Ints, choices: Ints) -> tuple[Any, Any]:
     """An absent column has the index of the spare last entry, which is always empty."""
-    column = choices[0] if stops[choices[0]] > starts[choices[0]] else choices[1]
+    first, second = np.uint64(choices[0]), np.uint64(choices[1])
+    column = first if stops[first] > starts[first] else second
     return starts[column], stops[column]
 
 

@@ -50,9 +50,9 @@ def packed(text: str) -> int:
 def pack(text: Bytes, start: int, stop: int, upper: bool) -> int:
     """The first eight characters that are not blank, as one integer."""
     code, shift = 0, 0
-    for at in range(start, stop):
-        byte = byte_at(text, at)
-        if byte > SPACE and shift < 64:
+    while start < stop and shift < 64:
+        byte, start = byte_at(text, start), start + 1
+        if byte > SPACE:
             code |= (byte - 32 if upper and LOWER_A <= byte <= LOWER_Z else byte) << shift
             shift += 8
     return code
