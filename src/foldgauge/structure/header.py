@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels.types import Floats2
-from .stated_bonds import ORDERS, Bonds, Connections, component_bonds
+from .stated_bonds import BondRows, Bonds, Connections, bond_table, component_bonds
 
 if TYPE_CHECKING:
     import gemmi
@@ -22,7 +22,7 @@ Experiment = Literal["xray", "nmr"]
 METHODS: dict[Experiment, str] = {"xray": "X-RAY DIFFRACTION", "nmr": "SOLUTION NMR"}
 _MATRIX_TAGS = [tag for i in "123" for tag in (*(f"matrix[{i}][{j}]" for j in "123"), f"vector[{i}]")]
 # An experiment's remarks may name AlphaFold as its starting model, so only the forms that predictors write count.
-_PREDICTORS_HEADER = re.compile(rb"(?m)^(TITLE +(ALPHAFOLD|ESMFOLD).* PREDICTION FOR |data_\S*_predicted_by_protenix)")
+_PREDICTORS_HEADER = re.compile(rb"\n(TITLE +(ALPHAFOLD|ESMFOLD).* PREDICTION FOR |data_\S*_predicted_by_protenix)")
 LOCAL_METRICS = b"\n_ma_qa_metric_local."
 
 
@@ -105,7 +105,7 @@ class Header:
     @functools.cached_property
     def states_plddt(self) -> bool:
         """Whether the folder or the text shows a predictor that gives pLDDT. ModelCIF of other methods does not."""
-        if self.is_from_predictor or _PREDICTORS_HEADER.search(self.text, 0, 4096):
+        if self.is_from_predictor or _PREDICTORS_HEADER.search(b"\n" + self.text[:4096]):
             return True
         return self.is_mmcif and b"\n_ma_" in self.text and (b"pLDDT" in self.text or self._is_by_alphafold)
 
@@ -153,27 +153,15 @@ class Header:
         """The bonds that the file states among the atoms of the residue with this name, and this chain and number."""
         if self.conect:
             return self._connections.bonds((name, *place), atoms)
-        return component_bonds(self._component_bonds(name), atoms) if b"_chem_comp_bond." in self.text else None
+        return component_bonds(self._bond_table.get(name, ()), tuple(atoms)) if self._bond_table else None
 
     @functools.cached_property
     def _connections(self) -> Connections:
         return Connections(self.conect)
 
     @functools.cached_property
-    def _bond_rows(self) -> dict[str, list[int]]:
-        rows: dict[str, list[int]] = {}
-        for at, name in enumerate(self._block.find_values("_chem_comp_bond.comp_id")):
-            rows.setdefault(name.strip("'\"").upper(), []).append(at)
-        return rows
-
-    def _component_bonds(self, name: str) -> list[tuple[bytes, bytes, int]]:
-        table = self._block.find("_chem_comp_bond.", ["atom_id_1", "atom_id_2", "?value_order"])
-        rows = [table[at] for at in self._bond_rows.get(name, ())] if table else []
-        orders = [ORDERS.get(row.str(2)[:4].upper(), 0) if row.has(2) else 0 for row in rows]
-        return [
-            (row.str(0).upper().encode(), row.str(1).upper().encode(), order)
-            for row, order in zip(rows, orders, strict=True)
-        ]
+    def _bond_table(self) -> Mapping[str, BondRows]:
+        return bond_table(self.text)
 
     @property
     def method(self) -> str | None:

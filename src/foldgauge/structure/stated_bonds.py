@@ -1,8 +1,10 @@
 """The bonds that a structure file states for its ligands: `chem_comp_bond` in mmCIF, and CONECT records in PDB."""
 
+import functools
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,7 +13,10 @@ from .bonds import fragments
 
 Bonds = tuple[Ints2, Ints | None]
 """Pairs of atoms, and their orders if all are known."""
-ORDERS = {"SING": 1, "DOUB": 2, "TRIP": 3, "AROM": 4}
+BondRows = tuple[tuple[bytes, bytes, int], ...]
+"""For each bond of a component, the names of two atoms and an order, which is 0 if unknown."""
+_BOND_CATEGORY = re.compile(rb"(?i)(?:.*+\n(?![ \t]*+(?:loop_|data_|_(?!chem_comp_bond\.))))*+.*")
+_ORDERS = {"SING": 1, "DOUB": 2, "TRIP": 3, "AROM": 4}
 _TAIL = 512  # bytes, within which the last CONECT record lies before a file's end
 
 
@@ -66,8 +71,34 @@ class Connections:
         return _if_complete(len(names), orders, has_orders=len(set(orders.values())) > 1 and max(orders.values()) <= 3)
 
 
-def component_bonds(rows: Iterable[tuple[bytes, bytes, int]], names: Sequence[bytes]) -> Bonds | None:
-    """The bonds among these atoms, from a component's rows of two names and an order. None unless they join all."""
+def bond_table(header: bytes) -> Mapping[str, BondRows]:
+    """The rows of `chem_comp_bond` for each component. A job's samples share this category's text, and little else."""
+    if (start := header.find(b"_chem_comp_bond.")) < 0:
+        return {}
+    is_loop = header[max(start - 200, 0) : start].rstrip().lower().endswith(b"loop_")
+    return _read_bond_table((b"loop_ " if is_loop else b"") + _BOND_CATEGORY.match(header, start)[0])  # type: ignore[index]
+
+
+@functools.lru_cache(maxsize=8)
+def _read_bond_table(category: bytes) -> Mapping[str, BondRows]:
+    from gemmi import cif
+
+    try:
+        block = cif.read_string("data_bonds " + category.upper().decode("latin-1"), check_level=0)[0]
+        table = block.get_mmcif_category("_CHEM_COMP_BOND.")
+        names, firsts, seconds = table["COMP_ID"], table["ATOM_ID_1"], table["ATOM_ID_2"]
+    except (RuntimeError, ValueError, KeyError):
+        return {}
+    rows = dict[str, list[tuple[bytes, bytes, int]]]()
+    for name, first, second, order in itertools.zip_longest(names, firsts, seconds, table.get("VALUE_ORDER", ())):
+        if first and second:
+            rows.setdefault(name, []).append((first.encode(), second.encode(), _ORDERS.get(str(order)[:4], 0)))
+    return {name: tuple(bonds) for name, bonds in rows.items()}
+
+
+@functools.lru_cache(maxsize=256)
+def component_bonds(rows: BondRows, names: tuple[bytes, ...]) -> Bonds | None:
+    """The bonds among these atoms. None unless they join all. Ligands that have the same graph share its arrays."""
     places, orders = {name: at for at, name in enumerate(names)}, {}
     for first, second, order in rows:
         if first in places and second in places and first != second:
@@ -78,5 +109,6 @@ def component_bonds(rows: Iterable[tuple[bytes, bytes, int]], names: Sequence[by
 def _if_complete(atoms: int, orders: dict[tuple[int, int], int], *, has_orders: bool) -> Bonds | None:
     if len(fragments(atoms, orders)) > 1:
         return None
-    bonds = np.array(list(orders), np.int64).reshape(-1, 2)
-    return bonds, np.array(list(orders.values()), np.int64) if has_orders else None
+    bonds, values = np.array(list(orders), np.int64).reshape(-1, 2), np.array(list(orders.values()), np.int64)
+    bonds.flags.writeable = values.flags.writeable = False
+    return bonds, values if has_orders else None
