@@ -52,6 +52,8 @@ class Comparison(Memo):
         The model's, in the order of `target.unit.coordinates`, with NaN where the model has no such atom.
     pose : Ligand or None
         A docking pose. `model` is then the target's own receptor, without any ligand.
+    counterparts : Counterparts or None
+        Which of the model's chains can stand for which of all the target's, if that is how the two were paired.
     receptor : Comparison or None
         For a docking pose, the comparison of the receptor alone. All poses share it, and what is derived from it.
     """
@@ -64,6 +66,7 @@ class Comparison(Memo):
     matched: Ints
     atom_map: Ints
     coordinates: Floats2
+    counterparts: Counterparts | None = None
     pose: Ligand | None = None
     receptor: "Comparison | None" = None
     _origin: "Comparison | None" = None
@@ -86,9 +89,8 @@ class Comparison(Memo):
 
     def against(self, conformer: Target) -> "Comparison":
         """The comparison with a target that differs from this one in its coordinates alone."""
-        return self._replace(
-            target=conformer, _origin=self, _block=None, receptor=self.receptor and self.receptor.against(conformer)
-        )
+        receptor = self.receptor and self.receptor.against(conformer)
+        return self._replace(target=conformer, counterparts=None, receptor=receptor, _origin=self, _block=None)
 
     def of_proteins(self) -> "Comparison":
         """The comparison on the target's proteins, with the same pairs. Raises `UndefinedError` if there are none."""
@@ -176,8 +178,8 @@ def pair(
     if not target.is_fixed:
         _require_no_twins(everything, rows, columns)
     residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
-    notes = pairing_notes(target, model, found, columns, residue_map, options)
-    return Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+    notes = [*pairing_notes(target, model, found, columns, residue_map, options), *model.header.ligand_notes]
+    return Comparison(found.target, found.model, residue_map, options, notes)._replace(counterparts=everything)
 
 
 def _block(poses: Poses, receptor: Comparison) -> Comparison:

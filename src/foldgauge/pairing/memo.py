@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 Value = TypeVar("Value")
 
@@ -29,7 +29,8 @@ class Memo:
             with self._lock:
                 if key not in self._values:
                     self._values[key] = function(self, *arguments)
-        return cast(Value, self._values[key])
+        value: Value = self._values[key]
+        return value
 
     def known(self, function: Callable[..., Value], *arguments: Hashable) -> Value | None:
         """Return the derived value if it has been computed."""

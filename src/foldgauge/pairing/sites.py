@@ -145,15 +145,13 @@ def _chain_starts(structure: Polymers) -> Ints:
 
 def pair_receptor(comparison: Comparison, receptor: Receptor) -> PairedReceptor:
     """The mapping of the whole complex is not used, since each pair of ligands finds its own."""
-    unit, model = receptor.target.unit, comparison.model
-    if receptor.target is comparison.target and len(unit.chain_names) == len(model.chain_names) == 1:
-        allowed, maps = np.ones((1, 1), bool), comparison.residue_map[None]
-    else:
+    unit, found = receptor.target.unit, comparison.counterparts
+    if not found or (found.target.unit.chain_names, len(found.target)) != (unit.chain_names, len(unit)):
         try:
-            found = find_counterparts(receptor.target, model, comparison.options)
+            found = find_counterparts(receptor.target, comparison.model, comparison.options)
         except InputError as error:
             raise UndefinedError(str(error)) from None
-        model, allowed, maps = found.model, found.scores >= 0, residue_maps(found)
+    model, allowed, maps = found.model, found.scores >= 0, residue_maps(found)
     residues, paired = np.full((len(allowed), len(model)), -1), np.nonzero(maps >= 0)
     residues[unit.chain[paired[1]], maps[paired]] = paired[1]
     return PairedReceptor(receptor, model, allowed, maps, residues, _chain_starts(model))

@@ -209,7 +209,7 @@ def _ligands(target: Target) -> tuple[Ligand, ...]:
 
 
 def _is_scored(target: Target) -> Mask:
-    return np.isin(np.arange(len(target.whole)), target.kept)
+    return np.bincount(target.kept, minlength=len(target.whole)) > 0
 
 
 def _in_standard_order(target: Target) -> Target:
