@@ -1,10 +1,9 @@
 """Read ligands from MDL molfiles (V2000 and V3000): alone, as the records of an SDF, or in CASP's LG format."""
 
 import functools
-import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,15 +34,14 @@ _FAULTS = {
 }
 
 
-@dataclass(frozen=True)
-class Record:
+class Record(NamedTuple):
     """One molfile, which is parsed when its ligand is asked for. A bad record spoils no other in its file."""
 
     name: str
     text: bytes
 
     def content(self) -> Ligand:
-        file, mark, number = posixpath.basename(self.name).rpartition("#")
+        file, mark, number = self.name.rpartition("/")[2].rpartition("#")
         label = without_compression(file) + mark + number if number.isdecimal() else file + mark + number
         return read_molfile(self.name, self.text, without_compression(label))
 
@@ -78,7 +76,8 @@ def read_molfile(place: str, text: bytes, label: str, name: str = "") -> Ligand:
     """The ligand with the id `label`. Ligands that have the same graph share its arrays. `place` is for messages."""
     if not (header := _COUNTS.match(text)):
         raise InputError(f"{place}: the record is cut short")
-    counts, end = header.end(), text.find(b"\nM  END") + 1 or len(text)
+    counts = header.end()
+    end = text.find(b"\nM  END", text.find(b"M", counts) - 1) + 1 or len(text)  # As above, one byte is found first.
     if text.rfind(b"\nM  END", end) > 0:
         raise InputError(f"{place}: the record holds several molecules, with no line $$$$ between them")
     is_v3000, lines = header[1] == b"3", header[0].splitlines()
@@ -96,7 +95,7 @@ def read_molfile(place: str, text: bytes, label: str, name: str = "") -> Ligand:
     name = symbols_of(elements)[0].upper() if len(xyz) == 1 else name[:80] or "LIG"
     if len(xyz) > 1 and not len(bonds):
         return Ligand(label, name, elements, xyz, bonds_by_distance(elements, xyz))
-    whole = b"\n" * (3 - len(lines)) + b"".join(line + b"\n" for line in lines[-3:]) + text[counts:end] + b"M  END\n"
+    whole = b"\n".join([*[b"", b"", b"", *lines][-3:], text[counts:end]]) + b"M  END\n"
     ligand = Ligand(label, name, elements, xyz, bonds, orders, whole)
     return with_metal_bonds(ligand) if is_loose else ligand
 

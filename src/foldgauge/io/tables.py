@@ -42,8 +42,8 @@ class Column:
 def frame(columns: Sequence[Column], rows: Iterable[Row]) -> "pl.DataFrame":
     import polars as pl
 
-    values = [tuple(row.get(column.name) for column in columns) for row in rows]
-    return pl.DataFrame(values, schema={column.name: column.kind for column in columns}, orient="row")
+    schema = {column.name: column.kind for column in columns}
+    return pl.DataFrame([tuple(map(row.get, schema)) for row in rows], schema=schema, orient="row")
 
 
 def write_frame(table: "pl.DataFrame", path: str | os.PathLike[str] | None = None, form: Format | None = None) -> None:

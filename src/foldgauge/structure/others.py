@@ -1,7 +1,7 @@
 """The residues of a file that are no part of a polymer: ligands, ions and waters."""
 
-import itertools
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +25,7 @@ MAX_LIGANDS = 10_000  # in one structure
 NO_LIGANDS = [b"ACE", b"NH2", b"NME", b"NMA", b"NHE", b"FOR", b"UNX", b"DUM"]
 _UNKNOWNS_ATOMS = {b"N", b"CA", b"C", b"O", b"CB", b"CG", b"OXT"}
 _LISTED = 10
-_KEY = ("chain", "molecule", "number", "insertion", "residue")
+_COLUMNS = ("name", "element", "altloc", "chain", "molecule", "number", "insertion", "residue")
 
 
 def elements_of(names: Table, residues: Table, stated: Table) -> list[str]:
@@ -35,19 +35,16 @@ def elements_of(names: Table, residues: Table, stated: Table) -> list[str]:
 
 def find_others(sites: Table, records: Ints) -> Iterator[tuple[Chain, list[tuple[int, list[int]]]]]:
     """Group records into chains. A residue is its component and its heavy atoms' records."""
-    rows = sites.take(records)
-    heavy = ~np.isin(elements_of(rows["name"], rows["residue"], rows["element"]), ["H", "D", ""])
-    rows, records = rows[heavy], records[heavy]
-    begins = np.isin(rows["residue"], WATERS) & (rows["altloc"] <= b"A")
-    for column in _KEY:
-        begins[1:] |= rows[column][1:] != rows[column][:-1]
-    bounds = [*np.flatnonzero(begins | (np.arange(len(rows)) == 0)).tolist(), len(rows)]
-    keys, records = rows[["chain", "molecule", "residue"]].take(bounds[:-1]).tolist(), records.tolist()
-    residues = [records[start:stop] for start, stop in itertools.pairwise(bounds)]
-    components = [_component(name, sites, atoms) for (*_, name), atoms in zip(keys, residues, strict=True)]
+    rows, residues = sites.take(records), list[tuple[list[Any], list[int]]]()
+    for record, name, stated, altloc, *key in zip(records.tolist(), *(rows[c].tolist() for c in _COLUMNS), strict=True):
+        if element(name, key[-1], stated) not in ("H", "D", ""):
+            if not residues or key != residues[-1][0] or (key[-1] in WATERS and altloc <= b"A"):
+                residues.append((key, []))
+            residues[-1][1].append(record)
     chains: dict[tuple[bytes, bytes, int], list[tuple[int, list[int]]]] = {}
-    for (name, label, _), component, atoms in zip(keys, components, residues, strict=True):
-        chains.setdefault((name, label, component), []).append((component, atoms))
+    for (chain, label, _, _, name), atoms in residues:
+        component = _component(name, sites, atoms)
+        chains.setdefault((chain, label, component), []).append((component, atoms))
     for (name, label, component), members in chains.items():
         yield Chain(name.decode("latin-1"), COMPONENTS[component].type, label.decode("latin-1")), members
 
@@ -71,24 +68,32 @@ def _component(name: bytes, sites: Table, atoms: list[int]) -> int:
     return FRAGMENT if is_amino_acid and b"CA" not in atom_names else LIGAND
 
 
+def _other_residues(structure: Structure) -> list[tuple[int, bytes, bool]]:
+    """The index and the name of each residue that is neither in a polymer nor water, and whether it is a ligand."""
+    if structure.chains[-1].type in POLYMERS:
+        return []
+    components = structure.residues["component"]
+    (found,) = ((components >= LIGAND) & (components != WATER)).nonzero()
+    return [
+        (at, name, component != FRAGMENT and name not in NO_LIGANDS and size <= MAX_LIGAND_ATOMS)
+        for at, (name, _, _, component, size, _) in zip(
+            found.tolist(), structure.residues.take(found).tolist(), strict=True
+        )
+    ]
+
+
 def ligand_residues(structure: Structure) -> Ints:
     """The residues that are small molecules, sugars or ions."""
-    if structure.chains[-1].type in POLYMERS:
-        return np.zeros(0, np.int64)
-    residues = structure.residues
-    found = np.flatnonzero((residues["component"] == LIGAND) | (residues["component"] == ION))
-    return found[~np.isin(residues["name"][found], NO_LIGANDS) & (residues["size"][found] <= MAX_LIGAND_ATOMS)]
+    return np.array([at for at, _, is_ligand in _other_residues(structure) if is_ligand], np.int64)
 
 
 def describe_others(structure: Structure, *, with_ligands: bool = True) -> str:
     """The names of the residues, but for water, that are no part of a polymer. Empty if there are none."""
-    if structure.chains[-1].type in POLYMERS:
-        return ""
-    components, first_atoms = structure.residues["component"], structure.atoms[structure.starts[:-1]]
-    is_listed = (components >= LIGAND) & (components != WATER) & (first_atoms["altloc"] <= b"A")
-    if not with_ligands:
-        is_listed[ligand_residues(structure)] = False
-    return describe_names(name.decode("latin-1") for name in structure.residues["name"][is_listed].tolist())
+    return describe_names(
+        name.decode("latin-1")
+        for at, name, is_ligand in _other_residues(structure)
+        if (with_ligands or not is_ligand) and structure.atoms["altloc"][structure.starts[at]] <= b"A"
+    )
 
 
 def describe_names(residues: Iterable[str]) -> str:

@@ -59,7 +59,7 @@ class View(Generic[Value]):
             return self
         value = vars(structure)[self._derive.__name__] = self._derive(structure)
         if isinstance(value, np.ndarray):
-            value.flags.writeable = False
+            value.setflags(write=False)
         return value
 
 
@@ -115,7 +115,7 @@ class Structure:
                 f"but its coordinates have the shape {self.coordinates.shape}"
             )
         for table in (self.residues, self.atoms, self.coordinates, self.alternates):
-            table.flags.writeable = False
+            table.setflags(write=False)
 
     def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
         return type(self), tuple(getattr(self, column.name) for column in fields(self))
@@ -347,7 +347,7 @@ class Structure:
     @View
     def atom_residues(self) -> Ints:
         """Each atom's residue."""
-        return np.repeat(np.arange(len(self.residues)), self.residues["size"])
+        return np.arange(len(self.residues)).repeat(self.residues["size"])
 
     @View
     def is_standard(self) -> Mask:
@@ -470,14 +470,16 @@ class Structure:
         """The same structure, whose length and columns cover its nucleotides too, with C3' in the place of CA."""
         from .polymers import Polymers
 
-        return Polymers(*(getattr(self, column.name) for column in fields(self)))
+        return Polymers(
+            self.name, self.chains, self.residues, self.atoms, self.coordinates, self.alternates, self.header
+        )
 
 
 def index_ranges(starts: Ints, stops: Ints) -> Ints:
     """The numbers from each start up to its stop, joined."""
     sizes = stops - starts
     ends = sizes.cumsum()
-    return np.asarray(np.repeat(stops - ends, sizes) + np.arange(ends[-1] if len(ends) else 0))
+    return np.asarray((stops - ends).repeat(sizes) + np.arange(ends[-1] if len(ends) else 0))
 
 
 def chain_label(name: str) -> str:
