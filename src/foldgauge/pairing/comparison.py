@@ -56,6 +56,8 @@ class Comparison(Memo):
         Which of the model's chains can stand for which of all the target's, if that is how the two were paired.
     receptor : Comparison or None
         For a docking pose, the comparison of the receptor alone. All poses share it, and what is derived from it.
+    file_chains : tuple of str
+        The model's chains in the order in which they were read. It is empty if `model` has kept that order.
     """
 
     target: Target
@@ -69,6 +71,7 @@ class Comparison(Memo):
     counterparts: Counterparts | None = None
     pose: Ligand | None = None
     receptor: "Comparison | None" = None
+    file_chains: tuple[str, ...] = ()
     _origin: "Comparison | None" = None
     _block: "Comparison | None" = None
     _poses: tuple[Ligand, ...] = ()
@@ -178,8 +181,9 @@ def pair(
     if not target.is_fixed:
         _require_no_twins(everything, rows, columns)
     residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
-    notes = [*pairing_notes(target, model, found, columns, residue_map, options), *model.header.ligand_notes]
-    return Comparison(found.target, found.model, residue_map, options, notes)._replace(counterparts=everything)
+    notes = pairing_notes(target, model, found, columns, residue_map, options)
+    comparison = Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
+    return comparison._replace(counterparts=everything, file_chains=() if found.model is model else model.chain_names)
 
 
 def _block(poses: Poses, receptor: Comparison) -> Comparison:
