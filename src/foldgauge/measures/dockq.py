@@ -8,11 +8,12 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
-from ..kernels.types import Floats2, Ints
+from ..kernels.atoms import gather
+from ..kernels.types import Floats2, Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
 from ..structure.superposition import least_squares
-from .interfaces import contact_f1, model_contacts, patch_jaccard, target_contacts
+from .interfaces import CONTACT, contact_f1, model_contacts, patch_jaccard, target_contacts
 from .measure import Measure, Score
 
 INTERFACE = 10.0  # Å between heavy atoms of the target
@@ -46,26 +47,32 @@ class Interface:
 def _by_chains(target: Target, pairs: Ints) -> _ByChains:
     chain, count = target.sides(), len(target.unit.chain_names)
     codes = chain[pairs // len(target)] * count + chain[pairs % len(target)]
-    return {divmod(code, count): pairs[codes == code] for code in np.unique(codes).tolist()}
+    return {divmod(code, count): pairs[codes == code] for code in sorted(set(codes.tolist()))}
 
 
-def _native(target: Target) -> tuple[_ByChains, _ByChains]:
-    return _by_chains(target, target_contacts(target)), _by_chains(target, target_contacts(target, INTERFACE))
+def _native(target: Target) -> tuple[_ByChains, dict[tuple[int, int], Ints2], list[Ints]]:
+    """Each interface's contacts, the two residues of each of its near pairs, and the backbone of each side."""
+    native, near = (_by_chains(target, target_contacts(target, cutoff)) for cutoff in (CONTACT, INTERFACE))
+    sides = [_backbone(target, np.flatnonzero(target.sides() == side)) for side in range(target.sides().max() + 1)]
+    return native, {chains: np.array(np.divmod(near[chains], len(target))) for chains in native}, sides
 
 
-def _backbones(comparison: Comparison, residues: Ints) -> tuple[Floats2, Floats2]:
-    """The backbone atoms that both structures have."""
-    unit = comparison.target.unit
-    atoms = unit.atoms_of(residues)
-    model, target = (xyz[atoms[unit.is_backbone[atoms]]] for xyz in (comparison.coordinates, unit.coordinates))
-    common = ~np.isnan(model[:, 0] + target[:, 0])
-    return model[common], target[common]
+def _backbone(target: Target, residues: Ints) -> Ints:
+    atoms = target.unit.atoms_of(residues)
+    return atoms[target.unit.is_backbone[atoms]]
+
+
+def _common(comparison: Comparison, atoms: Ints) -> tuple[Floats2, Floats2]:
+    """The model's and the target's coordinates of those of the atoms that both have."""
+    model, target = comparison.coordinates, comparison.target.unit.coordinates
+    atoms = atoms[~np.isnan(model[:, 0][atoms] + target[:, 0][atoms])]
+    return gather(model, atoms), gather(target, atoms)
 
 
 def _rmsd(fitted: tuple[Floats2, Floats2], measured: tuple[Floats2, Floats2]) -> float | None:
     if len(fitted[0]) < 3 or not len(measured[0]):
         return None
-    return math.sqrt(least_squares(*fitted).squared_distances(*measured).mean())
+    return math.sqrt(least_squares(*fitted).squared_distances(*measured).sum() / len(measured[0]))
 
 
 def interfaces(comparison: Comparison) -> list[Interface]:
@@ -74,12 +81,13 @@ def interfaces(comparison: Comparison) -> list[Interface]:
 
 def _interfaces(comparison: Comparison) -> list[Interface]:
     target, present, found = comparison.target, comparison.residue_map >= 0, []
-    (native, near), sizes = target.derived(_native), np.bincount(target.sides())
+    (native, near, sides), sizes = target.derived(_native), np.bincount(target.sides())
     predicted = _by_chains(target, model_contacts(comparison))
-    backbones = [_backbones(comparison, np.flatnonzero(target.sides() == chain)) for chain in range(len(sizes))]
+    backbones = [_common(comparison, atoms) for atoms in sides]
     for chains, contacts in native.items():
-        found_contacts, pairs = predicted.get(chains, contacts[:0]), np.array(np.divmod(near[chains], len(target)))
-        patch = _backbones(comparison, np.unique(pairs[:, present[pairs].all(axis=0)]))
+        found_contacts, pairs = predicted.get(chains, contacts[:0]), near[chains]
+        pairs = pairs.compress(present[pairs[0]] & present[pairs[1]], axis=1)
+        patch = _common(comparison, _backbone(target, np.bincount(pairs.ravel()).nonzero()[0]))
         # Of two chains of one length either is the receptor, so that their order in the file does not matter.
         fits = [_rmsd(backbones[a], backbones[b]) for a, b in (chains, chains[::-1]) if sizes[a] >= sizes[b]]
         shared = len(np.intersect1d(contacts, found_contacts, assume_unique=True))

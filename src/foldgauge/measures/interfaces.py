@@ -4,6 +4,7 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
+from ..kernels.atoms import gather
 from ..kernels.types import Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import close_residues
@@ -52,7 +53,7 @@ def _contacts(structure: Polymers, residue_map: Ints, sides: Ints, cutoff: float
         matched.repeat(structure.residues["size"][residue_map[matched]]),
     )
     is_compared = structure.is_compared[atoms]
-    return close_residues(structure.coordinates[atoms[is_compared]], sides, cutoff, owners[is_compared])
+    return close_residues(gather(structure.coordinates, atoms[is_compared]), sides, cutoff, owners[is_compared])
 
 
 def contact_f1(native: Ints, predicted: Ints) -> float:

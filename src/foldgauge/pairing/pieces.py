@@ -40,8 +40,8 @@ def recut(
         if column not in joined:
             may_hold_several = len(proteins[column]) > 1 or (is_short and proteins[column] and len(matches) > 1)
             may_hold_several = may_hold_several or (proteins[column] and _has_jump(chains[column]))
-            cuts = _cuts(target, chains[column]) if may_hold_several else ()
-            groups += [(model.chains[column], piece) for piece in np.split(residues, cuts)]
+            pieces = np.split(residues, _cuts(target, chains[column])) if may_hold_several else [residues]
+            groups += [(model.chains[column], piece) for piece in pieces]
         elif joined[column][0] == column:
             ids = {model.chains[at].author_id for at in joined[column]}
             name = ids.pop() if len(ids) == 1 else "+".join(model.chain_names[at] for at in joined[column])

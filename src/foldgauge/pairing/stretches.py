@@ -60,7 +60,8 @@ def agreement(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
 def are_apart(chain: Polymers) -> Mask:
     """For each residue but the last, whether it is not linked to the next."""
     longest = LINKED_C3 if chain.has_nucleotides else LINKED_CA
-    return np.asarray(np.square(np.diff(chain.ca, axis=0)).sum(axis=1) > longest**2)
+    steps = chain.ca[1:] - chain.ca[:-1]
+    return np.asarray(np.einsum("ij,ij->i", steps, steps) > longest**2)
 
 
 def has_gap(chain: Polymers) -> Mask:

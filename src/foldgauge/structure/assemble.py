@@ -59,7 +59,7 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
         components, first, chain = components[order], first[order], chain[order]
         residue_of_site = np.append(np.argsort(order), -1)[residue_of_site]
         labels = [labels[at] for at in dict.fromkeys(chain.tolist())]
-        chain = np.cumsum(np.diff(chain, prepend=-1) != 0) - 1
+        chain = np.concatenate([[0], (chain[1:] != chain[:-1]).cumsum()])
         types = _chain_types(components, chain)
     molecules = sites["molecule"][first[chain.searchsorted(np.arange(len(labels)))]].tolist()
     chains = [
@@ -96,8 +96,7 @@ def _with_others(
                 added.append((len(chains), component, atoms[0]))
             chains.append(other)
         residue_of_site[records] = added_residues
-        columns = np.hstack([[chain, components, first], np.array(added, np.int64).reshape(-1, 3).T])
-        chain, components, first = np.ascontiguousarray(columns)
+        chain, components, first = np.concatenate([polymer, np.array(added, np.int64).reshape(-1, 3).T], axis=1).copy()
     residues, leading = np.empty(len(first), RESIDUE), sites.take(first)
     residues["chain"], residues["component"], residues["name"] = chain, components, leading["residue"]
     residues["number"], residues["insertion"] = leading["number"], leading["insertion"]

@@ -11,6 +11,7 @@ from ..chemistry.components import (
     NUCLEOTIDE_NAMES,
     POLYMER_KINDS,
     POLYMERS,
+    STANDARD_SIZES,
     UNKNOWN,
     UNKNOWN_RNA,
     MoleculeType,
@@ -80,14 +81,14 @@ class Polymers(Structure):
             return self.is_standard
         found, further = self.is_standard.copy(), np.flatnonzero(~self.is_standard[: self.starts[len(self)]])
         residues = self.atom_residues[further]
-        is_oxygen = np.isin(self.atoms["name"][further], _FIFTH_OXYGEN) & (self.kind[residues] > UNKNOWN)
-        found[further] = self.is_modified[residues] | is_oxygen
+        is_oxygen = np.array([name in _FIFTH_OXYGEN for name in self.atoms["name"][further].tolist()], bool)
+        found[further] = self.is_modified[residues] | (is_oxygen & (self.kind[residues] > UNKNOWN))
         return found
 
     @View
     def has_further_atoms(self) -> Mask:
         """Whether each residue has atoms that count in scores, but are none of its kind's."""
-        if len(self.atoms) == np.count_nonzero(self.is_standard):
+        if self.starts[len(self)] == STANDARD_SIZES[self.kind].sum():
             return np.zeros(len(self), bool)
         return np.asarray(
             np.bincount(self.atom_residues[self.is_compared & ~self.is_standard], minlength=len(self)) > 0
