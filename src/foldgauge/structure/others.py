@@ -44,9 +44,20 @@ def find_others(sites: Table, records: Ints) -> Iterator[tuple[Chain, list[tuple
     chains: dict[tuple[bytes, bytes, int], list[tuple[int, list[int]]]] = {}
     for (chain, label, _, _, name), atoms in residues:
         component = _component(name, sites, atoms)
+        if component == LIGAND and sites["altloc"][atoms].all() and _shares_place(sites, atoms, records):
+            component = FRAGMENT
         chains.setdefault((chain, label, component), []).append((component, atoms))
     for (name, label, component), members in chains.items():
         yield Chain(name.decode("latin-1"), COMPONENTS[component].type, label.decode("latin-1")), members
+
+
+def _shares_place(sites: Table, atoms: list[int], others: Ints) -> bool:
+    """Whether a polymer's residue has the same number and alternate positions, so that this is another form of it."""
+    is_namesake = sites["altloc"] != b""
+    is_namesake[others] = False
+    for column in ("chain", "number", "insertion"):
+        is_namesake &= sites[column] == sites[column][atoms[0]]
+    return bool(is_namesake.any())
 
 
 def _component(name: bytes, sites: Table, atoms: list[int]) -> int:
