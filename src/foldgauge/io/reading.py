@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import functools
 import itertools
 import os
 import re
@@ -330,25 +331,31 @@ def _mmcif_tables(
     start, line = mmcif.find_atom_site(text, 0, 1)
     header = data[: start - 5 - len(data[max(start - 200, 0) : start].lower().rpartition(b"loop_")[2])]
     while start < len(data):
-        at, width, tags = start, 0, {}
+        at, tags = start, []
         while tag := _TAG.match(data, at):
-            tags[tag[1].decode("latin-1").lower()] = width
-            at, width = tag.end(), width + 1
-        if width == 1 and not is_rewritten and (looped := _with_atom_loops(data)):
+            tags.append(tag[1])
+            at = tag.end()
+        if len(tags) == 1 and not is_rewritten and (looped := _with_atom_loops(data)):
             return _mmcif_tables(name, looped, is_rewritten=True)
-        for field in _REQUIRED:
-            if not any(column in tags for column in _COLUMNS[field]):
-                raise InputError(
-                    f"{name}, line {line}: the atom_site loop has no column {' or '.join(_COLUMNS[field])}"
-                )
-        columns = np.array([[tags.get(column, width) for column in [*_COLUMNS[field], ""][:2]] for field in _COLUMNS])
-        sites, models, at, line = mmcif.parse_atom_site(text, at, line + data.count(b"\n", start, at), width, columns)
+        columns, absent = _columns_of(tuple(tags))
+        if absent:
+            raise InputError(f"{name}, line {line}: the atom_site loop has no column {absent[0]}")
+        line += data.count(b"\n", start, at)
+        sites, models, at, line = mmcif.parse_atom_site(text, at, line, len(tags), columns)
         start, line = mmcif.find_atom_site(text, at, line)
         if not tables:
             header += data[_ANISOTROPY.match(data, at).end() : start].rstrip().removesuffix(b"loop_")  # type: ignore[union-attr]
         # A copy frees the room that was set aside for the rest of the file.
         tables.append((sites, models) if start == len(data) else (sites.copy(), models.copy()))
     return tables, Header(header, is_mmcif=True)
+
+
+@functools.lru_cache(maxsize=16)
+def _columns_of(tags: tuple[bytes, ...]) -> tuple[Ints2, list[str]]:
+    """The two columns for each field, and the required fields that have none."""
+    places = {tag.decode("latin-1").lower(): at for at, tag in enumerate(tags)}
+    columns = np.array([[places.get(column, len(tags)) for column in [*names, ""][:2]] for names in _COLUMNS.values()])
+    return columns, [" or ".join(_COLUMNS[field]) for field in _REQUIRED if places.keys().isdisjoint(_COLUMNS[field])]
 
 
 def _with_atom_loops(data: bytes) -> bytes:

@@ -21,9 +21,10 @@ def choose_chains(found: Counterparts) -> list[int]:
         scores[~np.isin(proteins, wanted)] = REFUSED
     allowed = scores >= 0
     rows = np.flatnonzero(allowed.any(axis=1))
-    rivals = (allowed[rows].astype(np.float32) @ allowed[rows].T > 0).sum(axis=1)
+    candidates = allowed[rows].astype(np.float32)
+    rivals = (candidates @ candidates.T > 0).sum(axis=1)
     has_surplus = wanted is not None and any((proteins[rows] == own).sum() > wanted.count(own) for own in wanted)
-    if has_surplus or (rivals > allowed[rows].sum(axis=1)).any():
+    if has_surplus or (rivals > candidates.sum(axis=1)).any():
         terms = choice_terms(target, found.model, residue_maps(found), scores)
         mapping = heuristic_mapping(terms, terms.single)
         for protein in sorted(set(wanted or ())):

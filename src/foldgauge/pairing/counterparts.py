@@ -1,7 +1,7 @@
 """Which of a model's chains can stand for which of a target's, by their sequences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Counterparts:
     def on_chains(self, rows: Sequence[int]) -> "Counterparts":
         """The same for a target of only these chains, which all count."""
         target, pairings = self.target.on_chains(tuple(rows)), [self.pairings[row] for row in rows]
-        return replace(self, target=target, pairings=pairings, scores=self.scores[list(rows)])
+        return Counterparts(target, self.model, pairings, self.scores.take(rows, axis=0))
 
 
 def find_counterparts(target: Target, model: Polymers, options: Options) -> Counterparts:

@@ -1,6 +1,5 @@
 """Decide which atom records make up which residue of which chain."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -45,7 +44,7 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
         raise InputError(f"{name}: {_NO_POLYMER}")
     _apply_stated_parents(sites, runs, header)
     chain = runs[:, CHAIN]
-    labels = sites["chain"][runs[chain.searchsorted(np.arange(chain[-1] + 1)), FIRST]].tolist()
+    labels = sites["chain"][runs[:, FIRST][chain.searchsorted(np.arange(chain[-1] + 1))]].tolist()
     if not plain or len(set(labels)) < len(labels):
         labels, chain, leaders, residue_of_run = untangle(sites, runs)
         runs, residue_of_site = runs[leaders], residue_of_run[residue_of_site]
@@ -122,7 +121,7 @@ def _without(sites: Table, records: Ints) -> Table:
 
 def _apply_stated_parents(sites: Table, runs: Ints2, header: Header) -> None:
     """Give the residues whose names are unknown the kind of the parent that the header states."""
-    for run in np.flatnonzero(runs[:, KIND] == UNKNOWN):
+    for run in (runs[:, KIND] == UNKNOWN).nonzero()[0].tolist():
         if (name := sites["residue"][runs[run, FIRST]].decode("latin-1")) not in KINDS:
             runs[run, KIND] = KINDS.get(header.parents.get(name, ""), UNKNOWN) % MODIFIED
 
@@ -151,12 +150,12 @@ def _atoms(sites: Table, residue_of_site: Ints, residues: Table) -> tuple[Table,
 
 def with_distinct_names(chains: Iterable[Chain]) -> tuple[Chain, ...]:
     """The second polymer chain with the id A is named `A#2`. Ligands and waters keep the id that they share with it."""
-    seen = Counter[str]()
+    seen: dict[str, int] = {}
     named = []
     for chain in chains:
         name = chain.name.partition(COPY_MARK)[0]
         if chain.type in POLYMERS:
-            seen[name] += 1
+            seen[name] = seen.get(name, 0) + 1
             name = f"{name}#{seen[name]}" if seen[name] > 1 else name
         named.append(chain if name == chain.name else chain._replace(name=name))
     return tuple(named)
