@@ -15,6 +15,7 @@ from .records import (
     NINE,
     PACKED_SITE,
     POINT,
+    POWERS,
     SPACE,
     STOP,
     TER_RECORD,
@@ -86,9 +87,9 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
             fills_column_21 = fills_column_21 or site.molecule != 0
             number, site.insertion = _residue_number(text, start + 22)
             for axis in range(3):
-                site.xyz[axis] = _coordinate(text, start + 30 + 8 * axis)
-            site.occupancy = or_else(decimal(text, start + 54, min(start + 60, stop)), 1.0)
-            site.b_factor = decimal(text, min(start + 60, stop), min(start + 66, stop))
+                site.xyz[axis] = _fixed_point(text, start + 30 + 8 * axis, stop, 8, 3)
+            site.occupancy = or_else(_fixed_point(text, start + 54, stop, 6, 2), 1.0)
+            site.b_factor = _fixed_point(text, start + 60, stop, 6, 2)
             site.element = pack(text, start + 76, min(start + 78, stop), True)
             check_numbers(site, number, models, model)
             count += 1
@@ -115,16 +116,20 @@ def _has_control(text: Bytes, at: int) -> bool:
 
 
 @helper
-def _coordinate(text: Bytes, at: int) -> float:
-    """Nearly every coordinate is written as %8.3f. That is read without the branches which `decimal` mispredicts."""
-    mantissa, is_negative, has_begun, is_usual = 0, False, False, byte_at(text, at + 4) == POINT
-    for column in (0, 1, 2, 3, 5, 6, 7):
-        byte = byte_at(text, at + column)
-        is_digit = (byte >= ZERO) & (byte <= NINE)
-        is_usual &= is_digit | ((column < 3) & (not has_begun) & ((byte == SPACE) | (byte == MINUS)))
-        is_negative, has_begun = is_negative | (byte == MINUS), has_begun | (byte != SPACE)
-        mantissa = 10 * mantissa + (byte - ZERO) * is_digit
-    return mantissa / 1000 * (1 - 2 * is_negative) if is_usual else decimal(text, at, at + 8)
+def _fixed_point(text: Bytes, at: int, stop: int, width: int, decimals: int) -> float:
+    """Nearly every number is written as %8.3f or %6.2f, and is read without the branches that `decimal` mispredicts."""
+    if at + width > stop:
+        return decimal(text, min(at, stop), stop)
+    point, mantissa, is_negative, has_begun = width - decimals - 1, 0, False, False
+    is_usual = byte_at(text, at + point) == POINT
+    for column in range(width):
+        if column != point:
+            byte = byte_at(text, at + column)
+            is_digit = (byte >= ZERO) & (byte <= NINE)
+            is_usual &= is_digit | ((column < point - 1) & (not has_begun) & ((byte == SPACE) | (byte == MINUS)))
+            is_negative, has_begun = is_negative | (byte == MINUS), has_begun | (byte != SPACE)
+            mantissa = 10 * mantissa + (byte - ZERO) * is_digit
+    return float(mantissa / POWERS[decimals] * (1 - 2 * is_negative)) if is_usual else decimal(text, at, at + width)
 
 
 @helper

@@ -38,7 +38,7 @@ MAX_RECORDS = 4_000_000  # in one file
 SPACE, TAB, LF, CR = b" \t\n\r"
 PLUS, MINUS, POINT, ZERO, NINE = b"+-.09"
 UPPER_A, UPPER_Z, LOWER_A, LOWER_E, LOWER_Z = b"AZaez"
-_POWERS = 10.0 ** np.arange(23)
+POWERS = 10.0 ** np.arange(23)
 
 
 def packed(text: str) -> int:
@@ -99,8 +99,8 @@ def decimal(text: Bytes, at: int, stop: int) -> float:
     exponent -= digits - point if point >= 0 else 0
     if at < stop or digits == 0 or exponent > 22:
         return math.nan
-    value = mantissa * _POWERS[exponent] if exponent >= 0 else mantissa / _POWERS[min(-exponent, 22)]
-    value = 0.0 if exponent < -40 else value / _POWERS[-exponent - 22] if exponent < -22 else value
+    value = mantissa * POWERS[exponent] if exponent >= 0 else mantissa / POWERS[min(-exponent, 22)]
+    value = 0.0 if exponent < -40 else value / POWERS[-exponent - 22] if exponent < -22 else value
     return float(-value if sign == MINUS else value)
 
 
