@@ -39,11 +39,11 @@ class Record(NamedTuple):
 
     name: str
     text: bytes
+    label: str
+    """The ligand's id, which is `name` without the folder and the ending of compression."""
 
     def content(self) -> Ligand:
-        file, mark, number = self.name.rpartition("/")[2].rpartition("#")
-        label = without_compression(file) + mark + number if number.isdecimal() else file + mark + number
-        return read_molfile(self.name, self.text, without_compression(label))
+        return read_molfile(self.name, self.text, self.label)
 
 
 def is_sdf(name: str, data: bytes) -> bool:
@@ -68,9 +68,10 @@ def records_of(name: str, data: bytes) -> list[Record]:
         start = len(data) if end < 0 else data.find(b"\n", end) + 1 or len(data)
         if len(texts) > MAX_RECORDS:
             raise InputError(f"{name}: it has more than the limit of {MAX_RECORDS:,} records in one file")
+    label = without_compression(name.rpartition("/")[2])
     if len(texts) == 1:
-        return [Record(name, texts[0])]
-    return [Record(f"{name}#{number}", text) for number, text in enumerate(texts, 1)]
+        return [Record(name, texts[0], label)]
+    return [Record(f"{name}#{number}", text, f"{label}#{number}") for number, text in enumerate(texts, 1)]
 
 
 def read_molfile(place: str, text: bytes, label: str, name: str = "") -> Ligand:
