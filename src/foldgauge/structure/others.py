@@ -25,7 +25,7 @@ MAX_LIGANDS = 10_000  # in one structure
 NO_LIGANDS = [b"ACE", b"NH2", b"NME", b"NMA", b"NHE", b"FOR", b"UNX", b"DUM"]
 _UNKNOWNS_ATOMS = {b"N", b"CA", b"C", b"O", b"CB", b"CG", b"OXT"}
 _LISTED = 10
-_COLUMNS = ("name", "element", "altloc", "chain", "molecule", "number", "insertion", "residue")
+_KEY = ("chain", "molecule", "number", "insertion", "residue")
 
 
 def elements_of(names: Table, residues: Table, stated: Table) -> list[str]:
@@ -35,8 +35,11 @@ def elements_of(names: Table, residues: Table, stated: Table) -> list[str]:
 
 def find_others(sites: Table, records: Ints) -> Iterator[tuple[Chain, list[tuple[int, list[int]]]]]:
     """Group records into chains. A residue is its component and its heavy atoms' records."""
-    rows, residues = sites.take(records), list[tuple[list[Any], list[int]]]()
-    for record, name, stated, altloc, *key in zip(records.tolist(), *(rows[c].tolist() for c in _COLUMNS), strict=True):
+    rows = sites.take(records)
+    keys = zip(*(rows[column].tolist() for column in _KEY), strict=True)
+    columns = (column.tolist() for column in (records, rows["name"], rows["element"], rows["altloc"]))
+    residues: list[tuple[tuple[Any, ...], list[int]]] = []
+    for key, record, name, stated, altloc in zip(keys, *columns, strict=True):
         if element(name, key[-1], stated) not in ("H", "D", ""):
             if not residues or key != residues[-1][0] or (key[-1] in WATERS and altloc <= b"A"):
                 residues.append((key, []))
