@@ -97,6 +97,25 @@ def test_stated_bonds_hold_in_a_pose_that_is_torn_apart():
         assert dict(zip(map(tuple, ligand.bonds.tolist()), ligand.orders.tolist(), strict=True)) == BONDS
 
 
+@pytest.mark.parametrize(
+    ("table", "bonds", "orders"),
+    [
+        ('loop_ {0}comp_id {0}atom_id_1 {0}atom_id_2 {0}value_order\nL_1 C1 "O1\'" DOUB', [[0, 1]], [2]),
+        ('loop_\n{0}atom_id_2\n{0}comp_id\n{0}atom_id_1\nC1 GLY CA\n# A comment\nc1 l_1 "o1\'"', [[0, 1]], None),
+        ("{0}comp_id L_1\n{0}atom_id_1 C1\n{0}atom_id_2 O1'\n{0}value_order trip", [[0, 1]], [3]),
+        ("{0}comp_id L_1\n{0}atom_id_1 C1\n{0}atom_id_2 ?", [], None),
+    ],
+)
+@pytest.mark.parametrize("following", ["", "_entry.id one", "loop_\n_entity.id\n1"])
+def test_each_file_has_the_bonds_of_its_table(table, bonds, orders, following):
+    """The two atoms are too far apart for a bond by distance."""
+    columns = "group_PDB label_atom_id label_comp_id auth_asym_id auth_seq_id Cartn_x Cartn_y Cartn_z".split()  # noqa: SIM905
+    atoms = ["ATOM CA GLY A 1 0 0 0", "HETATM C1 L_1 B 1 5 0 0", "HETATM O1' L_1 B 1 9 0 0"]
+    header = ["data_t", table.format("_chem_comp_bond."), following]
+    (ligand,) = Target(saved("t.cif", header, "loop_", [f"_atom_site.{tag}" for tag in columns], atoms)).ligands()
+    assert (ligand.bonds.tolist(), None if ligand.orders is None else ligand.orders.tolist()) == (bonds, orders)
+
+
 def test_bonds_by_distance_withstand_distortion(rng):
     (ligand,) = read_ligands([Source("x", RECORDS[0].encode())])
     for xyz in (
