@@ -29,8 +29,7 @@ class Memo:
             with self._lock:
                 if key not in self._values:
                     self._values[key] = function(self, *arguments)
-        value: Value = self._values[key]
-        return value
+        return self._values[key]  # type: ignore[no-any-return]
 
     def known(self, function: Callable[..., Value], *arguments: Hashable) -> Value | None:
         """Return the derived value if it has been computed."""

@@ -44,7 +44,7 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
         raise InputError(f"{name}: {_NO_POLYMER}")
     _apply_stated_parents(sites, runs, header)
     chain = runs[:, CHAIN]
-    labels = sites["chain"][runs[:, FIRST][chain.searchsorted(np.arange(chain[-1] + 1))]].tolist()
+    labels = sites["chain"][runs[chain.searchsorted(np.arange(chain[-1] + 1)), FIRST]].tolist()
     if not plain or len(set(labels)) < len(labels):
         labels, chain, leaders, residue_of_run = untangle(sites, runs)
         runs, residue_of_site = runs[leaders], residue_of_run[residue_of_site]

@@ -87,12 +87,11 @@ def _other_residues(structure: Structure) -> list[tuple[int, bytes, bool]]:
     if structure.chains[-1].type in POLYMERS:
         return []
     components = structure.residues["component"]
-    (found,) = ((components >= LIGAND) & (components != WATER)).nonzero()
+    found = np.flatnonzero((components >= LIGAND) & (components != WATER))
+    indices, rows = found.tolist(), structure.residues.take(found).tolist()
     return [
         (at, name, component != FRAGMENT and name not in NO_LIGANDS and size <= MAX_LIGAND_ATOMS)
-        for at, (name, _, _, component, size, _) in zip(
-            found.tolist(), structure.residues.take(found).tolist(), strict=True
-        )
+        for at, (name, _, _, component, size, _) in zip(indices, rows, strict=True)
     ]
 
 

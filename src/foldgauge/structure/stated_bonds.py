@@ -15,6 +15,7 @@ Bonds = tuple[Ints2, Ints | None]
 """Pairs of atoms, and their orders if all are known."""
 BondRows = tuple[tuple[bytes, bytes, int], ...]
 """For each bond of a component, the names of two atoms and an order, which is 0 if unknown."""
+# The lines up to the next loop, data block or tag of another category.
 _BOND_CATEGORY = re.compile(rb"(?i)(?:.*+\n(?![ \t]*+(?:loop_|data_|_(?!chem_comp_bond\.))))*+.*")
 _ORDERS = {"SING": 1, "DOUB": 2, "TRIP": 3, "AROM": 4}
 _TAIL = 512  # bytes, within which the last CONECT record lies before a file's end
