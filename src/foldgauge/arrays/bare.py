@@ -1,8 +1,4 @@
-"""GDT, TM-score and lDDT of bare coordinates, for instance in a training loop's validation step.
-
-Anything that NumPy can convert will do as an array, such as a PyTorch tensor on the CPU. `gdt_ts` describes the
-parameters that all the functions share.
-"""
+"""GDT, TM-score and lDDT of bare coordinates. `gdt_ts` describes the parameters that all the functions share."""
 
 import functools
 import math
@@ -12,20 +8,21 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .errors import InputError, UndefinedError
-from .kernels.records import MAX_COORDINATE
-from .kernels.types import Floats2, Ints
-from .measures.gdt import CURVE_CUTOFFS, STANDARD_CUTOFFS, GdtFits, search_gdt
-from .measures.lddt import prepare
-from .measures.measure import Score
-from .measures.tm import search_tm
-from .options import Options, Search
-from .parallel.workers import ordered_map
-
-__all__ = ["gdt_fits", "gdt_ha", "gdt_ts", "lddt", "lddt_per_residue", "tm_score"]
+from ..errors import InputError, UndefinedError
+from ..kernels.records import MAX_COORDINATE
+from ..kernels.types import Floats2, Ints, Mask
+from ..measures.gdt import CURVE_CUTOFFS, STANDARD_CUTOFFS, GdtFits, search_gdt
+from ..measures.lddt import prepare
+from ..measures.measure import Score
+from ..measures.tm import search_tm
+from ..options import Options, Search
+from ..parallel.workers import ordered_map
+from .inputs import as_array, distances, has_residue_axis, log_bad_samples, model_unit_faults, target_unit_faults
 
 Scores = NDArray[np.float64]
 Value = TypeVar("Value")
+
+_SCREENED = 128  # pairs of consecutive atoms, which show the unit
 
 
 def gdt_ts(
@@ -51,7 +48,14 @@ def gdt_ts(
     Returns
     -------
     array of shape (...)
-        From 0 to 100, or NaN where the target has nothing to compare.
+        From 0 to 100, or NaN where the target has nothing to compare. A bad sample, such as one with an infinite
+        coordinate, is NaN too, and its reason is logged.
+
+    Raises
+    ------
+    InputError
+        If the arrays plainly have an axis of residues before that of atoms, which `foldgauge.arrays.score` takes, or
+        if most samples are plainly not in Å or have padding without a mask.
 
     Examples
     --------
@@ -145,9 +149,9 @@ def gdt_fits(target: ArrayLike, model: ArrayLike, *, mask: ArrayLike | None = No
     >>> foldgauge.arrays.gdt_fits(ca, ca + 10).superposition(4.0).translation.round(2).tolist()
     [-10.0, -10.0, -10.0]
     """
-    targets, models, shape = _checked(target, model, mask)
-    if shape or not len((pairs := _matched(targets, models))[0]):
-        raise InputError("gdt_fits takes one target and one model of shape (atoms, 3), with an atom in common")
+    targets, models, is_bad = _checked(target, model, mask)
+    if is_bad.shape or is_bad or not len((pairs := _matched(targets, models))[0]):
+        raise InputError("gdt_fits takes one finite target and model of shape (atoms, 3), with an atom in common")
     return _fits(*pairs, CURVE_CUTOFFS, search)
 
 
@@ -218,22 +222,23 @@ def lddt_per_residue(
 def _lddt(
     target: ArrayLike, model: ArrayLike, residue: ArrayLike | None, mask: ArrayLike | None, threads: int | None
 ) -> tuple[list[Score], tuple[int, ...], int]:
-    targets, models, shape = _checked(target, model, mask)
-    labels = np.arange(targets.shape[-2]) if residue is None else np.asarray(residue)
+    targets, models, is_bad = _checked(target, model, mask)
+    labels = np.arange(targets.shape[-2]) if residue is None else as_array("residue", residue)
     if labels.dtype.kind not in "iu" or labels.shape not in (targets.shape[:-1], targets.shape[-2:-1]):
         raise InputError(
             f"residue must be integers of shape {targets.shape[-2:-1]}, not {labels.dtype} of {labels.shape}"
         )
     distinct, inverse = np.unique(labels, return_inverse=True)
     residues: Ints = np.broadcast_to(inverse.reshape(labels.shape), targets.shape[:-1])
+    undefined = Score(math.nan, np.full(len(distinct), math.nan))
 
     def scorer(at: tuple[int, ...]) -> Callable[[Floats2], Score]:
         atoms = np.flatnonzero(~np.isnan(targets[at][:, 0]))
         reference = prepare(targets[at], atoms, residues[at][atoms], len(distinct))
-        return reference.score if reference.tests.any() else lambda _: Score(math.nan, np.full(len(distinct), math.nan))
+        return reference.score if reference.tests.any() else lambda _: undefined
 
     try:
-        return _each(scorer, targets, models, shape, threads), shape, len(distinct)
+        return _each(scorer, targets, models, is_bad, undefined, threads), is_bad.shape, len(distinct)
     except UndefinedError as error:
         raise InputError(f"target: {error}") from None
 
@@ -255,50 +260,89 @@ def _ca_scores(
     mask: ArrayLike | None,
     threads: int | None,
 ) -> Scores:
-    targets, models, shape = _checked(target, model, mask)
+    targets, models, is_bad = _checked(target, model, mask)
 
     def score(at: tuple[int, ...], xyz: Floats2) -> float:
         first, second, length = _matched(targets[at], xyz)
         return function(first, second, length) if len(first) else 0.0 if length else math.nan
 
-    return np.array(_each(lambda at: functools.partial(score, at), targets, models, shape, threads)).reshape(shape)[()]
+    scores = _each(lambda at: functools.partial(score, at), targets, models, is_bad, math.nan, threads)
+    return np.array(scores).reshape(is_bad.shape)[()]
 
 
 def _each(
     scorer: Callable[[tuple[int, ...]], Callable[[Floats2], Value]],
     targets: Scores,
     models: Scores,
-    shape: tuple[int, ...],
+    is_bad: Mask,
+    undefined: Value,
     threads: int | None,
 ) -> list[Value]:
     """Score the whole batch. `scorer` prepares the target at an index, once for a run of its models."""
-    prepared = functools.lru_cache(maxsize=32)(scorer)
+    prepared, shape = functools.lru_cache(maxsize=32)(scorer), is_bad.shape
     places = list(np.ndindex(targets.shape[:-2]))
     owners = np.broadcast_to(np.arange(len(places)).reshape(targets.shape[:-2]), shape)
     batch, items = np.broadcast_to(models, (*shape, *models.shape[-2:])), list(np.ndindex(shape))
-    return list(
-        ordered_map(lambda at: prepared(places[owners[at]])(batch[at]), items, threads if len(items) > 1 else 1)
-    )
+
+    def score(at: tuple[int, ...]) -> Value:
+        return undefined if is_bad[at] else prepared(places[owners[at]])(batch[at])
+
+    return list(ordered_map(score, items, threads if len(items) > 1 else 1))
 
 
-def _checked(target: ArrayLike, model: ArrayLike, mask: ArrayLike | None) -> tuple[Scores, Scores, tuple[int, ...]]:
-    """Both as float64 with all of a missing atom NaN, and the shape of the batch."""
-    targets, models = (np.array(xyz, np.float64, order="C") for xyz in (target, model))
-    shapes = f"target {targets.shape}, model {models.shape}" + ("" if mask is None else f", mask {np.shape(mask)}")
+def _checked(target: ArrayLike, model: ArrayLike, mask: ArrayLike | None) -> tuple[Scores, Scores, Mask]:
+    """Both as float64 with all of a missing atom NaN, and for each sample of the batch whether it is bad."""
+    targets = np.array(as_array("target", target), np.float64, order="C")
+    models = np.array(as_array("model", model), np.float64, order="C")
+    exists = None if mask is None else as_array("mask", mask).astype(bool)
+    shapes = f"target {targets.shape}, model {models.shape}" + ("" if exists is None else f", mask {exists.shape}")
     if targets.ndim < 2 or targets.shape[-1] != 3 or targets.shape[-2:] != models.shape[-2:] or not targets.shape[-2]:
         raise InputError(f"target and model must both have shape (..., atoms, 3); got {shapes}")
     try:
-        if mask is not None:
-            targets = np.ascontiguousarray(np.where(np.asarray(mask, bool)[..., None], targets, np.nan))
-        shape = np.broadcast_shapes(targets.shape[:-2], models.shape[:-2])
+        if exists is not None:
+            targets = np.ascontiguousarray(np.where(exists[..., None], targets, np.nan))
+        is_bad = np.zeros(np.broadcast_shapes(targets.shape[:-2], models.shape[:-2]), bool)
     except ValueError:
         raise InputError(f"the shapes do not broadcast: {shapes}") from None
-    for name, xyz in (("target", targets), ("model", models)):
-        if xyz.size and not -MAX_COORDINATE <= xyz.min() <= xyz.max() <= MAX_COORDINATE:
-            if name == "model":
-                absent = np.isnan(targets[..., :1]).all(axis=tuple(range(targets.ndim - 2)))
-                np.copyto(xyz, np.nan, where=np.isnan(targets) if targets.shape == xyz.shape else absent)
-            if (np.abs(xyz) > MAX_COORDINATE).any():
-                raise InputError(f"{name} has a coordinate beyond ±{MAX_COORDINATE:,.0f} Å")
-            xyz[np.isnan(xyz).any(axis=-1)] = np.nan
-    return targets, models, shape
+    far_in_target, far_in_model = _drop_far_atoms(targets), _drop_far_atoms(models)
+    if has_residue_axis(targets):
+        raise InputError(
+            f"the target of shape {targets.shape} has an axis of residues, so each residue would be scored as a "
+            "structure. Give atom14 or atom37 to foldgauge.arrays.score, or pass the CA atoms, x[..., 1, :]"
+        )
+    faults = _unit_faults(targets, models)
+    for fault, applies in faults.items():
+        if 2 * np.count_nonzero(applies) > np.size(applies):
+            raise InputError(fault)
+    far = f"has a coordinate beyond ±{MAX_COORDINATE:,.0f} Å"
+    faults[f"the target {far}"] = far_in_target.any(axis=-1)
+    faults[f"the model {far}"] = (far_in_model & ~np.isnan(targets[..., 0])).any(axis=-1)
+    for fault, applies in faults.items():
+        if applies.any():
+            log_bad_samples(int(np.broadcast_to(applies, is_bad.shape).sum()), is_bad.size, fault)
+            is_bad |= applies
+    return targets, models, is_bad
+
+
+def _drop_far_atoms(xyz: Scores) -> Mask:
+    """Set all of an atom to NaN if one coordinate is NaN or too large, and return which atoms had one too large."""
+    if not xyz.size or -MAX_COORDINATE <= xyz.min() <= xyz.max() <= MAX_COORDINATE:
+        return np.zeros(xyz.shape[:-1], bool)
+    x, y, z = np.moveaxis(np.abs(xyz), -1, 0)
+    largest = np.maximum(np.maximum(x, y), z)
+    xyz[~(largest <= MAX_COORDINATE)] = np.nan
+    return np.asarray((x > MAX_COORDINATE) | (y > MAX_COORDINATE) | (z > MAX_COORDINATE))
+
+
+def _unit_faults(targets: Scores, models: Scores) -> dict[str, Mask]:
+    """A model may be collapsed, so only its ratio to the target can show that it has another unit."""
+    atoms = np.flatnonzero((~np.isnan(targets[..., 0])).reshape(-1, targets.shape[-2]).any(axis=0))
+    stride = len(atoms) // _SCREENED + 1
+    first, second = atoms[:-1][::stride], atoms[1:][::stride]
+    steps, model_steps = (distances(xyz.take(first, -2), xyz.take(second, -2)) for xyz in (targets, models))
+    collapsed = "the target is collapsed, with several atoms on one spot; if those are padding, give mask"
+    return {
+        collapsed: (steps == 0).sum(axis=-1) >= 3,
+        **target_unit_faults(steps),
+        **model_unit_faults(model_steps / np.where(steps > 0, steps, np.nan)),
+    }
