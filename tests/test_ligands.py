@@ -16,7 +16,7 @@ from foldgauge.measures import ligands as measures
 from foldgauge.measures.assignment import NO_MATCH
 from foldgauge.measures.catalogue import resolve
 from foldgauge.pairing.comparison import pair
-from foldgauge.pairing.ligands import candidates_of, matched_ligands
+from foldgauge.pairing.ligands import candidates_of, predicted_copies
 from foldgauge.pairing.symmetries import OTHER_BONDS, match_graphs
 from foldgauge.scoring.ligands import ligand_rows
 from foldgauge.scoring.result import evaluate
@@ -158,6 +158,13 @@ def test_buffer_molecules_are_no_parts_of_a_ligand():
     assert match_graphs(part(glucose, [*range(8), 9, 10, 11]), glucose).coverage == 11 / 12
 
 
+def test_a_leaving_atom_or_a_large_resolved_part_matches():
+    alanine = molecule([7, 6, 6, 8, 6, 8], [(0, 1), (1, 2), (2, 3), (1, 4), (2, 5)])
+    assert match_graphs(part(alanine, range(5)), alanine).coverage == 5 / 6
+    linked = molecule([*DRUG.elements, *[6] * 40], [*DRUG.bonds.tolist(), *chain_bonds(67)[26:]])
+    assert match_graphs(DRUG, linked).coverage == 27 / 67
+
+
 @pytest.mark.parametrize("case", ["monomer", "trimer", "too few chains", "unresolved atoms", "rna"])
 def test_scores_are_those_of_the_naive_twins(case, rng):
     polymers, ligand = PROTEIN, DRUG
@@ -246,7 +253,7 @@ def test_the_table_says_why_a_ligand_is_not_assigned(command, tmp_path):
     assert notes[:4] == [OTHER_BONDS, "", "the model has too few copies of it", NO_MATCH]
     assert "no residue within 4 Å" in notes[4]
     assert OTHER_BONDS in one_row(target, model, measures="ligand")["note"]
-    assert matched_ligands(pair(foldgauge.Target(target), model)) == [1, 2, 4]
+    assert sorted(predicted_copies(pair(foldgauge.Target(target), model))) == [0, 1, 2, 4]
     path = tmp_path / "ligands.tsv"
     assert command("score", DHFR, POSES, "--per-ligand", path).status == 0
     header, *rows = path.read_text().splitlines()
