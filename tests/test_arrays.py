@@ -124,6 +124,8 @@ def test_other_units_are_refused(xyz, target, model, remedy):
 def test_padding_without_a_mask_is_refused():
     with pytest.raises(InputError, match="give mask"):
         arrays.lddt(*[np.nan_to_num(NATIVE.xyz).reshape(-1, 3)] * 2)
+    with pytest.raises(InputError, match="give mask"):
+        arrays.lddt(*[np.pad(NATIVE.coordinates, [(0, 2), (0, 0)])] * 2)
 
 
 @pytest.mark.parametrize("size", [3, 14, 37])

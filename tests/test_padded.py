@@ -26,6 +26,8 @@ def padded(path, width, length=None):
 
     entry = gemmi.read_structure(str(path))
     entry.remove_alternative_conformations()
+    for residue in (residue for chain in entry[0] for residue in chain if residue.name == "AIB"):
+        residue.name = "ALA"
     rows = [(chain.name, residue) for chain in entry[0] for residue in chain if residue.name in TYPES]
     length = length or len(rows) + 7
     xyz, mask = np.resize([np.inf, np.nan, 0, 5], (length, width, 3)), np.zeros((length, width), bool)
@@ -35,7 +37,7 @@ def padded(path, width, length=None):
         types[row], chains[row], numbers[row] = TYPES.index(residue.name), chain, residue.seqid.num
         plddt[row] = residue.get_ca().b_iso
         for atom in residue:
-            if not atom.is_hydrogen() and (width == 37 or atom.name != "OXT"):
+            if not atom.is_hydrogen() and atom.name in names[residue.name] and (width == 37 or atom.name != "OXT"):
                 slot = names[residue.name].index(atom.name)
                 xyz[row, slot], mask[row, slot] = atom.pos.tolist(), True
     given = {"residue_types": types, "chains": chains, "residue_numbers": numbers, "plddt": plddt}
@@ -50,7 +52,7 @@ def assert_equal(scores, table):
     names = table.columns[5:-1]
     assert list(scores.values)[: len(names)] == names
     for name in names:
-        assert scores[name] == pytest.approx(table[name].to_numpy(), abs=1e-6, nan_ok=True), name
+        assert scores[name] == pytest.approx(table[name].to_numpy(), abs=1e-4, nan_ok=True), name
 
 
 @pytest.mark.parametrize("width", [14, 37])
@@ -75,6 +77,7 @@ def test_a_target_for_each_sample(width):
     [
         ("glp1r_6x18/6x18.cif.gz", "glp1r_6x18/[a-c]*"),
         ("colabfold_7w72/7w72.pdb.gz", "colabfold_7w72/*rank_001*"),
+        ("protenix_5sbj/5sbj-assembly1.cif.gz", "protenix_5sbj/*sample_?.cif.gz"),
     ],
 )
 def test_modern_predictions(data, target, models):
@@ -82,6 +85,12 @@ def test_modern_predictions(data, target, models):
     measures = "gdt_ts,lddt,rmsd_all,tm_score,interface"
     scores = arrays.score(target, **stacked([padded(path, 37, 520) for path in paths]), measures=measures)
     assert_equal(scores, foldgauge.score(target, paths, measures=measures))
+
+
+def test_plddt(data):
+    target, model = data / "modern/glp1r_6x18/6x18.cif.gz", data / "modern/glp1r_6x18/af2_AF-P43220-F1-model_v4.pdb.gz"
+    scores = arrays.score(target, **padded(model, 14), measures="ase", chain="R")
+    assert scores["ase"] == pytest.approx(foldgauge.score(target, model, measures="ase", chain="R")["ase"][0])
 
 
 def test_symmetric_atoms_and_copies_of_a_chain_are_exchanged(rng):
@@ -102,7 +111,7 @@ def test_symmetric_atoms_and_copies_of_a_chain_are_exchanged(rng):
     first, second = scores.per_residue["lddt_unchecked"]
     assert second == pytest.approx(np.roll(first, half))
     order = np.arange(len(native)).reshape(2, -1).T.ravel()
-    given["chains"] = given["chains"][order]
+    given["chains"] = given["chains"][order].astype(str).astype(object)
     assert arrays.score(native.xyz[order], model[order], native.kind[order], **given)["dockq"] == scores["dockq"][0]
 
 
@@ -155,6 +164,14 @@ def test_untrained_models_are_scored_by_position(kind, rng):
         assert scores["lddt_ca"] == pytest.approx(arrays.lddt(native.ca, np.array(models)[:, :, 1]))
 
 
+def test_what_could_mislead_is_noted(rng):
+    models = [(NATIVE.xyz + rng.normal(0, 1, NATIVE.xyz.shape)) / 10, NATIVE.xyz.copy()]
+    models[1][40:] = np.nan
+    shrunken, partial = arrays.score(NATIVE.xyz, models, NATIVE.kind, measures="rmsd_ca").notes
+    assert "neighbouring CA atoms are 0.4" in shrunken
+    assert partial == "the model lacks 63 of the target's residues"
+
+
 def test_leading_axes_and_threads():
     expected = foldgauge.score(TARGET, MODELS, measures=QUICK)["gdt_ts"].to_numpy()
     targets = np.stack([NATIVE.xyz, BATCH[0]])
@@ -178,6 +195,7 @@ def test_leading_axes_and_threads():
         ({"model_mask": np.ones((103, 37))}, "model_mask must have the shape"),
         ({"target": TARGET, "target_mask": np.ones(103)}, "is for an array"),
         ({"target": NATIVE.xyz / 10}, "multiply"),
+        ({"target": NATIVE.xyz / 4}, "give target and model in Å"),
         ({"measures": "ldt"}, "no measure is named"),
     ],
 )

@@ -315,8 +315,8 @@ def _checked(target: ArrayLike, model: ArrayLike, mask: ArrayLike | None) -> tup
         if 2 * np.count_nonzero(applies) > np.size(applies):
             raise InputError(fault)
     far = f"has a coordinate beyond ±{MAX_COORDINATE:,.0f} Å"
-    faults[f"the target {far}"] = far_in_target.any(axis=-1)
-    faults[f"the model {far}"] = (far_in_model & ~np.isnan(targets[..., 0])).any(axis=-1)
+    faults[f"the target {far}"] = np.asarray(far_in_target.any(axis=-1))
+    faults[f"the model {far}"] = np.asarray((far_in_model & ~np.isnan(targets[..., 0])).any(axis=-1))
     for fault, applies in faults.items():
         if applies.any():
             log_bad_samples(int(np.broadcast_to(applies, is_bad.shape).sum()), is_bad.size, fault)
@@ -341,8 +341,10 @@ def _unit_faults(targets: Scores, models: Scores) -> dict[str, Mask]:
     first, second = atoms[:-1][::stride], atoms[1:][::stride]
     steps, model_steps = (distances(xyz.take(first, -2), xyz.take(second, -2)) for xyz in (targets, models))
     collapsed = "the target is collapsed, with several atoms on one spot; if those are padding, give mask"
+    is_zero = targets[..., 0] == 0
+    is_zero[is_zero] = ~targets[is_zero].any(axis=-1)
     return {
-        collapsed: (steps == 0).sum(axis=-1) >= 3,
+        collapsed: (np.count_nonzero(is_zero, axis=-1) > 1) | ((steps == 0).sum(axis=-1) > 2),
         **target_unit_faults(steps),
         **model_unit_faults(model_steps / np.where(steps > 0, steps, np.nan)),
     }

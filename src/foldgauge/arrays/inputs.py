@@ -19,7 +19,9 @@ _UNITS = {
     10.0: "is 10 times too large for Å; divide it by 10",
     100.0: "is in picometres; divide it by 100 to get Å",
 }
-_BACKBONE_BONDS = (1.15, 1.7)  # Å, from N to CA, CA to C, and C to the next N
+# The least and greatest distance in Å from N to CA, CA to C, C to the next N, and CA to the next CA.
+_BACKBONE = np.array([[1.0, 2.1], [1.0, 2.1], [0.8, 2.0], [3.1, 4.5]])
+_LEAST_LINKS = 4
 
 
 def as_array(name: str, given: Any, kinds: str = "biuf") -> NDArray[Any]:
@@ -31,12 +33,14 @@ def as_array(name: str, given: Any, kinds: str = "biuf") -> NDArray[Any]:
         given = given.float() if given.is_floating_point() and given.element_size() < 4 else given
     try:
         array = np.asarray(given)
+        if "U" in kinds and array.dtype.kind in "OS":
+            return array.astype(str)
         # JAX's bfloat16 is of no kind that NumPy knows.
         return array if array.dtype.kind in kinds and array.dtype != np.float16 else array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(
-            f"{name} must be one rectangular array of numbers. Pad samples to one length, and with JAX call this "
-            f"outside jit, grad and vmap ({type(error).__name__}: {str(error).splitlines()[0]})"
+            f"{name} must be one rectangular array of numbers. Encode letters as integers, pad samples to one length, "
+            f"and with JAX call this outside jit, grad and vmap ({type(error).__name__}: {str(error).splitlines()[0]})"
         ) from None
 
 
@@ -78,13 +82,13 @@ def has_residue_axis(targets: Floats) -> bool:
     if targets.ndim < 3 or not 3 <= targets.shape[-2] <= 37:
         return False
     has_slot = (~np.isnan(targets[..., 0])).reshape(-1, targets.shape[-2]).any(axis=0)
-    if len(has_slot) in (14, 37) and np.flatnonzero(has_slot).tolist() == [1]:
+    if targets.shape[-2] in (14, 37) and np.flatnonzero(has_slot).tolist() == [1]:
         return True
-    n, ca, c = (targets[..., :-1, slot, :] for slot in range(3))
-    lengths = np.array([distances(n, ca), distances(ca, c), distances(c, targets[..., 1:, 0, :])])
-    is_bond = (lengths > _BACKBONE_BONDS[0]) & (lengths < _BACKBONE_BONDS[1])
-    linked = np.count_nonzero(is_bond.all(axis=0))
-    return bool(linked >= 2 and 2 * linked > np.count_nonzero(lengths.min(axis=0) > 0))
+    (n, ca, c), (next_n, next_ca) = (np.moveaxis(x, -2, 0) for x in (targets[..., :-1, :3, :], targets[..., 1:, :2, :]))
+    lengths = np.stack([distances(n, ca), distances(ca, c), distances(c, next_n), distances(ca, next_ca)], axis=-1)
+    lengths = lengths[lengths.min(axis=-1) > 0]
+    fitting = ((lengths > _BACKBONE[:, 0]) & (lengths < _BACKBONE[:, 1])).sum(axis=0).min()
+    return bool(fitting >= _LEAST_LINKS and 2 * fitting > len(lengths))
 
 
 def log_bad_samples(count: int, total: int, reason: str) -> None:

@@ -156,7 +156,7 @@ def score(
 
         @functools.lru_cache(maxsize=2 * threads)
         def prepared(at: Index) -> Scorer:
-            return start_scoring(Target(targets.structure(at), **keywords), [], measures, chosen, 1)[1].function
+            return start_scoring(Target(targets.structure(at)[0], **keywords), [], measures, chosen, 1)[1].function
 
         scorer_at = lambda at: prepared(targets.first_like(at))  # noqa: E731
         if target_xyz.ndim == 3 and not any(targets.first_like(tuple(size - 1 for size in batch))):
@@ -164,7 +164,8 @@ def score(
 
     def outcome(at: Index) -> _Outcome:
         try:
-            return _outcome(scorer_at(at)("model", models.structure(at)), length)
+            scorer, (structure, remark) = scorer_at(at), models.structure(at)
+            return _outcome(scorer("model", structure), remark, length)
         except Exception as error:
             return _Outcome(cause_of("model", error).removeprefix("model: "), True, {}, {})
 
@@ -188,14 +189,18 @@ def _targets(xyz: NDArray[Any], target_mask: ArrayLike | None, models: Samples) 
     return Samples("target", coordinates, mask, models.residues)
 
 
-def _outcome(result: Result, length: int) -> _Outcome:
+def _outcome(result: Result, remark: str, length: int) -> _Outcome:
     comparison, profiles = result.compared(), {}
     rows = rows_of(comparison.model)[comparison.residue_map[comparison.matched]]
     for name, found in result.scores.items():
         if found.per_residue is not None:
             profiles[name] = np.full(length, np.nan)
             profiles[name][rows] = found.per_residue[comparison.matched]
-    return _Outcome(result.note, False, {name: found.value for name, found in result.scores.items()}, profiles)
+    missing = len(comparison.target) - len(rows)
+    notes = [remark, f"the model lacks {missing} of the target's residues" if missing else "", result.note]
+    return _Outcome(
+        "; ".join(filter(None, notes)), False, {name: found.value for name, found in result.scores.items()}, profiles
+    )
 
 
 def _collected(outcomes: list[_Outcome], measures: tuple[Measure, ...], batch: Index, length: int) -> BatchScores:

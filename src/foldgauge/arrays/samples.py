@@ -19,6 +19,7 @@ Index = tuple[int, ...]
 Side = Literal["target", "model"]
 
 _CA_TO_CA, _C_TO_CB, _LONGEST_BOND = 3.8, 2.5, 2.0  # Å
+_USUAL_STEPS = (3.3, 4.4)  # Å, between which the median distance of neighbouring CA atoms lies
 _SCREENED = 48  # residues at the start of a sample, which show its unit and its order of atoms
 _FOREIGN_SHARE = 0.1  # of the residues. A file may give a few of them atoms that their type lacks.
 _KEPT_TOPOLOGIES = 32
@@ -96,7 +97,7 @@ class Residues:
     _topologies: dict[bytes, Topology] = field(default_factory=dict)
 
     def topology(self, at: Index, width: int, is_kept: Mask, has_oxt: Mask) -> Topology:
-        columns = is_kept, has_oxt, self.types[at], self.chains[at], self.numbers and self.numbers[at]
+        columns = is_kept, has_oxt, self.types[at], self.chains[at], self.numbers[at] if self.numbers else None
         key = b"".join([bytes([width]), *(column.tobytes() for column in columns if column is not None)])
         if (found := self._topologies.get(key)) is None:
             if len(self._topologies) >= _KEPT_TOPOLOGIES:
@@ -120,9 +121,9 @@ class Samples:
         arrays = self.coordinates, self.mask, self.residues.types, self.residues.chains, self.residues.numbers
         return tuple(map(max, zip(*(array.index(at) for array in arrays if array), strict=True)))
 
-    def structure(self, at: Index) -> Polymers:
-        """Raises `InputError` with the reason if the sample is bad."""
-        xyz, mask = self.coordinates[at], self.mask and self.mask[at]
+    def structure(self, at: Index) -> tuple[Polymers, str]:
+        """The sample, and a remark on it that may be empty. Raises `InputError` with the reason if it is bad."""
+        xyz, mask = self.coordinates[at], self.mask[at] if self.mask else None
         nan_is_missing, width = mask is None or self.side == "target", xyz.shape[1]
         is_kept = np.ones(len(xyz), bool) if mask is None else mask[:, min(CA, mask.shape[1] - 1)]
         if nan_is_missing:
@@ -143,9 +144,8 @@ class Samples:
         flat[absent] = np.nan
         if not flat[:, 0].all():
             self._require_no_zeros(flat, tables)
-        structure = tables.structure(self.side, flat, self.plddt and self.plddt[at])
-        self._require_plain_geometry(structure)
-        return structure
+        structure = tables.structure(self.side, flat, self.plddt[at] if self.plddt else None)
+        return structure, self._check_geometry(structure)
 
     def _require_finite(self, flat: Floats2, tables: Topology, nan_is_missing: bool) -> None:
         is_bad = np.abs(flat) > MAX_COORDINATE if nan_is_missing else ~(np.abs(flat) <= MAX_COORDINATE)
@@ -159,7 +159,7 @@ class Samples:
 
     def _require_no_zeros(self, flat: Floats2, tables: Topology) -> None:
         """Atoms at the origin are padding, unless the whole model has collapsed there or the residue is UNK."""
-        is_zero = ~flat.any(axis=1)
+        is_zero = np.asarray(~flat.any(axis=1))
         if self.side == "model" and is_zero[tables.atoms["name"] == b"CA"].all():
             return
         is_unknown = np.repeat(tables.residues["component"] == UNKNOWN, tables.residues["size"])
@@ -182,22 +182,30 @@ class Samples:
                 "ARNDCQEGHILKMFPSTWYVX, and the atoms in AlphaFold's order"
             )
 
-    def _require_plain_geometry(self, structure: Polymers) -> None:
+    def _check_geometry(self, structure: Polymers) -> str:
+        """Refuse what is plainly in another unit or order. An odd scale may be an untrained model's, and is noted."""
         xyz, starts = structure.coordinates, structure.starts[:-1][:_SCREENED]
-        ca, c, o = (xyz.take(starts + slot, axis=0) for slot in (CA, C, O))
-        steps = distances(ca[1:], ca[:-1])
         if self.side == "target" and _has_coinciding_atoms(xyz):
             raise InputError("atoms of the target coincide; give a target_mask that is 0 for padding and missing atoms")
-        if not _CA_TO_CA / 2 < np.sort(steps)[len(steps) // 2 :][:1].sum() < 2 * _CA_TO_CA:
-            faults = target_unit_faults(steps) if self.side == "target" else model_unit_faults(steps / _CA_TO_CA)
+        ca, numbers, remark = structure.ca[:_SCREENED], structure.number[:_SCREENED], ""
+        steps = distances(ca[1:], ca[:-1])[numbers[1:] - numbers[:-1] == 1]
+        step = np.sort(steps)[len(steps) // 2] if len(steps) else _CA_TO_CA
+        if not _USUAL_STEPS[0] < step < _USUAL_STEPS[1]:
+            remark = f"the {self.side}'s neighbouring CA atoms are {step:.2g} Å apart, not {_CA_TO_CA}"
+            if self.side == "target":
+                is_scaled = step > 0 and are_mostly(steps, [step]).any()
+                faults = {**target_unit_faults(steps), f"{remark}; give target and model in Å": np.asarray(is_scaled)}
+            else:
+                faults = model_unit_faults(steps / _CA_TO_CA)
             if fault := next((fault for fault, applies in faults.items() if applies), ""):
                 raise InputError(fault)
-        bonds = distances(c, o)
+        bonds = distances(xyz.take(starts + C, axis=0), xyz.take(starts + O, axis=0))
         if np.count_nonzero(bonds > _LONGEST_BOND) >= LEAST_EVIDENCE and are_mostly(bonds, [_C_TO_CB]).any():
             raise InputError(
                 f"the {self.side} has CB in the place of O; atom14 begins with N, CA, C, O, CB, and atom37 with "
                 "N, CA, C, CB, O"
             )
+        return remark
 
 
 def _has_oxt(xyz: NDArray[Any], mask: Mask2 | None) -> Mask:
@@ -209,7 +217,7 @@ def _has_oxt(xyz: NDArray[Any], mask: Mask2 | None) -> Mask:
 
 def _has_coinciding_atoms(xyz: Floats2) -> bool:
     atoms = np.flatnonzero(xyz[1:, 0] == xyz[:-1, 0])
-    return len(atoms) > 1 and np.count_nonzero(distances(xyz[atoms], xyz[atoms + 1]) == 0) > 1
+    return len(atoms) > 1 and bool(np.count_nonzero(distances(xyz[atoms], xyz[atoms + 1]) == 0) > 1)
 
 
 def _label(tables: Topology, atom: int) -> str:

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..kernels.records import ATOM
 from ..kernels.residues import SLOTS
 from ..kernels.types import Floats, Floats2, Ints, Mask
+from .header import Header
 from .polymers import Polymers
 from .structure import RESIDUE, Chain, Structure, Table
 
@@ -32,9 +33,10 @@ COLUMNS = {
 _IS_STANDARD = np.arange(SLOTS + 1) < STANDARD_SIZES[: len(NAMES), None]
 _RESIDUE_NAMES = np.array(NAMES, RESIDUE["name"])
 # An atom keeps its residue's row in the arrays, in four spare bytes, because pairing may reorder, join or split chains.
-_ATOMS = np.zeros(_NAMES.size, np.dtype([*ATOM.descr[:-1], ("row", "i4")], True))  # type: ignore[list-item]
+_ATOMS = np.zeros(_NAMES.size, np.dtype([*ATOM.descr[:-1], ("row", "i4")], True))
 _ATOMS["name"], _ATOMS["element"] = _NAMES.ravel(), _NAMES.ravel().astype("U1")
 _ATOMS["occupancy"], _ATOMS["b_factor"] = 1.0, np.nan
+_NO_HEADER, _STATES_PLDDT = Header(), Header(b"data_model\n_ma_qa_metric.type pLDDT\n", is_mmcif=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +49,13 @@ class Topology:
     places: Ints
     """Each atom's index in the layout, with its axes of residues and atoms flattened."""
 
-    def structure(self, name: str, coordinates: Floats2, b_factors: Floats | None = None) -> Polymers:
-        """`coordinates` are over `places`, and `b_factors` over the rows of the arrays."""
-        atoms = self.atoms
-        if b_factors is not None:
-            atoms = atoms.copy()
-            atoms["b_factor"] = b_factors[atoms["row"]]
-        return Polymers(name, self.chains, self.residues, atoms, coordinates)
+    def structure(self, name: str, coordinates: Floats2, plddt: Floats | None) -> Polymers:
+        """`coordinates` are over `places`, and `plddt` over the rows of the arrays."""
+        atoms, header = self.atoms, _NO_HEADER
+        if plddt is not None:
+            atoms, header = atoms.copy(), _STATES_PLDDT
+            atoms["b_factor"] = plddt[atoms["row"]]
+        return Polymers(name, self.chains, self.residues, atoms, coordinates, header=header)
 
 
 def topology(
@@ -63,7 +65,7 @@ def topology(
 
     The chains are as stated. The rules for files, which also go by distances, would rearrange an untrained model.
     """
-    rows = np.flatnonzero(is_kept)
+    rows = is_kept.nonzero()[0]
     ids, sizes = chains[rows[:1]], np.array([len(rows)])
     if (chains[rows] != ids).any():
         ids, first, inverse = np.unique(chains[rows], return_index=True, return_inverse=True)
