@@ -87,6 +87,28 @@ def test_modern_predictions(data, target, models):
     assert_equal(scores, foldgauge.score(target, paths, measures=measures))
 
 
+def test_a_modern_complex_with_the_target_as_an_array(data):
+    path = data / "modern/glp1r_6x18/af3_fold_glp_1r_and_glp_1_model_0.cif.gz"
+    measures, model = "gdt_ts,lddt,rmsd_all,interface", foldgauge.read_structure(path)
+    (result,) = foldgauge.score_each(data / "modern/glp1r_6x18/6x18.cif.gz", path, measures=measures)
+    paired, given = result.comparison, padded(path, 14, len(model))
+    assert np.array_equal(paired.model.ca, model.ca)
+    target = np.full(model.xyz.shape, np.nan)
+    target[paired.residue_map] = paired.target.unit.xyz
+    scores = arrays.score(target, **given, measures=measures)
+    assert scores.values == pytest.approx({name: score.value for name, score in result.scores.items()})
+
+
+def test_copies_with_different_unresolved_residues_are_exchanged():
+    native = foldgauge.read_structure(DIMER)
+    rows = np.arange(len(native))
+    masks = {"target_mask": (rows > 8) & (rows // 10 != 9), "model_mask": rows >= 0}
+    for numbers in (None, rows):
+        model = np.roll(native.xyz, len(native) // 2, axis=0)
+        given = {"chains": native.chain, "residue_numbers": numbers, "measures": "rmsd_all"}
+        assert arrays.score(native.xyz, model, native.kind, **masks, **given)["rmsd_all"] < 1e-4
+
+
 def test_plddt(data):
     target, model = data / "modern/glp1r_6x18/6x18.cif.gz", data / "modern/glp1r_6x18/af2_AF-P43220-F1-model_v4.pdb.gz"
     scores = arrays.score(target, **padded(model, 14), measures="ase", chain="R")
@@ -162,6 +184,19 @@ def test_untrained_models_are_scored_by_position(kind, rng):
             native.xyz, models, types, chains=chains, mapping="0:0" if chains is not None else None, measures="lddt_ca"
         )
         assert scores["lddt_ca"] == pytest.approx(arrays.lddt(native.ca, np.array(models)[:, :, 1]))
+
+
+@pytest.mark.parametrize("motif", [[7], [20], [7, 14, 14]])
+def test_a_sequence_that_says_little_does_not_move_residues(motif):
+    rows = np.arange(len(NATIVE))
+    exists, has = (rows > 11) & (rows // 10 != 6), rows < 91
+    backbone = np.where(np.arange(14)[:, None] < 4, BATCH[2], np.nan)
+    expected = arrays.lddt(NATIVE.ca, np.where(has[:, None], BATCH[2, :, 1], np.nan), mask=exists)
+    masks = {"target_mask": exists, "model_mask": has[:, None] & (np.arange(14) < 4)}
+    for chains in (None, rows // 70):
+        target = np.where(np.isnan(backbone), np.nan, NATIVE.xyz)
+        scores = arrays.score(target, backbone, np.resize(motif, 103), **masks, chains=chains, measures="lddt_ca")
+        assert scores["lddt_ca"] == pytest.approx(expected)
 
 
 def test_what_could_mislead_is_noted(rng):

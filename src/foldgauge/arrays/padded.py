@@ -19,10 +19,11 @@ from ..pairing.target import Target
 from ..parallel.workers import ordered_map, thread_count
 from ..scoring.batch import read_target, start_scoring
 from ..scoring.models import Model, cause_of
-from ..scoring.result import Result
+from ..scoring.result import Result, evaluate
 from ..structure.padded import rows_of
 from ..structure.structure import Structure
 from .inputs import as_array, log_bad_samples
+from .rows import pair_rows
 from .samples import Batched, Index, Residues, Samples, batched, coordinates_of, mask_of
 
 Scorer = Callable[[str, Structure], Result]
@@ -156,7 +157,9 @@ def score(
 
         @functools.lru_cache(maxsize=2 * threads)
         def prepared(at: Index) -> Scorer:
-            return start_scoring(Target(targets.structure(at)[0], **keywords), [], measures, chosen, 1)[1].function
+            cut = Target(targets.structure(at)[0], **keywords)
+            applicable, _ = start_scoring(cut, [], measures, chosen, 1)
+            return lambda name, structure: evaluate(name, pair_rows(cut, structure.polymers, chosen), applicable)
 
         scorer_at = lambda at: prepared(targets.first_like(at))  # noqa: E731
         if target_xyz.ndim == 3 and not any(targets.first_like(tuple(size - 1 for size in batch))):
