@@ -8,12 +8,18 @@ from samples import EXAMPLES, MODELS, ROUND, TARGET
 import foldgauge
 from foldgauge import InputError, arrays
 
-# AlphaFold's orders. In atom14 a residue has its atoms in the order of the PDB's chemical components.
+# AlphaFold's orders of residue types, of atom37, and of each type's side chain in atom14.
 TYPES = "ALA ARG ASN ASP CYS GLN GLU GLY HIS ILE LEU LYS MET PHE PRO SER THR TRP TYR VAL UNK".split()  # noqa: SIM905
 ATOM37 = (  # noqa: SIM905
     "N CA C CB O CG CG1 CG2 OG OG1 SG CD CD1 CD2 ND1 ND2 OD1 OD2 SD CE CE1 CE2 CE3 NE NE1 NE2 OE1 OE2 CH2 NH1 NH2 OH "
     "CZ CZ2 CZ3 NZ OXT"
 ).split()
+SIDE_CHAINS = (  # noqa: SIM905
+    "CB,CB CG CD NE CZ NH1 NH2,CB CG OD1 ND2,CB CG OD1 OD2,CB SG,CB CG CD OE1 NE2,CB CG CD OE1 OE2,,"
+    "CB CG ND1 CD2 CE1 NE2,CB CG1 CG2 CD1,CB CG CD1 CD2,CB CG CD CE NZ,CB CG SD CE,CB CG CD1 CD2 CE1 CE2 CZ,CB CG CD,"
+    "CB OG,CB OG1 CG2,CB CG CD1 CD2 NE1 CE2 CE3 CZ2 CZ3 CH2,CB CG CD1 CD2 CE1 CE2 CZ OH,CB CG1 CG2,"
+).split(",")
+ATOM14 = {name: f"N CA C O {atoms}".split() for name, atoms in zip(TYPES, SIDE_CHAINS, strict=True)}
 DIMER = EXAMPLES / "benchmark/natives/ldh_dimer.pdb.gz"
 NATIVE = foldgauge.read_structure(TARGET)
 BATCH = np.stack([foldgauge.read_structure(path).xyz for path in sorted(MODELS.iterdir())])
@@ -21,9 +27,7 @@ QUICK = "lddt_unchecked,gdt_ts,rmsd_all"
 
 
 def padded(path, width, length=None):
-    """A file's amino acids as gemmi and Biotite name them, with rubbish wherever there is no atom."""
-    from biotite.structure.info import residue as component
-
+    """A file's amino acids as gemmi reads them, with rubbish wherever there is no atom."""
     entry = gemmi.read_structure(str(path))
     entry.remove_alternative_conformations()
     for residue in (residue for chain in entry[0] for residue in chain if residue.name == "AIB"):
@@ -32,12 +36,12 @@ def padded(path, width, length=None):
     length = length or len(rows) + 7
     xyz, mask = np.resize([np.inf, np.nan, 0, 5], (length, width, 3)), np.zeros((length, width), bool)
     types, chains, numbers, plddt = np.full(length, -1), np.full(length, "?"), np.zeros(length), np.zeros(length)
-    names = {name: ATOM37 if width == 37 else component(name).atom_name.tolist() for name in TYPES}
+    names = dict.fromkeys(TYPES, ATOM37) if width == 37 else ATOM14
     for row, (chain, residue) in enumerate(rows):
         types[row], chains[row], numbers[row] = TYPES.index(residue.name), chain, residue.seqid.num
         plddt[row] = residue.get_ca().b_iso
         for atom in residue:
-            if not atom.is_hydrogen() and atom.name in names[residue.name] and (width == 37 or atom.name != "OXT"):
+            if atom.name in names[residue.name]:
                 slot = names[residue.name].index(atom.name)
                 xyz[row, slot], mask[row, slot] = atom.pos.tolist(), True
     given = {"residue_types": types, "chains": chains, "residue_numbers": numbers, "plddt": plddt}
@@ -90,7 +94,9 @@ def test_modern_predictions(data, target, models):
 def test_a_modern_complex_with_the_target_as_an_array(data):
     path = data / "modern/glp1r_6x18/af3_fold_glp_1r_and_glp_1_model_0.cif.gz"
     measures, model = "gdt_ts,lddt,rmsd_all,interface", foldgauge.read_structure(path)
-    (result,) = foldgauge.score_each(data / "modern/glp1r_6x18/6x18.cif.gz", path, measures=measures)
+    # The entry has a mutation at 260, which two arrays with one sequence cannot have.
+    native = foldgauge.Target(data / "modern/glp1r_6x18/6x18.cif.gz", residues="R:1-259,R:261-500,P:1-50")
+    (result,) = foldgauge.score_each(native, path, measures=measures)
     paired, given = result.comparison, padded(path, 14, len(model))
     assert np.array_equal(paired.model.ca, model.ca)
     target = np.full(model.xyz.shape, np.nan)
@@ -125,7 +131,7 @@ def test_symmetric_atoms_and_copies_of_a_chain_are_exchanged(rng):
     exchanged[aspartates, 6:8] = exchanged[aspartates, 7:5:-1]
     given = {"chains": native.chain + 1, "measures": "lddt_unchecked,dockq,qs_score"}
     scores = arrays.score(native.xyz, [model, exchanged], native.kind, **given)
-    structure = native.with_coordinates(model[native.slots >= 0]) if native.is_standard.all() else None
+    structure = native.with_coordinates(model[native.slots >= 0])
     row = foldgauge.score(native, structure, measures=given["measures"]).row(0, named=True)
     for name, values in scores.values.items():
         assert values == pytest.approx([row[name]] * 2)
