@@ -53,7 +53,7 @@ def all_records(structure: Structure, *, alternates: bool = True) -> Records:
     others, residues = others if alternates else others[:0], []
     for name, index, number, _, _, insertion in structure.residues.tolist():
         chain, name, insertion = structure.chains[index], name.decode("latin-1"), insertion.decode("latin-1")
-        is_polymer = chain.type in POLYMERS
+        is_polymer = chain.type in POLYMERS or chain.type == "fragment"
         residues.append(Residue(chain.name, name, number, insertion, is_polymer, chain.type == "water", chain.label))
     atom, xyz = np.concatenate([chosen, others["atom"]]), np.concatenate([structure.coordinates[chosen], others["xyz"]])
     altloc, occupancy, b_factor = (
