@@ -52,6 +52,8 @@ class Comparison(Memo):
         The model's, in the order of `target.unit.coordinates`, with NaN where the model has no such atom.
     pose : Ligand or None
         A docking pose. `model` is then the target's own receptor, without any ligand.
+    counterparts : Counterparts or None
+        Which of the model's chains can stand for which of all the target's, if that is how the two were paired.
     receptor : Comparison or None
         For a docking pose, the comparison of the receptor alone. All poses share it, and what is derived from it.
     file_chains : tuple of str
@@ -66,6 +68,7 @@ class Comparison(Memo):
     matched: Ints
     atom_map: Ints
     coordinates: Floats2
+    counterparts: Counterparts | None = None
     pose: Ligand | None = None
     receptor: "Comparison | None" = None
     file_chains: tuple[str, ...] = ()
@@ -89,9 +92,8 @@ class Comparison(Memo):
 
     def against(self, conformer: Target) -> "Comparison":
         """The comparison with a target that differs from this one in its coordinates alone."""
-        return self._replace(
-            target=conformer, _origin=self, _block=None, receptor=self.receptor and self.receptor.against(conformer)
-        )
+        receptor = self.receptor and self.receptor.against(conformer)
+        return self._replace(target=conformer, counterparts=None, receptor=receptor, _origin=self, _block=None)
 
     def of_proteins(self) -> "Comparison":
         """The comparison on the target's proteins, with the same pairs. Raises `UndefinedError` if there are none."""
@@ -181,7 +183,7 @@ def pair(
     residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
     notes = pairing_notes(target, model, found, columns, residue_map, options)
     comparison = Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
-    return comparison if found.model is model else comparison._replace(file_chains=model.chain_names)
+    return comparison._replace(counterparts=everything, file_chains=() if found.model is model else model.chain_names)
 
 
 def _block(poses: Poses, receptor: Comparison) -> Comparison:

@@ -1,6 +1,5 @@
 """Decide which atom records make up which residue of which chain."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -59,7 +58,7 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
         components, first, chain = components[order], first[order], chain[order]
         residue_of_site = np.append(np.argsort(order), -1)[residue_of_site]
         labels = [labels[at] for at in dict.fromkeys(chain.tolist())]
-        chain = np.cumsum(np.diff(chain, prepend=-1) != 0) - 1
+        chain = np.concatenate([[0], (chain[1:] != chain[:-1]).cumsum()])
         types = _chain_types(components, chain)
     molecules = sites["molecule"][first[chain.searchsorted(np.arange(len(labels)))]].tolist()
     chains = [
@@ -96,8 +95,7 @@ def _with_others(
                 added.append((len(chains), component, atoms[0]))
             chains.append(other)
         residue_of_site[records] = added_residues
-        columns = np.hstack([[chain, components, first], np.array(added, np.int64).reshape(-1, 3).T])
-        chain, components, first = np.ascontiguousarray(columns)
+        chain, components, first = np.concatenate([polymer, np.array(added, np.int64).reshape(-1, 3).T], axis=1).copy()
     residues, leading = np.empty(len(first), RESIDUE), sites.take(first)
     residues["chain"], residues["component"], residues["name"] = chain, components, leading["residue"]
     residues["number"], residues["insertion"] = leading["number"], leading["insertion"]
@@ -123,7 +121,7 @@ def _without(sites: Table, records: Ints) -> Table:
 
 def _apply_stated_parents(sites: Table, runs: Ints2, header: Header) -> None:
     """Give the residues whose names are unknown the kind of the parent that the header states."""
-    for run in np.flatnonzero(runs[:, KIND] == UNKNOWN):
+    for run in (runs[:, KIND] == UNKNOWN).nonzero()[0].tolist():
         if (name := sites["residue"][runs[run, FIRST]].decode("latin-1")) not in KINDS:
             runs[run, KIND] = KINDS.get(header.parents.get(name, ""), UNKNOWN) % MODIFIED
 
@@ -152,12 +150,12 @@ def _atoms(sites: Table, residue_of_site: Ints, residues: Table) -> tuple[Table,
 
 def with_distinct_names(chains: Iterable[Chain]) -> tuple[Chain, ...]:
     """The second polymer chain with the id A is named `A#2`. Ligands and waters keep the id that they share with it."""
-    seen = Counter[str]()
+    seen: dict[str, int] = {}
     named = []
     for chain in chains:
         name = chain.name.partition(COPY_MARK)[0]
         if chain.type in POLYMERS:
-            seen[name] += 1
+            seen[name] = seen.get(name, 0) + 1
             name = f"{name}#{seen[name]}" if seen[name] > 1 else name
         named.append(chain if name == chain.name else chain._replace(name=name))
     return tuple(named)
