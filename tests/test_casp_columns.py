@@ -285,6 +285,34 @@ def test_one_form_of_ase_stands_for_the_other(formula, name, other, rng):
     assert both.table.equals(expected.table)
 
 
+@pytest.mark.parametrize(("preset", "name"), [("casp12", "qse"), ("casp16", "ase")])
+def test_a_preset_runs_on_models_that_give_no_estimates(preset, name, rng):
+    scores, formula = table_of(preset, rng), parse_formula(preset)
+    empty = scores.with_columns(ase=math.nan, qse=math.nan)
+    ranking = foldgauge.rank(empty, formula=preset)
+    assert ranking.table.equals(foldgauge.rank(scores, formula=formula.without([name])).table)
+    assert "No model gives pLDDT or errors" in ranking.notices[0]
+    for table, text in ((scores.drop(name), preset), (empty, formula.text)):
+        with pytest.raises(InputError, match=f"needs {name}"):
+            foldgauge.rank(table, formula=text)
+
+
+def test_models_with_the_other_form_of_ase_are_pointed_out(rng):
+    is_first = pl.int_range(pl.len()) < 2
+    scores = table_of("casp12", rng).with_columns(ase=pl.when(is_first).then("qse"), qse=pl.when(~is_first).then("qse"))
+    assert "2 models have ase and no qse" in foldgauge.rank(scores, formula="casp12").notices[0]
+
+
+def test_assess_points_out_b_factors_that_rank_as_errors(tmp_path, monkeypatch, rng):
+    monkeypatch.setattr("foldgauge.workflows.rounds.assess.write_round_report", lambda *arguments: None)
+    columns = {"small": 1 + rng.random(len(PLDDT)), "large": 20 + 10 * rng.random(len(PLDDT))}
+    models = [str(with_column(tmp_path / f"{group}.pdb", values)) for group, values in columns.items()]
+    round_ = pl.DataFrame({"target": str(TARGET), "model": models, "group": list(columns)})
+    for formula, is_said in (("gdt_ts + qse", True), ("gdt_ts", False)):
+        done = foldgauge.assess(round_, tmp_path / "out", measures="gdt_ts,qse", formula=formula, landscapes=False)
+        assert ("models of large, qse reads the B-factors" in repr(done)) == is_said
+
+
 def test_assess_names_the_extra_before_it_scores(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(cad, "IS_INSTALLED", False)
     with pytest.raises(InputError, match=r"needs cad_aa, .*foldgauge\[cad\].* --formula \"gdt_ha/3 \+ lddt/9"):

@@ -14,6 +14,7 @@ from .measure import Measure, Score
 from .rmsd import ca_distances
 
 ERROR_SCALE, ERROR_CAP = 5.0, 15.0  # Å; the cap is inferred from CASP's tables
+DOUBTFUL_QSE = f"qse reads the B-factors as errors in Å, though most are over {ERROR_CAP:.0f}"
 
 
 def calibration(comparison: Comparison) -> tuple[Floats, Floats]:
@@ -66,7 +67,7 @@ def qse(comparison: Comparison) -> Score:
     estimated, actual = 100 / (1 + np.square(errors / ERROR_SCALE))
     remark = ""
     if 2 * np.count_nonzero(estimates > ERROR_CAP) > len(estimates):
-        remark = f"qse reads the B-factors as errors in Å, though most are over {ERROR_CAP:.0f}"
+        remark = DOUBTFUL_QSE
     return Score(float(100 - np.abs(estimated - actual).mean()), remark=remark)
 
 

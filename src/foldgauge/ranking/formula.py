@@ -60,6 +60,9 @@ class Formula:
         formula = replace(self, weights=weights)
         return replace(formula, text=formula.without(()))
 
+    def dropping(self, measures: Collection[str]) -> "Formula":
+        return self.with_weights({name: weight for name, weight in self.weights.items() if name not in measures})
+
 
 def _term(name: str, weight: float) -> str:
     if weight == 1:

@@ -87,21 +87,40 @@ def fit_to_scores(formula: Formula, text: str | None, scores: pl.DataFrame) -> t
             notices.append("The scores have no ics_weighted and ips_weighted, so ics and ips stand for them.")
         chosen = pooled
     counts = Counter(scores.count().row(0, named=True))
-    for name, other in _OTHER_FORM.items():
-        is_lacking = name in chosen.weights and (preset or name not in scores) and counts[name] < counts[other]
-        if is_lacking and other not in chosen.weights:
-            chosen = chosen.with_weights({other if m == name else m: weight for m, weight in chosen.weights.items()})
-            notices.append(
-                f"{'Fewer' if counts[name] else 'No'} models have {name}, so {other}, CASP's other form of ASE, "
-                "stands for it."
-            )
+    if forms := [name for name in _OTHER_FORM if name in chosen.weights and _OTHER_FORM[name] not in chosen.weights]:
+        chosen = _with_one_ase(chosen, forms[0], preset, scores, counts, notices)
     if preset and (dropped := [name for name in chosen.weights if name in PUBLISHED_ONLY and not counts[name]]):
-        chosen = chosen.with_weights({name: weight for name, weight in chosen.weights.items() if name not in dropped})
+        chosen = chosen.dropping(dropped)
         notices.append(
             f"The scores have no {' or '.join(dropped)}, which no free program computes. "
             f"The ranking is by the rest of {preset}, so it may differ from CASP's."
         )
     return chosen, notices
+
+
+def _with_one_ase(
+    formula: Formula, name: str, preset: str | None, scores: pl.DataFrame, counts: Counter[str], notices: list[str]
+) -> Formula:
+    """A preset takes the form of ASE that more models have, or does without the term if its column is empty."""
+    other = _OTHER_FORM[name]
+    if (preset or name not in scores) and counts[name] < counts[other]:
+        formula = formula.with_weights({other if m == name else m: weight for m, weight in formula.weights.items()})
+        notices.append(
+            f"{'Fewer' if counts[name] else 'No'} models have {name}, so {other}, CASP's other form of ASE, "
+            "stands for it."
+        )
+        name, other = other, name
+    if not preset or name not in scores:
+        return formula
+    if not counts[name]:
+        notices.append(f"No model gives pLDDT or errors in Å, so the ranking is by the rest of {preset}, without ASE.")
+        return formula.dropping([name])
+    if counts[other] and (count := scores[other].filter(scores[name].is_null()).count()):
+        notices.append(
+            f"{count} models have {other} and no {name}. These two forms of ASE cannot be pooled, "
+            "so those models count as giving no estimates."
+        )
+    return formula
 
 
 def _units_by_preset(presets: dict[Kind, str], scores: pl.DataFrame) -> dict[str, list[str]]:

@@ -18,13 +18,14 @@ from ...io.sheets import SheetSource
 from ...io.tables import write_frame
 from ...measures import cad
 from ...measures.catalogue import BY_NAME, Measures, are_built_in, resolve
+from ...measures.confidence import DOUBTFUL_QSE
 from ...measures.measure import Measure
 from ...options import ScoringKeywords, split_keywords
 from ...parallel.store import Store
 from ...parallel.workers import workers
 from ...ranking.counting import refusal
 from ...ranking.options import RankingOptions
-from ...ranking.pool import choose_units
+from ...ranking.pool import choose_units, listing
 from ...ranking.presets import measures_to_score, needed_measures
 from ...ranking.ranking import Ranking, rank_by
 from ...ranking.rules import Rules, make_rules, split_names
@@ -174,6 +175,7 @@ def assess(
                 "--units only chooses what is ranked. Targets are cut by the round's own units.tsv or manifest."
             )
         ranking = rank_by(scores, rules, keyed.select(MEMBERS) if draw_members else None)
+        _point_out_doubtful_qse(scores, ranking)
         maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
         templates = align_templates(scorer, Store(out / "store", "templates"), pool)
 
@@ -222,6 +224,18 @@ def _require_rankable(specs: UnitSpecs, rules: Rules, draw_members: bool) -> Non
         split_names(rules.settings.classes),
         rules.settings.servers,
     )
+
+
+def _point_out_doubtful_qse(scores: pl.DataFrame, ranking: Ranking) -> None:
+    """With estimates of 15 Å or more throughout, the worst model has the best qse."""
+    doubtful = scores.filter(pl.col("note").str.contains(DOUBTFUL_QSE, literal=True))
+    doubtful = doubtful.join(ranking.z_scores, on=["unit", "model"], how="semi")
+    if "qse" in ranking.rules.formula.measures and len(doubtful):
+        ranking.notices.append(
+            f"In {len(doubtful)} models of {listing(doubtful['group'].unique().sort().to_list())}, {DOUBTFUL_QSE}. "
+            "If they are no such estimates, that term favours poor models, so use a --formula without it."
+        )
+        _log.warning("%s", ranking.notices[-1])
 
 
 def _announced(done: Assessment) -> Assessment:
