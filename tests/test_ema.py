@@ -83,6 +83,7 @@ PLAIN = "model,score\n" + lines(MODELS, GUESS)
 FORMS = {
     "wide": {"all.csv": "Target;Model;mine;remark\n" + lines(["t1"] * 5, MODELS, GUESS, MODELS, separator=";")},
     "long": {"T1.csv": LONG},
+    "melted": {"T1.csv": "model,variable,value\n" + lines(MODELS, ["mine"] * 5, GUESS)},
     "repeated": {"T1.csv": LONG, "copy/T1.csv": LONG},
     "a folder for each method": {"mine/T1.csv": PLAIN},
     "a folder for each target": {"T1/mine.csv": PLAIN},

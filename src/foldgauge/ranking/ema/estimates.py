@@ -20,7 +20,8 @@ from .matching import match_models, target_names, without_repeats
 from .truth import Truth
 
 QaScore = Literal["overall", "interface"]
-_ALIASES = ALIASES | {"estimator": "method"} | dict.fromkeys(["score", "prediction", "predicted_score"], "estimate")
+_ALIASES = ALIASES | dict.fromkeys(["estimator", "variable"], "method")  # `melt` writes variable and value.
+_ALIASES |= dict.fromkeys(["score", "prediction", "predicted_score", "value"], "estimate")
 # These columns describe a model, as in the tables of `assess`, `benchmark` and `confidence`, and estimate nothing.
 _DESCRIPTIONS = """
     unit model method group number name kind class pool category cluster chains status note predictor job seed sample

@@ -88,7 +88,7 @@ def head_to_head_matrix(top: pl.DataFrame, pairs: pl.DataFrame) -> Figure:
     group_axis(axes, top)
     axes.set_xticks(range(len(top)), map(short, labels(top)), rotation=60, ha="right", rotation_mode="anchor")
     axes.spines[:].set_visible(False)
-    figure.colorbar(cells, label="Bootstraps that the row's group wins (%)", shrink=0.8)
+    figure.colorbar(cells, label="Row wins (%)", shrink=0.8)
     return figure
 
 
