@@ -104,6 +104,8 @@ def test_an_axis_of_residues_is_refused(function, slots):
     for target, mask in [(xyz, None), (xyz[0], None), (xyz, xyz.any(axis=-1))]:
         with pytest.raises(InputError, match=r"arrays\.score"):
             function(target, xyz, mask=mask)
+    with pytest.raises(InputError, match=r"arrays\.score"):
+        function(*[xyz.swapaxes(0, 1)] * 2)
 
 
 def test_a_layout_with_ca_alone_is_refused():
@@ -133,7 +135,9 @@ def test_legitimate_input_is_scored(size, rng):
     windows = np.stack([NATIVE.ca[start : start + size] for start in range(60)])
     atoms = np.stack([model.coordinates[:size] for model in STRUCTURES])
     conformers = np.array([atoms[0] @ rotation(rng) + rng.normal(0, 0.1, (size, 3)) for _ in range(60)])
-    for targets in (windows, atoms, conformers, NATIVE.coordinates[rng.permutation(len(NATIVE.coordinates))][None]):
+    backbones = np.stack([NATIVE.xyz[start:, :4].reshape(-1, 3)[: max(size, 8)] for start in range(60)])
+    shuffled = NATIVE.coordinates[rng.permutation(len(NATIVE.coordinates))][None]
+    for targets in (windows, atoms, conformers, backbones, shuffled):
         assert arrays.lddt(targets, targets) == pytest.approx(1)
         for spread in (0, 0.01, 0.05, 0.17, 1, 17, 170):
             assert np.isfinite(arrays.lddt(targets, rng.normal(0, spread, targets.shape))).all()

@@ -75,20 +75,26 @@ def target_unit_faults(steps: Floats) -> dict[str, Mask]:
 
 
 def has_residue_axis(targets: Floats) -> bool:
-    """Whether the last leading axis plainly runs along a chain, and not over samples.
-
-    Each row then begins with N, CA and C, and its C is bonded to the next row's N. Or it has the CA slot alone.
-    """
+    """Whether a leading axis plainly runs along a chain and not over samples, or a layout has its CA slot alone."""
     if targets.ndim < 3 or not 3 <= targets.shape[-2] <= 37:
         return False
     has_slot = (~np.isnan(targets[..., 0])).reshape(-1, targets.shape[-2]).any(axis=0)
     if targets.shape[-2] in (14, 37) and np.flatnonzero(has_slot).tolist() == [1]:
         return True
+    return any(_are_residues(np.moveaxis(targets, axis, -3)) for axis in range(targets.ndim - 2))
+
+
+def _are_residues(targets: Floats) -> bool:
+    """Each row begins with N, CA and C, and its C is bonded to the next row's N, which it does not hold itself."""
     (n, ca, c), (next_n, next_ca) = (np.moveaxis(x, -2, 0) for x in (targets[..., :-1, :3, :], targets[..., 1:, :2, :]))
     lengths = np.stack([distances(n, ca), distances(ca, c), distances(c, next_n), distances(ca, next_ca)], axis=-1)
     lengths = lengths[lengths.min(axis=-1) > 0]
     fitting = ((lengths > _BACKBONE[:, 0]) & (lengths < _BACKBONE[:, 1])).sum(axis=0).min()
-    return bool(fitting >= _LEAST_LINKS and 2 * fitting > len(lengths))
+    if fitting < _LEAST_LINKS or 2 * fitting <= len(lengths):
+        return False
+    # Windows that slide along a backbone are bonded in the same way, but they overlap.
+    overlap = (distances(targets[..., :-1, 3:, :], next_n[..., None, :]) < LEAST_STEP).any(axis=-1)
+    return bool(2 * np.count_nonzero(overlap & next_n.any(axis=-1)) < fitting)
 
 
 def log_bad_samples(count: int, total: int, reason: str) -> None:
