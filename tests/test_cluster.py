@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 import foldgauge
 from foldgauge import InputError
+from foldgauge.report.clusters import _labels
 from foldgauge.workflows import cluster as workflow
 
 KUNITZ = sorted((ROUND / "models/kunitz").iterdir())
@@ -63,6 +64,35 @@ def test_rmsd_matrix_takes_structures(measure):
         foldgauge.rmsd_matrix([*models, "absent.pdb"])
     with pytest.raises(InputError, match="shape"):
         foldgauge.rmsd_matrix(np.zeros((5, 3)))
+
+
+@pytest.mark.parametrize("measure", ["rmsd_ca", "rmsd_ml"])
+@pytest.mark.parametrize("bad", [np.inf, -1e200])
+def test_an_impossible_coordinate_gives_no_rmsd(measure, bad, rng):
+    ca = np.stack([random_walk(rng, 30) for _ in range(3)])
+    expected = foldgauge.rmsd_matrix(ca[::2], measure=measure)
+    ca[1, 5, 0] = bad
+    matrix = foldgauge.rmsd_matrix(ca.tolist(), measure=measure)
+    assert np.isnan(matrix[1, ::2]).all() and np.isnan(matrix[::2, 1]).all()
+    np.testing.assert_allclose(matrix[::2, ::2], expected, atol=1e-4)
+
+
+def test_a_fragment_stands_for_no_whole_model():
+    members = foldgauge.read_structures(NMR)[:5]
+    found = foldgauge.cluster([*members, members[0].take(slice(20, 40))])
+    assert found.table["consensus"].arg_min() == 5 and found.matrix[5].max() < 2 < np.sort(found.matrix[0, :5])[1]
+    assert found.consensus_model in [member.name for member in members]
+    assert found.table["medoid"].to_list() == [True] * 5 + [False] and "much shorter" in found.table["note"][5]
+
+
+def test_pairs_without_a_score_are_announced(caplog):
+    foldgauge.cluster([*KUNITZ[:2], *foldgauge.read_structures(NMR)[:2]])
+    assert "8 of 12 pairs have no rmsd_ca" in caplog.text
+
+
+def test_labels_tell_the_models_apart():
+    names = [f"/runs/{seed}/results/input/model_{sample}.cif" for seed in (11, 22) for sample in (0, 1)]
+    assert _labels([*names, "other/a.pdb"]) == ["11/model_0", "11/model_1", "22/model_0", "22/model_1", "a"]
 
 
 @pytest.mark.parametrize("measure", ["rmsd_ca", "tm_score", "gdt_ts", "lddt"])

@@ -1,5 +1,6 @@
 """The page of clustered models."""
 
+import itertools
 import os
 import re
 from pathlib import Path
@@ -64,7 +65,13 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
 
 
 def _labels(names: list[str]) -> list[str]:
-    """The names from the word in which they first differ, since a label has little room."""
+    """The file names with only the folders that tell them apart, from the word in which they first differ."""
+    files, *folders = itertools.zip_longest(*(reversed(name.split("/")) for name in names), fillvalue="")
+    names = list(files)
+    for level in folders:
+        longer = [f"{folder}/{name}".lstrip("/") for folder, name in zip(level, names, strict=True)]
+        if len(set(longer)) > len(set(names)):
+            names = longer
     # The word before is kept too, as in `rank_1`.
     start = re.sub(r"([^/_]*_)?[^/_]*$", "", os.path.commonprefix(names), count=1)  # noqa: RUF071
     return [without_endings(name.removeprefix(start)) for name in names]

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..kernels.lanes import WIDTH
 from ..kernels.pair_rmsds import least_squares_rmsds, pair_rmsds
+from ..kernels.records import MAX_COORDINATE
 from ..kernels.types import Floats2, Floats3, Ints, Ints2, Mask
 from ..measures.gdt import GDT_TS, STANDARD_CUTOFFS, search_gdt
 from ..measures.measure import Measure
@@ -23,7 +24,7 @@ from ..measures.tm import TM_SCORE, search_tm
 from ..options import Options, Search, Selection
 from ..parallel.workers import ordered_map
 from .model_sets import Failure, ModelSet, Stack, read_members
-from .models import Models
+from .models import Models, with_frames
 
 Matrix = NDArray[np.floating]
 Tile = tuple[Any, Any]
@@ -68,7 +69,8 @@ def _symmetric(tile: Tile, values: Floats2) -> tuple[Matrix, Matrix]:
 
 
 def _likelihood_rmsds(ca: Floats3, matrix: Matrix, threads: int | None) -> Matrix:
-    xyz, size = np.ascontiguousarray(ca - np.nanmean(ca, axis=1, keepdims=True), np.float32), len(ca)
+    centres = np.nansum(ca, axis=1, keepdims=True) / (~np.isnan(ca)).sum(axis=1, keepdims=True).clip(1)
+    xyz, size = np.ascontiguousarray(ca - centres, np.float32), len(ca)
     ends = {first: min(first + WIDTH, size) for first in reversed(range(0, size, WIDTH))}
     tiles = [np.s_[0:end, first:end] for first, end in ends.items()]
     return _fill(matrix, tiles, lambda tile: _symmetric(tile, pair_rmsds(xyz, tile[1].start)), threads)
@@ -205,8 +207,26 @@ def score_matrix(models: ModelSet, measure: Measure, threads: int | None, dtype:
     return _fill(matrix, tiles, functools.partial(_paired, models, measure), threads, portable=True)
 
 
+def _checked_coordinates(given: ArrayLike) -> Floats3:
+    """A structure with an impossible coordinate loses all its atoms, since the kernels would give it any RMSD."""
+    wanted = "coordinates must have the shape (structures, atoms, 3)"
+    try:
+        xyz = np.asarray(given, np.float64)
+    except ValueError:
+        raise InputError(f"{wanted} and be numbers, with NaN for an atom that a structure lacks") from None
+    if xyz.ndim != 3 or xyz.shape[2] != 3 or not xyz.shape[1]:
+        raise InputError(f"{wanted}, not {xyz.shape}")
+    is_bad = ((xyz > MAX_COORDINATE) | (xyz < -MAX_COORDINATE)).any(axis=(1, 2), keepdims=True)
+    return np.where(is_bad, np.nan, xyz) if is_bad.any() else xyz
+
+
 def rmsd_matrix(
-    ca: Floats3 | Models, threads: int | None = None, *, measure: Literal["rmsd_ml", "rmsd_ca"] = "rmsd_ml"
+    ca: Floats3 | Models,
+    threads: int | None = None,
+    *,
+    measure: Literal["rmsd_ml", "rmsd_ca"] = "rmsd_ml",
+    topology: str | None = None,
+    stride: int = 1,
 ) -> Floats2:
     """Compute the RMSD of every pair of structures, each pair under its own superposition.
 
@@ -214,7 +234,7 @@ def rmsd_matrix(
     ----------
     ca : array of shape (structures, atoms, 3), or models as in `score`
         An array is in Å, with NaN for a missing atom. Models are paired as in `score`, with the row as the target.
-    threads
+    threads, topology, stride
         As in `score`.
     measure : {"rmsd_ml", "rmsd_ca"}
         The RMSD under the maximum-likelihood superposition, or the plain one after a least-squares fit.
@@ -222,7 +242,8 @@ def rmsd_matrix(
     Returns
     -------
     array of shape (structures, structures)
-        In Å, over each pair's common atoms. It is NaN if those are fewer than three.
+        In Å, over each pair's common atoms. It is NaN if those are fewer than three, or if a coordinate of either
+        structure is infinite or beyond ±100,000 Å.
 
     Raises
     ------
@@ -242,14 +263,13 @@ def rmsd_matrix(
         raise InputError(f"measure must be rmsd_ml or rmsd_ca, not {measure!r}")
     chosen = RMSD_ML if measure == RMSD_ML.name else RMSD_CA
     given: Any = ca
-    if hasattr(given, "__array__") or (isinstance(given, list | tuple) and given and hasattr(given[0], "__array__")):
-        xyz: Floats3 = np.asarray(given)
-        if xyz.ndim != 3 or xyz.shape[2] != 3 or not xyz.shape[1]:
-            raise InputError(f"coordinates must have the shape (structures, atoms, 3), not {xyz.shape}")
+    first = given[0] if isinstance(given, list | tuple) and given else None
+    if hasattr(given, "__array__") or hasattr(first, "__array__") or isinstance(first, list | tuple):
+        xyz = _checked_coordinates(given)
         compute = _least_squares_rmsds if chosen is RMSD_CA else _likelihood_rmsds
         return np.asarray(compute(xyz, np.zeros((len(xyz),) * 2), threads), np.float64)
-    members = []
-    for member in read_members(given, Selection(), None, threads, side_chains=False, limit=sys.maxsize):
+    members, files = [], with_frames(given, Options(topology=topology, stride=stride))
+    for member in read_members(files, Selection(), None, threads, side_chains=False, limit=sys.maxsize):
         if isinstance(member, Failure):
             raise InputError(member.cause)
         members.append(member)

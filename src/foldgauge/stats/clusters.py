@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.types import Floats, Ints
+from ..kernels.types import Floats, Ints, Mask
 
 _ROWS_AT_A_TIME = 256
 
@@ -25,22 +25,28 @@ def symmetric_distances(matrix: NDArray[np.floating], best: float, missing: floa
     return distances
 
 
-def neighbour_clusters(are_close: NDArray[np.bool_], rank: Ints) -> list[Ints]:
+def _preferred(is_candidate: Mask, is_minor: Mask) -> Mask:
+    return major if (major := is_candidate & ~is_minor).any() else is_candidate
+
+
+def neighbour_clusters(are_close: NDArray[np.bool_], rank: Ints, is_minor: Mask) -> list[Ints]:
     """The method of Daura et al. (1999): the item with most neighbours leaves with them, until none is left.
 
-    `are_close` is symmetric and true on its diagonal. The largest cluster comes first.
+    `are_close` is symmetric and true on its diagonal. A minor item starts a cluster only when no other is left.
+    The largest cluster comes first.
     """
     counts, is_free, clusters = are_close.sum(axis=1), np.ones(len(rank), bool), []
     while is_free.any():
-        centre = np.where(is_free, counts * len(rank) - rank, -1).argmax()
+        centre = np.where(_preferred(is_free, is_minor), counts * len(rank) - rank, -1).argmax()
         clusters.append(members := np.flatnonzero(are_close[centre] & is_free))
         is_free[members] = False
         for member in members.tolist():
             counts -= are_close[member]
-    return clusters
+    return sorted(clusters, key=len, reverse=True)
 
 
-def medoid(distances: NDArray[np.floating], members: Ints, rank: Ints) -> int:
-    """The member with the least sum of distances to the others."""
+def medoid(distances: NDArray[np.floating], members: Ints, rank: Ints, is_minor: Mask) -> int:
+    """The member with the least sum of distances to the others. It is minor only if all are."""
     members = members[np.argsort(rank[members])]
-    return int(members[np.argmin([distances[member, members].sum(dtype=np.float64) for member in members])])
+    candidates = members[_preferred(np.ones(len(members), bool), is_minor[members])]
+    return int(candidates[np.argmin([distances[member, members].sum(dtype=np.float64) for member in candidates])])

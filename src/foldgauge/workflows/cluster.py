@@ -37,7 +37,7 @@ COLUMNS = (
     *(Column("residues", int), Column("status", str), Column("note", str)),
 )
 _FILES = ("matrix.tsv", "clusters.tsv", "residues.tsv", REPORT)
-_SHORT = 0.8  # of the longest model's residues
+_SHORT = 0.8  # of another model's residues
 _log = logging.getLogger("foldgauge")
 
 
@@ -57,7 +57,7 @@ class Clusters:
     residues : polars.DataFrame
         How well the models agree with the consensus model, for each of its residues.
     consensus_model : str
-        The model with the best `consensus`.
+        The model with the best `consensus`. By RMSD, a model that is much shorter than most is passed over.
     threshold : float
         The value from which two models were neighbours.
     """
@@ -144,25 +144,29 @@ def cluster(
         raise InputError("DockQ compares complexes, and these models have one chain each")
     compared, matrix, strangers = _comparable(everyone, score_matrix(everyone, chosen, threads, np.float32), chosen)
     members = compared.members
-    _warn_of_differences(compared, chosen)
+    _warn_of_differences(compared, matrix, chosen)
+    # A fragment has a low RMSD to everything, so it would win the consensus and join unlike models in one cluster.
+    sizes = np.array([member.size for member in members])
+    is_short = sizes < (0 if chosen.higher_is_better else _SHORT * np.median(sizes))
 
     best, worst = (chosen.limits[1], 0.0) if chosen.higher_is_better else (0.0, float(np.nanmax(matrix)))
     consensus = mean_of_others(matrix, worst)
     order = sorted(
         range(len(members)),
-        key=lambda at: (round(abs(float(consensus[at]) - best), 9), members[at].digest, members[at].name),
+        key=lambda at: (is_short[at], round(abs(float(consensus[at]) - best), 9), members[at].digest, members[at].name),
     )
     rank: Ints = np.argsort(order)
     passes = matrix >= np.float32(threshold) if chosen.higher_is_better else matrix <= np.float32(threshold)
     passes &= passes.T
     np.fill_diagonal(passes, True)
-    groups, distances = neighbour_clusters(np.ascontiguousarray(passes), rank), symmetric_distances(matrix, best, worst)
-    medoids = [medoid(distances, group, rank) for group in groups]
+    groups = neighbour_clusters(np.ascontiguousarray(passes), rank, is_short)
+    distances = symmetric_distances(matrix, best, worst)
+    medoids = [medoid(distances, group, rank, is_short) for group in groups]
 
     rows = {failure.name: {"status": "error", "note": failure.cause} for failure in [*failures, *strangers]}
     placed = {
         members[at].name: {"cluster": number, "medoid": at == centre, "consensus": consensus[at], "status": "ok"}
-        | {"residues": members[at].size, "note": _note(matrix, at, chosen)}
+        | {"residues": int(sizes[at]), "note": _note(matrix, at, chosen, is_short[at])}
         for number, (group, centre) in enumerate(zip(groups, medoids, strict=True), 1)
         for at in group.tolist()
     }
@@ -227,8 +231,14 @@ def _comparable(models: ModelSet, matrix: Matrix, measure: Measure) -> tuple[Mod
     return replace(models, members=members), matrix.T[np.ix_(kept, kept)].T if strangers else matrix, strangers
 
 
-def _warn_of_differences(models: ModelSet, measure: Measure) -> None:
+def _warn_of_differences(models: ModelSet, matrix: Matrix, measure: Measure) -> None:
     sizes = [member.size for member in models.members]
+    if missing := np.count_nonzero(np.isnan(matrix)) - np.count_nonzero(np.isnan(matrix.diagonal())):
+        cause = "other molecules, or a target without an interface" if measure is DOCKQ else "other molecules or parts"
+        _log.warning(
+            "%d of %d pairs have no %s, as with %s. They count as the worst value in consensus and on the map.",
+            *(missing, matrix.size - len(matrix), measure.name, cause),
+        )
     if len({len(member.template.chain_names) for member in models.members}) > 1 and models.selection.chain is None:
         _log.warning(
             "The models differ in their chains, and each pair is scored on those that both have. --chain fixes them."
@@ -241,9 +251,12 @@ def _warn_of_differences(models: ModelSet, measure: Measure) -> None:
         )
 
 
-def _note(matrix: Matrix, index: int, measure: Measure) -> str:
+def _note(matrix: Matrix, index: int, measure: Measure, is_short: bool) -> str:
     missing = np.count_nonzero(np.isnan(matrix[:, index])) - int(np.isnan(matrix[index, index]))
-    return f"no {measure.name} against {missing} of the others, which counts as the worst value" if missing else ""
+    notes = [f"no {measure.name} against {missing} of the others, which counts as the worst value"] if missing else []
+    if is_short:
+        notes.append("it is much shorter than most, which lowers its RMSD, so it stands for no longer model")
+    return "; ".join(notes)
 
 
 def _write_matrix(found: Clusters, path: Path) -> None:
