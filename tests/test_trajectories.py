@@ -116,6 +116,18 @@ def test_copies_are_mapped_in_each_frame_and_made_whole(caplog):
     # The members of a simulation keep their chains, so these frames differ, unlike the files.
     table = foldgauge.compare_ensembles("files", ["files", "md.trr"], topology=files[0])
     assert table["pairwise_rmsd"][0] < 0.01 < 5 < table["pairwise_rmsd"][1]
+    assert "differ in their chain mapping" in table["note"][0] and "The reference: members differ" in caplog.text
+    # So does one chain, although another copy is more like the start in most frames.
+    table = foldgauge.compare_ensembles("md.trr", "md.trr", topology=files[0], chain="A")
+    assert table["diversity"][0] > 0.01 and table["note"][0].count("left out") == 1
+    matrix = foldgauge.rmsd_matrix("md.trr", topology=files[0], stride=2)
+    assert matrix == pytest.approx(foldgauge.rmsd_matrix(files[::2]), abs=0.003)
+
+
+def test_the_order_of_members_decides_no_draw():
+    members = foldgauge.read_structures(ENSEMBLE)
+    table = foldgauge.compare_ensembles(members[:4], {"forth": members[4:], "back": members[:3:-1]})
+    assert table.row(0)[1:] == pytest.approx(table.row(1)[1:])
 
 
 def test_a_protein_on_dna_is_made_whole_in_a_file_without_chain_ids():

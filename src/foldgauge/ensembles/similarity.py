@@ -19,11 +19,13 @@ from ..options import Options, Pair, Selection, SelectionKeywords
 from ..pairing.comparison import pair
 from ..pairing.target import Target
 from ..scoring.models import Model, Models, as_text
+from ..scoring.pairs import rmsd_matrix
 from ..structure.structure import Structure, chain_label
 from ..structure.superposition import least_squares
 from . import distributions
 from .conformers import each_member
 from .ensemble import ensemble_inputs
+from .spread import by_radius
 
 Atoms = Literal["ca", "heavy"]
 # The most members of an ensemble that enter a measure over pairs: of RMSD and PCA, of best matches, and of diversity.
@@ -39,6 +41,7 @@ COLUMNS = (
     *(Column(name, str) for name in ("status", "note")),
 )
 _LISTED_NOTES = 5
+_REMAPPED = "members differ in their chain mapping; if they are a simulation's frames, give them as a trajectory"
 
 
 @dataclass(frozen=True)
@@ -58,17 +61,20 @@ def _paired(target: Target, atoms: Ints, members: Iterable[Structure], options: 
         for member in members:
             is_next_frame, table = member.atoms is table, member.atoms
             comparison = pair(target, member, kept if is_next_frame else options)
-            if not is_next_frame and target.is_complex:
+            if not is_next_frame and len(member.polymers.chain_names) > 1:
                 pairs = [pair for pair in comparison.chain_mapping().items() if pair[1] is not None]
                 kept = replace(options, mapping=",".join(f"{chain_label(a)}:{chain_label(b or '')}" for a, b in pairs))
-            notes.update(dict.fromkeys(note for note in comparison.notes if not note.startswith("left out:")))
+            skipped = "left out" if is_next_frame else "left out:"  # The first frame has named the unused chains.
+            notes.update(dict.fromkeys(note for note in comparison.notes if skipped not in note))
             yield comparison.coordinates[atoms]
 
     member_type: Any = np.dtype((np.float64, (len(atoms), 3)))
     xyz = np.fromiter(coordinates(), member_type)
     if not len(xyz):
         raise InputError("an ensemble has no members")
-    return _Paired(xyz, sorted(notes, key=lambda note: note.startswith("mapping"))[:_LISTED_NOTES])
+    mappings = [note for note in notes if note.startswith("mapping")]
+    others = [note for note in notes if note not in mappings][:_LISTED_NOTES]
+    return _Paired(xyz, others + (mappings if len(mappings) < 2 else [_REMAPPED]))
 
 
 def _fitted(xyz: Floats3, chosen: Mask, start: Floats2) -> Floats3:
@@ -80,7 +86,7 @@ def _fitted(xyz: Floats3, chosen: Mask, start: Floats2) -> Floats3:
 
 
 def _drawn(xyz: Floats3, size: int, seed: int) -> Floats3:
-    return xyz if len(xyz) <= size else xyz[np.random.default_rng(seed).permutation(len(xyz))[:size]]
+    return xyz if len(xyz) <= size else xyz[np.random.default_rng(seed).permutation(by_radius(xyz))[:size]]
 
 
 def _of_atoms(reference: Floats3, ensemble: Floats3) -> dict[str, float | None]:
@@ -113,15 +119,14 @@ def _of_contacts(reference: Floats3, ensemble: Floats3, start: Floats2) -> dict[
 
 def _of_best_matches(reference: Floats3, ensemble: Floats3, seed: int, threads: int | None) -> dict[str, float | None]:
     """The fewer states the reference has, the more members are tried against them."""
-    states = _drawn(reference, MATCHED_SAMPLE, seed)[:, None]
+    states = _drawn(reference, MATCHED_SAMPLE, seed)
     members, few = (_drawn(ensemble, size, seed) for size in (MATCHED_SAMPLE**2 // len(states), DIVERSITY_SAMPLE))
-    lddt = np.asarray(arrays.lddt(states, members, threads=threads))
-    closest = np.sqrt(
-        [
-            min(least_squares(xyz, state).squared_distances(xyz, state).mean() for xyz in members)
-            for state in states[:, 0]
-        ]
+    lddt = np.asarray(arrays.lddt(states[:, None], members, threads=threads))
+    pools = (
+        np.concatenate([states, members[at : at + MATCHED_SAMPLE]]) for at in range(0, len(members), MATCHED_SAMPLE)
     )
+    rmsds = (rmsd_matrix(pool, threads, measure="rmsd_ca")[: len(states), len(states) :] for pool in pools)
+    closest = np.min([block.min(axis=1) for block in rmsds], axis=0)
     within = np.asarray(arrays.lddt(few[:, None], few, threads=threads))[~np.eye(len(few), dtype=bool)]
     return {
         "precision": float(lddt.max(axis=0).mean()),

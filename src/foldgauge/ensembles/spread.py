@@ -88,15 +88,17 @@ def _min_gdt(scores: _PairScores, seed: int) -> float | None:
     return float(scores(triples[:, [0, 0, 1, 1, 2, 2]], triples[:, [1, 2, 0, 2, 0, 1]]).min(axis=1).mean())
 
 
-def spread(ensemble: Ensemble, seed: int = 0, threads: int | None = None) -> dict[str, Any]:
-    """Return the ensemble's value for each of `COLUMNS` but the first.
+def by_radius(xyz: Floats3) -> Ints:
+    """The members in the order of their radius of gyration, in which a draw or a tie does not depend on the input's."""
+    return np.argsort(np.nanvar(xyz, axis=1).sum(axis=1), kind="stable")
 
-    Members are taken by their radius of gyration, so that their order decides no draw and no tie.
-    """
+
+def spread(ensemble: Ensemble, seed: int = 0, threads: int | None = None) -> dict[str, Any]:
+    """Return the ensemble's value for each of `COLUMNS` but the first."""
     if seed < 0:
         raise InputError("the seed must not be negative")
     ca = ensemble.ca
-    order = np.argsort(np.nanvar(ca, axis=1).sum(axis=1), kind="stable")
+    order = by_radius(ca)
     scores = _PairScores(ca[order], threads)
     central = _central(scores)
     self_gdt = scores(np.array(central), np.delete(np.arange(len(ca)), central))
