@@ -179,6 +179,18 @@ def test_a_frame_of_another_size_ends_a_trajectory(ending):
         assert rows["status"].to_list() == ["ok", "error"] and "another size" in rows["note"][1]
 
 
+@pytest.mark.parametrize("atoms", [5, 999_997])
+def test_a_gro_file_of_short_lines_takes_little_memory(atoms):
+    foldgauge.read_structure(write("first.gro", FRAMES[:1]))
+    Path("short.gro").write_text(f"title\n{atoms}\n" + "x\n" * 1_000_000)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="damaged"):
+        foldgauge.read_structure("short.gro")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 12e6
+
+
 def test_the_count_in_a_header_is_not_trusted():
     data = Path(write("md.dcd", FRAMES[:3])).read_bytes()
     for count in (1, 500):

@@ -1,8 +1,10 @@
 """Read XTC, TRR, DCD, GRO and PSF files through MDAnalysis, which is an optional extra."""
 
+import collections
 import contextlib
 import importlib.util
 import io
+import itertools
 import os
 import tempfile
 import warnings
@@ -24,6 +26,7 @@ Frames = tuple[int, Callable[[int], Frame | None]]
 """How many frames a file begins, and a function that reads one. It gives None for a frame without positions."""
 UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration)  # what MDAnalysis raises on a bad file
 _NANOMETRE = 10  # Å
+_SHORTEST_GRO_LINE = 38  # bytes of an atom whose coordinates have one decimal
 _ATOM_COUNT_AT = {"xtc": 4, "trr": 64}  # bytes into a frame
 
 
@@ -118,21 +121,33 @@ def _dcd_frames(path: str, stack: contextlib.ExitStack) -> Frames:
 
 
 def _gro_frames(source: Source) -> Frames:
-    """MDAnalysis reads only the first frame of a GRO file, so it is given each by itself."""
-    lines = source.read().decode("ascii", "ignore").rstrip().splitlines(keepends=True)
+    """MDAnalysis reads only the first frame of a GRO file, so it is given each by itself. Frames are read in order."""
+    text = source.read().rstrip()
+    stream, count, passed = io.BytesIO(text), text.count(b"\n") + 1, 0
     with _library(source.name, "gro"):
         from MDAnalysis.coordinates.GRO import GROReader
 
-        size = abs(int(lines[1])) + 3
+        size = _gro_atom_count(text) + 3
+
+    def start_of(index: int) -> int:
+        """No list of the lines is made, since a small upload can unpack to a hundred million short ones."""
+        nonlocal passed
+        collections.deque(itertools.islice(stream, (index - passed) * size), maxlen=0)
+        passed = index
+        return stream.tell()
 
     def read(index: int) -> Frame:
-        frame = lines[index * size : (index + 1) * size]
-        if len(frame) < size or int(frame[1]) != size - 3:
+        frame = text[start_of(index) : start_of(index + 1)] if (index + 1) * size <= count else b""
+        if len(frame) < _SHORTEST_GRO_LINE * (size - 3) or _gro_atom_count(frame) != size - 3:
             raise EOFError
         with warnings.catch_warnings(action="ignore"):
-            return _frame(GROReader(io.StringIO("".join(frame))).ts)
+            return _frame(GROReader(io.StringIO(frame.decode("ascii", "ignore"))).ts)
 
-    return -(-len(lines) // size), read
+    return -(-count // size), read
+
+
+def _gro_atom_count(frame: bytes) -> int:
+    return abs(int(frame.split(b"\n", 2)[1]))
 
 
 def _frame(step: Any) -> Frame:
