@@ -11,13 +11,14 @@ from typing import Any, Literal, Unpack
 import numpy as np
 import polars as pl
 
-from .. import arrays
 from ..errors import InputError
 from ..io.tables import Column, frame
 from ..kernels.types import Floats2, Floats3, Ints, Mask
+from ..measures.lddt import prepare
 from ..options import Options, Pair, Selection, SelectionKeywords
 from ..pairing.comparison import pair
 from ..pairing.target import Target
+from ..parallel.workers import ordered_map
 from ..scoring.models import Model, Models, as_text
 from ..scoring.pairs import rmsd_matrix
 from ..structure.structure import Structure, chain_label
@@ -117,17 +118,28 @@ def _of_contacts(reference: Floats3, ensemble: Floats3, start: Floats2) -> dict[
     return {"weak_contacts": distributions.jaccard(*weak), "transient_contacts": distributions.jaccard(*transient)}
 
 
+def _lddts(targets: Floats3, models: Floats3, threads: int | None) -> Floats2:
+    """The CA lDDT of each model (columns) against each target (rows)."""
+    atoms = np.arange(targets.shape[1])
+
+    def row(target: Floats2) -> list[float]:
+        reference = prepare(target, atoms, atoms, len(atoms))
+        return [reference.score(xyz).value for xyz in models] if reference.tests.any() else [math.nan] * len(models)
+
+    return np.array(list(ordered_map(row, targets, threads)))
+
+
 def _of_best_matches(reference: Floats3, ensemble: Floats3, seed: int, threads: int | None) -> dict[str, float | None]:
     """The fewer states the reference has, the more members are tried against them."""
     states = _drawn(reference, MATCHED_SAMPLE, seed)
     members, few = (_drawn(ensemble, size, seed) for size in (MATCHED_SAMPLE**2 // len(states), DIVERSITY_SAMPLE))
-    lddt = np.asarray(arrays.lddt(states[:, None], members, threads=threads))
+    lddt = _lddts(states, members, threads)
     pools = (
         np.concatenate([states, members[at : at + MATCHED_SAMPLE]]) for at in range(0, len(members), MATCHED_SAMPLE)
     )
     rmsds = (rmsd_matrix(pool, threads, measure="rmsd_ca")[: len(states), len(states) :] for pool in pools)
     closest = np.min([block.min(axis=1) for block in rmsds], axis=0)
-    within = np.asarray(arrays.lddt(few[:, None], few, threads=threads))[~np.eye(len(few), dtype=bool)]
+    within = _lddts(few, few, threads)[~np.eye(len(few), dtype=bool)]
     return {
         "precision": float(lddt.max(axis=0).mean()),
         "recall": float(lddt.max(axis=1).mean()),
