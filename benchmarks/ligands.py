@@ -54,8 +54,10 @@ def scoring(target, models, measures, repeats=3, **options):
 
 def peer(script, *arguments):
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    run = subprocess.run([PEERS, "-c", script, *arguments], env=environment, stdout=subprocess.PIPE, check=True)
-    return float(run.stdout)
+    run = subprocess.run([PEERS, "-c", script, *arguments], env=environment, capture_output=True, text=True)
+    if run.returncode:
+        print(f"The peer fails: {run.stderr.splitlines()[-1][:100]}")
+    return None if run.returncode else float(run.stdout)
 
 
 def unpacked(path, folder):
