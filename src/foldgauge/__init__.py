@@ -1,4 +1,4 @@
-"""CASP's scores for predicted protein structures.
+"""CASP's scores for predicted structures of proteins, nucleic acids and ligands.
 
 `__init__.pyi` lists the public names. They are imported on first use, so that the command pays only for what it needs.
 """

@@ -23,7 +23,7 @@ def _app(first: str) -> App:
     """Build the application. If `first` names a command, only that command is imported."""
     app = App(
         name="foldgauge",
-        help="CASP's scores for predicted protein structures.",
+        help="CASP's scores for predicted structures of proteins, nucleic acids and ligands.",
         default_parameter=Parameter(negative=()),
     )
     for at, name in enumerate([first] if first in _COMMANDS else _COMMANDS):
