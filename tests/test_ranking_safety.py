@@ -15,7 +15,7 @@ from foldgauge.ranking.formula import PRESETS, parse_formula
 from foldgauge.ranking.units import summarise_units
 from foldgauge.report.comparisons import Comparisons
 from foldgauge.report.round import write_round_report
-from foldgauge.workflows.rounds.layout import read_round
+from foldgauge.workflows.rounds.reading import read_round
 
 
 def frame(columns, rows):

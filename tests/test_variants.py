@@ -12,7 +12,7 @@ from foldgauge import InputError
 from foldgauge.io import sheets
 from foldgauge.ranking.lists import read_groups, read_units
 from foldgauge.ranking.units import read_gains
-from foldgauge.workflows.rounds.layout import read_round
+from foldgauge.workflows.rounds.reading import read_round
 
 
 @pytest.fixture

@@ -23,7 +23,8 @@ from ..ranking.benchmark import summarise
 from ..ranking.outcomes import with_missing
 from ..ranking.samples import read_clusters, read_samples, with_clusters
 from ..report.benchmark import write_benchmark_report
-from .rounds.layout import Round, read_predictions, read_round
+from .rounds.layout import Round
+from .rounds.reading import read_predictions, read_round
 from .rounds.run import Progress, Shard, round_units
 from .rounds.samples import sample_tables, score_samples
 

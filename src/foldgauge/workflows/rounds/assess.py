@@ -33,8 +33,8 @@ from ...ranking.units import SUMMARY_FILE, summarise_units
 from ...report.round import Findings, write_round_report
 from ...report.views import Mapped
 from .landscapes import map_table, unit_landscapes
-from .layout import read_round
 from .members import MEMBERS, with_near_best
+from .reading import read_round
 from .run import Progress, Scorer, Shard, round_units
 from .specs import UnitSpecs
 from .tasks import TargetSpec

@@ -23,7 +23,7 @@ from ...ranking.pool import listing
 from ...report.study import write_study_report
 from ...scoring.models import as_text
 from ...structure.header import Experiment
-from .layout import read_round
+from .reading import read_round
 from .run import Progress, Scorer, Shard
 from .specs import UnitSpecs
 from .tasks import TargetSpec
