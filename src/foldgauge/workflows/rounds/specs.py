@@ -63,19 +63,16 @@ class _Vote(NamedTuple):
     ligand_names: str
 
 
-def _has_open_ligands(target: Target) -> bool:
-    return target.has_ligands and target.wanted_ligands is None
-
-
 def _choice(target: Target, composition: Composition | None) -> _Choice:
     chains, proteins = target.in_standard_order().chains(), composition or tuple(target.entities())
+    scored = target.with_composition(composition) if composition else target
     return _Choice(
         composition,
         category_of(target, proteins),
         sum(len(chains[at]) for at in proteins),
-        composition_notice(target.with_composition(composition)) if composition else "",
+        composition_notice(scored) if composition else "",
         len(proteins) == 1 < len(set(target.entities())),
-        applicable_sets(target.with_composition(composition) if composition else target),
+        applicable_sets(scored),
     )
 
 
@@ -149,7 +146,7 @@ class UnitSpecs:
             return False
         if target.is_fixed:
             self._choices[unit] = _choice(target, None)
-        if _has_open_ligands(target):
+        if target.has_ligands and target.wanted_ligands is None:
             self._ligands[unit] = ()
         return not target.is_fixed or unit in self._ligands
 

@@ -97,13 +97,14 @@ def ligand_value_columns(measures: Iterable[Measure]) -> dict[str, str]:
 def _record(result: Result, measures: Sequence[Measure]) -> Record:
     """A result as the store keeps it. The note is kept in parts, since a later run may ask for other measures."""
     assert result.comparison
-    record: Record = {name: result.row()[name] for name in ("target_length", "matched")}
+    row = result.row()
+    record: Record = {name: row[name] for name in ("target_length", "matched", "chains")}
     for measure in measures:
         if score := result.scores.get(measure.name):
             record |= {column(measure): score.value, column(measure, ":remark"): score.remark or None}
             record[column(measure, ":members")] = None if score.members is None else score.members.tolist()
         record[column(measure, ":reason")] = result.reasons.get(measure.name)
-    return record | {"note": "; ".join(result.comparison.notes), "chains": result.comparison.target.chain_list()}
+    return record | {"note": "; ".join(result.comparison.notes)}
 
 
 def _details(target: Target, result: Result, measures: Sequence[Measure]) -> Record:
