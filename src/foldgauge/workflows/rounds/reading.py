@@ -205,7 +205,8 @@ def _manifest(source: SheetSource, plain: Unit) -> Round:
         unit = units.setdefault(name_key(name), own)
         if (unit.target, unit.selection) != (path, own.selection):
             raise InputError(
-                f"{row[FILE]}, line {row[LINE]}: unit {name} has another target, chain, residues or assembly above"
+                f"{row[FILE]}, line {row[LINE]}: unit {name} has another target, chain, residues, assembly or ligand "
+                "above"
             )
         stated = {column: row[column] for column in SAMPLE_COLUMNS if row[column] is not None}
         origin = Origin(resolved(row["model"]), (unit,), row["group"], row["number"], row["kind"], own.options, stated)
