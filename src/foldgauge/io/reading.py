@@ -2,7 +2,6 @@
 
 import codecs
 import contextlib
-import functools
 import itertools
 import os
 import re
@@ -14,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels import mmcif, records
+from ..kernels import records
 from ..kernels.pdb import parse_pdb
 from ..kernels.types import Ints2
 from ..options import Options
@@ -24,6 +23,7 @@ from ..structure.header import LOCAL_METRICS, Header
 from ..structure.ligands import Ligand, ligands_of, overlap_notes, with_ligands
 from ..structure.stated_bonds import conect_records
 from ..structure.structure import Structure
+from .atom_site import mmcif_tables
 from .binary_cif import binary_cif_text, is_binary_cif
 from .column_21 import assign_column_21
 from .molfiles import Record, is_sdf, records_of, submitted_ligands
@@ -40,28 +40,6 @@ _ARCHIVE = re.compile(rb"PK\x03\x04|.{257}ustar[ \0]", re.DOTALL)
 _CHARGE_AND_RADIUS = re.compile(rb"-0\.\d+ +[0-2]\.\d+ *\r?\n")  # a quick first test for PQR
 _SUBMISSION = re.compile(rb"PFRMAT[ \t]+(?:TS|LG)")
 _LIGAND_SUBMISSION = re.compile(rb"PFRMAT[ \t]+LG")
-_TAG = re.compile(rb"(?:\s|#[^\r\n]*+)*+_atom_site\.(\S+)", re.IGNORECASE)
-_ANISOTROPY = re.compile(
-    rb"(?:[\s#]*+loop_(?:\s++_atom_site_anisotrop\.\S+)++[^_#]*(?=\n|\Z))?"
-)  # as long as the atoms' loop
-_COLUMNS = {
-    mmcif.X: ["cartn_x"],
-    mmcif.Y: ["cartn_y"],
-    mmcif.Z: ["cartn_z"],
-    mmcif.NAME: ["label_atom_id", "auth_atom_id"],
-    mmcif.RESIDUE: ["label_comp_id", "auth_comp_id"],
-    mmcif.CHAIN: ["auth_asym_id", "label_asym_id"],
-    mmcif.NUMBER: ["auth_seq_id", "label_seq_id"],
-    mmcif.INSERTION: ["pdbx_pdb_ins_code"],
-    mmcif.ALTLOC: ["label_alt_id"],
-    mmcif.ELEMENT: ["type_symbol"],
-    mmcif.OCCUPANCY: ["occupancy"],
-    mmcif.B_FACTOR: ["b_iso_or_equiv"],
-    mmcif.GROUP: ["group_pdb"],
-    mmcif.MODEL: ["pdbx_pdb_model_num"],
-    mmcif.MOLECULE: ["label_asym_id"],
-}
-_REQUIRED = (mmcif.X, mmcif.Y, mmcif.Z, mmcif.NAME, mmcif.RESIDUE, mmcif.NUMBER)
 _FAULTS = {
     records.CUT_SHORT: "the atom record is cut short",
     records.BAD_COORDINATE: f"a coordinate is not a number within ±{records.MAX_COORDINATE:,.0f} Å",
@@ -133,7 +111,7 @@ def read_structure(path: str | os.PathLike[str]) -> Structure:
     Returns
     -------
     Structure
-        The heavy atoms of all its molecules. A file that cannot be read or has no protein raises `InputError`.
+        The heavy atoms of all its molecules. A file that cannot be read or has no polymer raises `InputError`.
 
     Examples
     --------
@@ -202,7 +180,7 @@ def _parse(source: Source, data: bytes) -> list[ParsedModel]:
             f"{source.name}: an archive, or compressed twice, where one structure file is expected; "
             f"the name of an archive of models must end in {', '.join(ARCHIVES)}"
         )
-    tables, header = _mmcif_tables(source.name, data) if is_mmcif(data) else _pdb_tables(source.name, data)
+    tables, header = mmcif_tables(source.name, data) if is_mmcif(data) else _pdb_tables(source.name, data)
     count = sum(len(set(models[:, records.MODEL_NAME].tolist())) for _, models in tables)
     if not count:
         _refuse_other_format(source.name, data, has_atoms=False)
@@ -334,52 +312,3 @@ def submitted_numbers(source: Source) -> tuple[int, ...]:
 
 def is_mmcif(data: bytes) -> bool:
     return bool(_MMCIF.match(data))
-
-
-def _mmcif_tables(
-    name: str, data: bytes, *, is_rewritten: bool = False
-) -> tuple[list[tuple[records.Sites, Ints2]], Header]:
-    """The `atom_site` loop of each data block, and the text around the first."""
-    tables: list[tuple[records.Sites, Ints2]] = []
-    text = np.frombuffer(data, np.uint8)
-    start, line = mmcif.find_atom_site(text, 0, 1)
-    header = data[: start - 5 - len(data[max(start - 200, 0) : start].lower().rpartition(b"loop_")[2])]
-    while start < len(data):
-        at, tags = start, []
-        while tag := _TAG.match(data, at):
-            tags.append(tag[1])
-            at = tag.end()
-        if len(tags) == 1 and not is_rewritten and (looped := _with_atom_loops(data)):
-            return _mmcif_tables(name, looped, is_rewritten=True)
-        columns, absent = _columns_of(tuple(tags))
-        if absent:
-            raise InputError(f"{name}, line {line}: the atom_site loop has no column {absent[0]}")
-        line += data.count(b"\n", start, at)
-        sites, models, at, line = mmcif.parse_atom_site(text, at, line, len(tags), columns)
-        start, line = mmcif.find_atom_site(text, at, line)
-        if not tables:
-            header += data[_ANISOTROPY.match(data, at).end() : start].rstrip().removesuffix(b"loop_")  # type: ignore[union-attr]
-        # A copy frees the room that was set aside for the rest of the file.
-        tables.append((sites, models) if start == len(data) else (sites.copy(), models.copy()))
-    return tables, Header(header, is_mmcif=True)
-
-
-@functools.lru_cache(maxsize=16)
-def _columns_of(tags: tuple[bytes, ...]) -> tuple[Ints2, list[str]]:
-    """The two columns for each field, and the required fields that have none."""
-    places = {tag.decode("latin-1").lower(): at for at, tag in enumerate(tags)}
-    columns = np.array([[places.get(column, len(tags)) for column in [*names, ""][:2]] for names in _COLUMNS.values()])
-    return columns, [" or ".join(_COLUMNS[field]) for field in _REQUIRED if places.keys().isdisjoint(_COLUMNS[field])]
-
-
-def _with_atom_loops(data: bytes) -> bytes:
-    """The text with a loop for each `atom_site` that lists its one atom as pairs. Empty if gemmi cannot read it."""
-    import gemmi
-
-    try:
-        document = gemmi.cif.read_string(data, check_level=0)
-        for block in document:
-            block.find_mmcif_category("_atom_site.").ensure_loop()
-        return document.as_string().encode()
-    except (RuntimeError, ValueError):
-        return b""
