@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..kernels import molfile
 from ..kernels.records import MAX_COORDINATE, packed
 from ..kernels.types import Bytes, Ints, Ints2
-from ..structure.bonds import bonds_by_distance, loose_metals
+from ..structure.bonds import bond_arrays, bonds_by_distance, loose_metals
 from ..structure.ligands import Ligand, symbols_of, with_metal_bonds
 from ..structure.others import MAX_LIGAND_ATOMS
 from .sources import without_compression
@@ -117,8 +117,7 @@ def _graph(graph: bytes, atoms: int) -> tuple[Ints, Ints2, Ints, bool]:
     """The elements, the bonds and their orders, and whether a metal has no bond."""
     numbers = np.frombuffer(graph, np.int64)
     orders = {(min(a, b), max(a, b)): order for a, b, order in numbers[atoms:].reshape(-1, 3).tolist()}
-    bonds, values = np.array(list(orders), np.int64).reshape(-1, 2), np.array(list(orders.values()), np.int64)
-    bonds.flags.writeable = values.flags.writeable = False
+    bonds, values = bond_arrays(orders)
     return numbers[:atoms], bonds, values, bool(loose_metals(numbers[:atoms], bonds).any())
 
 

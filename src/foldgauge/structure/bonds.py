@@ -1,7 +1,7 @@
 """The bonds within a ligand, from the distances between its atoms."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -67,6 +67,13 @@ def metal_bonds(elements: Ints, coordinates: Floats2, bonds: Ints2) -> Ints2:
     is_loose = loose_metals(elements, bonds)
     found = bonds_by_distance(elements, coordinates) if is_loose.any() else bonds[:0]
     return found[is_loose[found].any(axis=1)]
+
+
+def bond_arrays(orders: Mapping[tuple[int, int], int]) -> tuple[Ints2, Ints]:
+    """The bonds and their orders as read-only arrays, which ligands that have the same graph can share."""
+    bonds, values = np.array(list(orders), np.int64).reshape(-1, 2), np.array(list(orders.values()), np.int64)
+    bonds.flags.writeable = values.flags.writeable = False
+    return bonds, values
 
 
 def fragments(atoms: int, bonds: Iterable[Iterable[int]]) -> list[list[int]]:

@@ -6,10 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from ..kernels.types import Ints, Ints2
-from .bonds import fragments
+from .bonds import bond_arrays, fragments
 
 Bonds = tuple[Ints2, Ints | None]
 """Pairs of atoms, and their orders if all are known."""
@@ -110,6 +108,5 @@ def component_bonds(rows: BondRows, names: tuple[bytes, ...]) -> Bonds | None:
 def _if_complete(atoms: int, orders: dict[tuple[int, int], int], *, has_orders: bool) -> Bonds | None:
     if len(fragments(atoms, orders)) > 1:
         return None
-    bonds, values = np.array(list(orders), np.int64).reshape(-1, 2), np.array(list(orders.values()), np.int64)
-    bonds.flags.writeable = values.flags.writeable = False
+    bonds, values = bond_arrays(orders)
     return bonds, values if has_orders else None
