@@ -45,10 +45,9 @@ def files_of(structure: str, text: str) -> tuple[Source, ...]:
             continue
         wild = "".join(glob.escape(values[p]) if p in values else glob.escape(p).replace("[*]", "*") for p in parts)
         exact = "".join(_whole_numbers(values[p]) if p in values else re.escape(p).replace(r"\*", ".*") for p in parts)
+        exact = re.sub("/+", "/+", exact)
         found = [Source(path) for path in natural_order(glob.glob(wild))]  # noqa: PTH207
-        found = [
-            file for file in found if file.name != structure and re.fullmatch(re.sub("/+", "/+", exact), file.name)
-        ]
+        found = [file for file in found if file.name != structure and re.fullmatch(exact, file.name)]
         files |= {file.name: file for file in found or [Source(name, fault="no file has such a name")]}
     return tuple(files.values())
 

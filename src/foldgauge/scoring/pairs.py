@@ -180,9 +180,8 @@ def score_matrix(models: ModelSet, measure: Measure, threads: int | None, dtype:
     if measure in STACKED:
         stacks, layouts, is_direct = models.stacks()
     counts = np.bincount(layouts)
-    if (
-        paired := sum(int(count * counts[~row].sum()) for count, row in zip(counts, is_direct, strict=True))
-    ) > MAX_PAIRED:
+    paired = sum(int(count * counts[~row].sum()) for count, row in zip(counts, is_direct, strict=True))
+    if paired > MAX_PAIRED:
         raise InputError(
             f"{paired:,} pairs of these models would have to be paired one by one, since they differ in their residues "
             f"or have copies of a chain. The limit is {MAX_PAIRED:,}; give a sample of the models"

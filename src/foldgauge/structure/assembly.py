@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..chemistry.components import POLYMERS
+from ..chemistry.components import NUCLEIC_ACIDS, POLYMERS
 from ..errors import InputError
 from ..kernels.types import Floats2
 from .assemble import with_distinct_names
@@ -81,7 +81,7 @@ def build_assembly(structure: Polymers, operators: Operators) -> Polymers:
     chains, members = structure.chains, structure.chain_residues
     ids = _chain_ids(structure)
     copies = [(index, matrix) for named, matrix in operators for index, name in enumerate(ids) if name in named]
-    copies.sort(key=lambda copy: (chains[copy[0]].type != "protein", chains[copy[0]].type not in ("rna", "dna")))
+    copies.sort(key=lambda copy: (chains[copy[0]].type != "protein", chains[copy[0]].type not in NUCLEIC_ACIDS))
     sizes = [len(members[index]) for index, _ in copies]
     if not copies or chains[copies[0][0]].type not in POLYMERS:
         raise InputError(f"{structure.name}: the assembly has none of the chains {', '.join(structure.chain_names)}")
