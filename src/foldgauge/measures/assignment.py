@@ -10,8 +10,9 @@ import numpy as np
 from ..errors import UndefinedError
 from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
-from ..pairing.ligands import Candidates, ensemble_or_self
+from ..pairing.ligands import Candidates
 from ..pairing.sites import Site
+from ..pairing.target import ensemble_or_self
 from .measure import Score
 
 NO_SHARED_LIGAND = "the model has none of the target's ligands"

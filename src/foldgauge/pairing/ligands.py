@@ -102,11 +102,6 @@ class Candidates(NamedTuple):
     """How many of `columns` make one model. That is all of them, unless they are a block of docking poses."""
 
 
-def ensemble_or_self(target: Target) -> Target:
-    """The target that says which ligands count, which for a member is its ensemble."""
-    return target.member_of[0] if target.member_of else target
-
-
 def candidates_of(comparison: Comparison) -> Candidates:
     return comparison.derived(_candidates)
 

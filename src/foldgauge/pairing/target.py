@@ -131,7 +131,7 @@ class Target(Memo):
     @property
     def has_ligands(self) -> bool:
         """Whether the target, or the ensemble of which it is a member, has ligands. No bonds are sought for this."""
-        return 0 < len((self.member_of[0] if self.member_of else self).derived(_ligand_residues)) <= MAX_LIGANDS
+        return 0 < len(ensemble_or_self(self).derived(_ligand_residues)) <= MAX_LIGANDS
 
     def with_ligands(self, indices: Iterable[int]) -> "Target":
         """The target on which these of `ligands()` count for every model, and no others."""
@@ -200,6 +200,11 @@ class Target(Memo):
                 yield f"Further chains of the target have the id {listed} and are left out: {', '.join(namesakes)}."
         if empty := empty_ranges(whole, self.selection.residues):
             yield f"The target has no residue in {', '.join(empty)}."
+
+
+def ensemble_or_self(target: Target) -> Target:
+    """The target that says which ligands count, which for a member is its ensemble."""
+    return target.member_of[0] if target.member_of else target
 
 
 def _cut(whole: Polymers, selection: Selection) -> dict[str, Any]:
