@@ -24,6 +24,7 @@ from .stretches import is_blank
 from .target import Target
 
 REVISION = 3  # raised whenever reading or pairing changes a score, so that stored results are computed anew
+NO_PROTEIN = "only proteins have this measure"
 _TWIN_SLACK = 0.1  # of a chain's length
 
 
@@ -147,7 +148,7 @@ def _in_slots(comparison: Comparison) -> Floats3:
 def _of_proteins(comparison: Comparison) -> Comparison:
     target = comparison.target
     if not (proteins := tuple(at for at, chain in enumerate(target.unit.chains) if chain.type == "protein")):
-        raise UndefinedError("only proteins have this measure")
+        raise UndefinedError(NO_PROTEIN)
     target = target.on_chains(proteins)
     if (residue_map := comparison.residue_map[: len(target)]).max() < 0:
         raise UndefinedError("the model has none of the target's proteins")

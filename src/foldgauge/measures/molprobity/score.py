@@ -9,7 +9,7 @@ import numpy as np
 from ...chemistry.components import ATOM_NAMES, CB, POLYMERS, PROTEINS, UNKNOWN, O
 from ...errors import UndefinedError
 from ...kernels.types import Mask
-from ...pairing.comparison import Comparison
+from ...pairing.comparison import NO_PROTEIN, Comparison
 from ...pairing.memo import Memo
 from ...structure.polymers import Polymers
 from ...structure.structure import Structure
@@ -39,7 +39,7 @@ class Validation(Memo):
 def _judged(validation: Validation, judge: Callable[[Structure], Verdicts]) -> Verdicts:
     model = validation.model
     if not len(model.slots):
-        raise UndefinedError(_NO_PROTEIN)
+        raise UndefinedError(NO_PROTEIN)
     return judge(model.take(np.arange(len(model.slots))) if model.has_nucleotides else model)
 
 
@@ -65,7 +65,6 @@ def _has_whole_nucleotide(model: Polymers) -> bool:
 
 
 _MOST_LACKING = 4  # atoms of a whole nucleotide, since a 5' end may be without its phosphate and O5'
-_NO_PROTEIN = "only proteins have this measure"
 _NO_SIDE_CHAINS = "the model has no whole side chain"
 _NO_BACKBONE = "no residue has a whole backbone joined to both neighbours"
 
