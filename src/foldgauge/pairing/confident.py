@@ -21,11 +21,10 @@ def confident_residues(model: Polymers, plddt: Floats, least: float) -> Mask:
     is_kept = np.zeros(len(model), bool)
     if len(chosen):
         first, second = np.divmod(close_residues(model.ca[chosen], chosen, CONTACT), len(chosen))
-        pieces = np.arange(len(chosen))
-        while (
-            pieces[first] != pieces[second]
-        ).any():  # Each residue takes the lowest label among those that it touches.
-            np.minimum.at(pieces, np.r_[first, second], pieces[np.r_[second, first]])
+        pieces, residues, neighbours = np.arange(len(chosen)), np.r_[first, second], np.r_[second, first]
+        # Each residue takes the lowest label among those that it touches.
+        while (pieces[first] != pieces[second]).any():
+            np.minimum.at(pieces, residues, pieces[neighbours])
             pieces = pieces[pieces]
         sizes, largest = np.bincount(pieces)[pieces], np.zeros(len(model.chain_names), np.int64)
         np.maximum.at(largest, model.chain[chosen], sizes)
