@@ -9,7 +9,7 @@ from ..ranking.ranking import Ranking
 from .figures.ema import MOST_TARGETS, estimates_against_truth, grade_matrix
 from .figures.ranking import TOP
 from .page import table, write_page
-from .ranking import group_labels, ranking_content, ranking_table
+from .ranking import group_labels, ranking_content
 
 _SCATTERED_METHODS = 12
 
@@ -31,14 +31,12 @@ def write_ema_report(
     points = points.filter(pl.col("unit").is_in(ranking.units)).drop_nulls("true")
     leading = ranking.table.filter(pl.col("units") > 0)["group"].head(_SCATTERED_METHODS)
     scattered = {labels[group]: points.filter(group=group)["given", "true"] for group in leading}
-    content = ranking_content(ranking, "method", "target")
     means = {f"{name}_mean": grade.label for name, grade in grades.items()}
-    content["ranking_table"] = ranking_table(ranking, "method", "target", means)
     write_page(
         "ema.html",
         path,
         threads=threads,
-        **content,
+        **ranking_content(ranking, "method", "target", means),
         measure=measure,
         notices=[*notices, *ranking.notices],
         most_targets=MOST_TARGETS,

@@ -13,7 +13,9 @@ from .page import Table, table
 _PAIRED_GROUPS = 10
 
 
-def ranking_content(ranking: Ranking, who: str = "group", unit: str = "unit") -> dict[str, Any]:
+def ranking_content(
+    ranking: Ranking, who: str = "group", unit: str = "unit", means: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """Return what the macros of `ranking.html` show. `who` and `unit` are the page's words for a group and a unit."""
     top, wins = ranking.table.head(TOP), ranking.head_to_head["group", "other", "wins"]
     return {
@@ -22,7 +24,7 @@ def ranking_content(ranking: Ranking, who: str = "group", unit: str = "unit") ->
         "unit": unit,
         "top": TOP,
         "leaders": ranking.table.filter(tier=1),
-        "ranking_table": ranking_table(ranking, who, unit),
+        "ranking_table": ranking_table(ranking, who, unit, means),
         "chart": chart(ranking),
         "matrix": head_to_head_matrix(top, wins) if wins["wins"].count() else None,
         "means": raw_means(top, ranking.measures, 4),
