@@ -102,11 +102,12 @@ def _pocket(row: int, scores: list[tuple[int, float, float]], kept: list[_Kept])
     ligand, site, receptor = target.ligands[row], target.site(row), target.receptor().target.unit
     centre, poses = ligand.coordinates.mean(axis=0), list[Pose]()
     for _, place, comparison in kept:
-        fit, model = ligand_fits(comparison)[row], paired_receptor(comparison, candidates_of(comparison).target).model
+        fit, residues = ligand_fits(comparison)[row], None
         pose, move = comparison.model_ligands()[fit.model_ligand], fit.superposition.apply
-        residues = _residues(model, fit.residue_map[fit.residue_map >= 0], move(model.coordinates) - centre)
-        moved = _ligand(pose, move(pose.coordinates) - centre)
-        poses.append(Pose(index=place, ligand=moved, site=None if comparison.pose else residues))
+        if not comparison.pose:
+            model = paired_receptor(comparison, candidates_of(comparison).target).model
+            residues = _residues(model, fit.residue_map[fit.residue_map >= 0], move(model.coordinates) - centre)
+        poses.append(Pose(index=place, ligand=_ligand(pose, move(pose.coordinates) - centre), site=residues))
     positions, rmsds, plis = map(list, zip(*scores, strict=True))
     return Pocket(
         id=ligand.id,
