@@ -1,7 +1,7 @@
 """Fit a formula to the scores: a preset for each kind of unit, and the terms that the scores have."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -104,7 +104,7 @@ def _with_one_ase(
     """A preset takes the form of ASE that more models have, or does without the term if its column is empty."""
     other = _OTHER_FORM[name]
     if (preset or name not in scores) and counts[name] < counts[other]:
-        formula = formula.with_weights({other if m == name else m: weight for m, weight in formula.weights.items()})
+        formula = formula.with_weights(_renamed(formula.weights, {name: other}))
         notices.append(
             f"{'Fewer' if counts[name] else 'No'} models have {name}, so {other}, CASP's other form of ASE, "
             "stands for it."
@@ -144,12 +144,12 @@ def _units_by_preset(presets: dict[Kind, str], scores: pl.DataFrame) -> dict[str
 def _with_pooled(formula: Formula, columns: Collection[str]) -> Formula:
     """With two chains, pooled and weighted scores are equal. CASP's own tables of that time call the latter ICS."""
     names = {name: pooled for name, pooled in _POOLED.items() if name not in columns and pooled in columns}
-    weights, *exceptions = (
-        {names.get(name, name): weight for name, weight in weights.items()}
-        for weights in (formula.weights, *(weights for _, weights in formula.exceptions))
-    )
-    units = (listed for listed, _ in formula.exceptions)
-    return replace(formula, weights=weights, exceptions=tuple(zip(units, exceptions, strict=True)))
+    exceptions = tuple((units, _renamed(weights, names)) for units, weights in formula.exceptions)
+    return replace(formula, weights=_renamed(formula.weights, names), exceptions=exceptions)
+
+
+def _renamed(weights: Mapping[str, float], names: Mapping[str, str]) -> dict[str, float]:
+    return {names.get(name, name): weight for name, weight in weights.items()}
 
 
 def _notice(units: dict[str, list[str]]) -> str:
