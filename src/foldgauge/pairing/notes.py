@@ -16,6 +16,7 @@ from ..structure.others import describe_names, describe_others
 from ..structure.polymers import Polymers
 from ..structure.structure import chain_label
 from ..structure.superposition import least_squares
+from ..text import abridged
 from .counterparts import Counterparts
 from .plddt import plddt
 from .stretches import placeholders
@@ -47,8 +48,7 @@ def left_out(model: Polymers, *, with_ligands: bool = True) -> list[str]:
 
 
 def _listed(items: Iterable[str]) -> str:
-    names = list(items)
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+    return abridged(list(items), _LISTED)
 
 
 def _chains(names: Sequence[str]) -> str:

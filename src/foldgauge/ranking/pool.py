@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from ..errors import InputError
+from ..text import abridged
 from .names import is_refinement, name_key, name_keys, overlapping_units, whole_names
 
 _LISTED = 8
 
 
 def listing(names: Sequence[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+    return abridged(names, _LISTED)
 
 
 def choose_units(

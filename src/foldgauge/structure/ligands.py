@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..kernels.types import Floats2, Ints, Ints2
+from ..text import abridged
 from .bonds import bonds_by_distance, fragments, metal_bonds
 from .others import ION, LIGAND, MAX_LIGANDS, NO_LIGANDS, ligand_residues
 from .selection import AnyStructure
@@ -119,9 +120,8 @@ def named_ligands(ligands: Sequence[Ligand], text: str, target: str) -> tuple[in
     for word in [word.strip() for word in text.split(",") if word.strip()] or [text]:
         found = [at for at, ligand in enumerate(ligands) if word == ligand.id or word.upper() == ligand.name.upper()]
         if not found:
-            listed = ", ".join(f"{ligand.name} ({ligand.id})" for ligand in ligands[:_LISTED]) or "none"
-            more = f" and {len(ligands) - _LISTED} more" if len(ligands) > _LISTED else ""
-            raise InputError(f"{target} has no ligand {word[:40]!r}; it has {listed}{more}")
+            listed = abridged([f"{ligand.name} ({ligand.id})" for ligand in ligands], _LISTED) or "none"
+            raise InputError(f"{target} has no ligand {word[:40]!r}; it has {listed}")
         chosen.update(found)
     return tuple(sorted(chosen))
 

@@ -16,6 +16,7 @@ from ..chemistry.components import (
     element,
 )
 from ..kernels.types import Ints
+from ..text import abridged
 from .structure import Chain, Structure, Table
 
 LIGAND, ION, WATER, FRAGMENT = (COMPONENT_INDEX[name] for name in ("ligand", "ion", "water", "fragment"))
@@ -110,5 +111,4 @@ def describe_others(structure: Structure, *, with_ligands: bool = True) -> str:
 
 
 def describe_names(residues: Iterable[str]) -> str:
-    names = sorted(set(residues))
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+    return abridged(sorted(set(residues)), _LISTED)
