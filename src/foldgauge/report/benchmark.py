@@ -12,7 +12,8 @@ from ..ranking.outcomes import PASS_MARKS, SELECTIONS
 from ..ranking.samples import CONFIDENCES
 from ..ranking.verdicts import counted, p_text
 from .figures.benchmark import MOST_PREDICTORS, confidence_chart, seed_chart, summary_chart
-from .page import Table, table, write_page
+from .page import write_page
+from .tables import Table, table
 
 _MOST_CATEGORIES = 16  # in the chart and the sentences; the tables have all
 

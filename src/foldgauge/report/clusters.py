@@ -12,7 +12,8 @@ from ..ranking.clusters import Overview
 from .figures.clusters import agreement, matrix_and_map
 from .figures.ensembles import SEQUENCE_SPAN
 from .figures.style import PALETTE
-from .page import Layer, Track, View, table, write_page
+from .page import Layer, Track, View, write_page
+from .tables import table
 from .views import trace_name
 
 _SHOWN_AT_FIRST = 3

@@ -8,8 +8,9 @@ from ..measures.measure import Measure
 from ..ranking.ranking import Ranking
 from .figures.ema import MOST_TARGETS, estimates_against_truth, grade_matrix
 from .figures.ranking import TOP
-from .page import table, write_page
+from .page import write_page
 from .ranking import group_labels, ranking_content
+from .tables import table
 
 _SCATTERED_METHODS = 12
 

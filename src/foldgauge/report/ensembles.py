@@ -24,7 +24,8 @@ from ..structure.ensemble import Ensemble
 from .figures.ensembles import SEQUENCE_SPAN, forms_beside_ensembles, member_scores
 from .figures.style import BLUE, GREY, ORANGE, SKY
 from .ligands import LigandReport
-from .page import Layer, Track, View, table, write_page
+from .page import Layer, Track, View, write_page
+from .tables import table
 
 SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
 

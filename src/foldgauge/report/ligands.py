@@ -16,7 +16,8 @@ from ..scoring.ligands import ligand_columns, ligand_rows
 from ..scoring.result import Result
 from .figures.ligands import RIGHT_PLI, RIGHT_RMSD, pose_scores
 from .figures.style import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, short
-from .page import Layer, Table, View, table
+from .page import Layer, View
+from .tables import Table, table
 from .views import Mapped
 
 MAX_ROWS, _MAX_SENTENCES, _MAX_VIEWS = 200, 3, 100

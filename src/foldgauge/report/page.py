@@ -5,13 +5,11 @@ import gzip
 import hashlib
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import polars as pl
 
 from ..io.files import require_page_name, unused_name, write_file
 from ..io.provenance import provenance
@@ -20,35 +18,7 @@ from ..ranking.pockets import Molecule
 from .figures.style import Drawing
 
 _HERE = Path(__file__).parent
-_VIEWER, _VIEWER_LICENCE = "3Dmol-min.js", "3Dmol-LICENSE.txt"
-MAX_TABLE_ROWS = 2000
 _DRAWINGS_A_PROCESS = 7  # Drawing this many figures takes about twice as long as starting a process.
-
-
-@dataclass(frozen=True)
-class Table:
-    """A table holds its cells as text, and says of each column whether it is numeric."""
-
-    headings: list[str]
-    numeric: list[bool]
-    rows: list[list[str]]
-    count: int
-    """This counts all rows, whether they are shown or not."""
-
-
-def table(
-    frame: pl.DataFrame, headings: Mapping[str, str] | None = None, decimals: Mapping[str, int] | None = None
-) -> Table:
-    """Format the columns that `headings` names (by default all), and leave out those that are empty."""
-    headings = {
-        name: text for name, text in (headings or {name: name for name in frame.columns}).items() if frame[name].count()
-    }
-    formats = [f".{(decimals or {}).get(name, 2)}f" if frame[name].dtype.is_float() else "" for name in headings]
-    rows = [
-        ["" if cell is None else format(cell, spec) for cell, spec in zip(row, formats, strict=True)]
-        for row in frame.head(MAX_TABLE_ROWS).select(list(headings)).iter_rows()
-    ]
-    return Table(list(headings.values()), [frame[name].dtype.is_numeric() for name in headings], rows, len(frame))
 
 
 @dataclass(frozen=True)
@@ -105,7 +75,9 @@ def write_page(
     made = provenance()
 
     def render(**given: Any) -> str:
-        return _ENVIRONMENT.get_template(template).render(content, style=_static("page.css"), made=made, **given)
+        return _ENVIRONMENT.get_template(template).render(
+            content, style=_static("page.css") + _static("tables.css"), made=made, **given
+        )
 
     # A first pass only lists the figures, so that they can be drawn in parallel.
     render(scripts=[], allowed="", image=names.__setitem__, packed=views.append)
@@ -124,11 +96,8 @@ def write_page(
         fields = vars(view) | {"figure": drawn[view.figure]}
         return _base64(gzip.compress(json.dumps(fields, default=vars).encode(), 6, mtime=0))
 
-    scripts = [_static("page.js")]
-    if views and (_HERE / "static" / _VIEWER).exists():
-        scripts.append(f"/*\n{_static(_VIEWER_LICENCE)}*/\n{_static(_VIEWER)}")
-    if views:
-        scripts.append(_static("views.js"))
+    names_of_scripts = ["tables.js", "page.js", *(["vendor/3dmol.js", "views.js"] if views else [])]
+    scripts = list(map(_static, names_of_scripts))
     allowed = " ".join(f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'" for script in scripts)
     _write(Path(path), render(scripts=scripts, allowed=allowed, image=image, packed=packed))
 

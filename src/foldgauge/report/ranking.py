@@ -8,7 +8,7 @@ import polars as pl
 from ..ranking.ranking import Ranking
 from .figures.ranking import TOP, head_to_head_matrix, labels, ranking_chart, raw_means
 from .figures.style import Drawing
-from .page import Table, table
+from .tables import Table, table
 
 _PAIRED_GROUPS = 10
 

@@ -19,8 +19,9 @@ from .comparisons import MAX_DENSITIES, Comparisons
 from .figures.style import Drawing
 from .figures.templates import gains
 from .ligands import unit_ligands
-from .page import Table, table, write_page
+from .page import write_page
 from .ranking import chart, group_labels, ranking_content, ranking_table
+from .tables import Table, table
 from .views import Mapped, landscape_view
 
 _NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from groups.tsv or --groups."

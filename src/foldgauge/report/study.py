@@ -6,7 +6,8 @@ from pathlib import Path
 from ..ensembles.study import Study
 from ..measures.measure import Measure
 from .figures.study import flexibility_by_score, measure_against_reference, sd_against_mean, sd_by_length
-from .page import table, write_page
+from .page import write_page
+from .tables import table
 
 
 def write_study_report(study: Study, measures: Sequence[Measure], models: int, path: Path) -> None:

@@ -25,7 +25,8 @@ from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
 from ..scoring.result import Result, row_note
 from .figures.confidence import binned, calibration_figure
 from .ligands import LigandReport
-from .page import table, write_page
+from .page import write_page
+from .tables import table
 from .views import Mapped, landscape_view, trace_name
 
 MAX_INTERFACES = 200  # rows, after which no further model's are listed

@@ -26,7 +26,8 @@ from ..pairing.target import Target
 from ..parallel.workers import thread_count
 from ..report.ensembles import SHOWN_MEMBERS, members_layer, residue_track
 from ..report.figures.ensembles import CRYSTAL_FORMS, against_ptls, fluctuation
-from ..report.page import View, table, write_page
+from ..report.page import View, write_page
+from ..report.tables import table
 from ..report.views import trace_name
 from ..scoring.models import Models, as_iterable, as_text, source_files
 from ..structure.ensemble import Ensemble

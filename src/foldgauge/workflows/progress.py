@@ -12,7 +12,8 @@ from ..io.provenance import recorded
 from ..io.tables import write_frame
 from ..ranking.units import SUMMARY_FILE, read_gains
 from ..report.figures.templates import gains
-from ..report.page import table, write_page
+from ..report.page import write_page
+from ..report.tables import table
 
 LARGE_GAIN = 15  # GDT_TS
 

@@ -9,11 +9,9 @@ async function unpack(script) {
 
 function openViewer(box) {
   const canDraw = document.createElement("canvas").getContext("webgl2");
-  if (window.$3Dmol && canDraw) return $3Dmol.createViewer(box, { backgroundColor: "white" });
+  if (canDraw) return $3Dmol.createViewer(box, { backgroundColor: "white" });
   box.className = "missing";
-  box.textContent = canDraw
-    ? "This copy of foldgauge was built without its 3D viewer. Install it again on a machine that has npm."
-    : "The 3D view needs a browser with WebGL.";
+  box.textContent = "The 3D view needs a browser with WebGL.";
   return null;
 }
 
