@@ -49,6 +49,8 @@ class Measure:
     ----------
     name, label, citation : str
         The column's name, its heading in reports, and the paper that defines it.
+    meaning : str, optional
+        A plain sentence that says what it measures. Reports show it with the range and the direction.
     compute : function from Comparison to Score
         It raises `UndefinedError` with the reason where there is no value. A column that is only read has none.
     bounds : tuple
@@ -66,6 +68,7 @@ class Measure:
 
     name: str
     label: str
+    meaning: str = ""
     compute: Callable[[Comparison], Score] = not_computed
     bounds: tuple[float | None, float | None] = (None, None)
     higher_is_better: bool = True

@@ -1,6 +1,7 @@
 """The page of a benchmark."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,23 +11,13 @@ from ..ranking.benchmark import Findings
 from ..ranking.confidences import top_ranked
 from ..ranking.outcomes import PASS_MARKS, SELECTIONS
 from ..ranking.samples import CONFIDENCES
-from ..ranking.verdicts import counted, p_text
+from ..ranking.verdicts import counted
 from .figures.benchmark import MOST_PREDICTORS, confidence_chart, seed_chart, summary_chart
 from .page import write_page
-from .tables import Table, table
+from .tables import Table, interval, labelled, table
+from .terms import TERMS, Term, measure_term
 
 _MOST_CATEGORIES = 16  # in the chart and the sentences; the tables have all
-
-_CONFIDENCE_HEADINGS = {
-    "predictor": "Predictor",
-    "measure": "Measure",
-    "confidence": "Confidence",
-    "units": "Units",
-    "across_units": "Across units",
-    "within_units": "Within a unit",
-    "loss": "Loss",
-    "random_loss": "Loss at random",
-}
 
 
 def write_benchmark_report(
@@ -42,10 +33,7 @@ def write_benchmark_report(
     seeds = found.seeds.filter(pl.col("predictor").is_in(predictors), category="all")
     tops = top_ranked(found.grid, lead).filter(pl.col("predictor").is_in(predictors))
     has_confidence = any(tops[name].count() for name in CONFIDENCES)
-    confidence = found.confidence.with_columns(
-        pl.col("measure").replace({name: measure.label for name, measure in found.measures.items()}),
-        pl.col("confidence").replace(CONFIDENCES),
-    )
+    confidence = labelled(found.confidence, found.headlines).with_columns(pl.col("confidence").replace(CONFIDENCES))
     measures = [*found.headlines, *(measure for name, measure in found.measures.items() if name not in names)]
     write_page(
         "benchmark.html",
@@ -64,48 +52,36 @@ def write_benchmark_report(
         pairs=[(measure, _pairs(found.head_to_head, measure)) for measure in measures if len(found.head_to_head)],
         seeds=seed_chart(seeds, found.headlines, predictors) if (seeds["seeds"] > 1).any() else None,
         scatter=confidence_chart(tops, lead, predictors) if has_confidence else None,
-        confidence=table(confidence, _CONFIDENCE_HEADINGS, {"loss": 3, "random_loss": 3}),
-        failures=table(found.failures, {name: name.capitalize() for name in found.failures.columns}),
-        unmatched=table(pl.DataFrame({"Name": list(unmatched), "Reason": list(unmatched.values())})),
+        confidence=table(confidence.select("predictor", "measure", pl.exclude("predictor", "measure", "ranked_units"))),
+        failures=table(found.failures),
+        unmatched=table(pl.DataFrame({"subject": list(unmatched), "reason": list(unmatched.values())})),
     )
-
-
-def _interval(rows: pl.DataFrame, low: str, high: str, decimals: int) -> pl.Series:
-    ends = rows[low, high].rows()
-    return pl.Series([None if a is None else f"{a:.{decimals}f} to {b:.{decimals}f}" for a, b in ends], dtype=pl.String)
 
 
 def _scores(summary: pl.DataFrame, measure: Measure) -> Table:
     """Make a row for each category and predictor, with the three selections side by side."""
     rows = summary.filter(measure=measure.name).with_columns(pl.col("^success.*$") * 100)
     top, oracle, mean = (rows.filter(selection=selection) for selection in SELECTIONS)
-    columns = {name.capitalize(): top[name] for name in ("category", "predictor", "units", "failed")}
-    if (top["clusters"] != top["units"]).any():
-        columns["Clusters"] = top["clusters"]
-    columns |= {"Top-ranked": top["mean"], "95% interval": _interval(top, "low", "high", measure.decimals)}
-    columns |= {"Oracle": oracle["mean"], "All samples": mean["mean"]}
-    decimals = dict.fromkeys(columns, measure.decimals)
+    clusters = ["clusters"] if (top["clusters"] != top["units"]).any() else []
+    columns: list[str | pl.Expr | pl.Series] = ["category", "predictor", "units", "failed", *clusters, "mean"]
+    columns += [interval("low", "high").alias("interval"), oracle["mean"].alias("oracle"), mean["mean"].alias("all")]
+    terms = {"interval": replace(TERMS["interval"], decimals=measure.decimals)}
+    for column, name in (("mean", "top_ranked"), ("oracle", "oracle"), ("all", "all_samples")):
+        term = measure_term(measure)
+        terms[column] = replace(term, label=TERMS[name].label, parts=(TERMS[name], term))
     for name, mark in PASS_MARKS.get(measure.name, {}).items():
-        if not top[name].count():
-            continue
-        columns[f"{mark.text} (%)"] = top[name]
+        meaning = f"The share of units whose top-ranked sample reaches {mark.text}, from 0 to 100."
+        terms[name] = Term(f"{mark.text} (%)", meaning, True, 1)
+        columns.append(name)
         if name == "success":
-            columns["95% interval (%)"] = _interval(top, "success_low", "success_high", 1)
-            columns["Oracle (%)"] = oracle[name]
-    return table(pl.DataFrame(columns), decimals=dict.fromkeys(columns, 1) | decimals)
+            columns += [interval("success_low", "success_high").alias("success_interval")]
+            columns += [oracle[name].alias("oracle_success")]
+    return table(top.select(columns), terms)
 
 
 def _pairs(head_to_head: pl.DataFrame, measure: Measure) -> Table:
-    rows = head_to_head.filter(measure=measure.name, selection="top")
-
-    def p_values(name: str) -> pl.Series:
-        return pl.Series([None if value is None else p_text(value) for value in rows[name]], dtype=pl.String)
-
-    columns = {name.capitalize(): rows[name] for name in ("category", "predictor", "other", "units", "difference")}
-    columns |= {"95% interval": _interval(rows, "low", "high", measure.decimals), "p": p_values("p_adjusted")}
-    columns |= {"Wins": rows["wins"], "Losses": rows["losses"]}
-    columns |= {
-        "Difference in success (%)": rows["success_difference"] * 100,
-        "p of success": p_values("success_p_adjusted"),
-    }
-    return table(pl.DataFrame(columns), decimals={"Difference": measure.decimals, "Difference in success (%)": 1})
+    rows = head_to_head.filter(measure=measure.name, selection="top").select(
+        *("category", "predictor", "other", "units", "difference", interval("low", "high").alias("interval")),
+        *("p_adjusted", "wins", "losses", pl.col("success_difference") * 100, "success_p_adjusted"),
+    )
+    return table(rows, {name: replace(TERMS[name], decimals=measure.decimals) for name in ("difference", "interval")})

@@ -14,6 +14,7 @@ from .figures.ensembles import SEQUENCE_SPAN
 from .figures.style import PALETTE
 from .page import Layer, Track, View, write_page
 from .tables import table
+from .terms import TERMS, Term
 from .views import trace_name
 
 _SHOWN_AT_FIRST = 3
@@ -24,7 +25,7 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
     folder = "".join(os.path.commonprefix(placed["model"].to_list()).rpartition("/")[:2])  # noqa: RUF071
     models = models.with_columns(pl.col("model").str.strip_prefix(folder))
     models = models.sort("consensus", "model", descending=[measure.higher_is_better, False], nulls_last=True)
-    sizes = placed.group_by("cluster").agg(size=pl.len(), share=100 * pl.len() / len(placed))
+    sizes = placed.group_by("cluster").agg(models=pl.len(), share=100 * pl.len() / len(placed))
     clusters = models.filter("medoid").join(sizes, on="cluster").sort("cluster")
     layers = [
         Layer(f"Cluster {at + 1}: {clusters['model'][at]}", PALETTE[at], text, shown=at < _SHOWN_AT_FIRST)
@@ -41,14 +42,8 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         "superposed on it, with the residues that count."
     )
     chart = agreement(residues, trace_name(shown.reference))
-    decimals = {"consensus": measure.decimals, "share": 1}
-    headings = {
-        "cluster": "Cluster",
-        "size": "Models",
-        "share": "Share (%)",
-        "model": "Medoid",
-        "consensus": "Its consensus",
-    }
+    meaning = f"A model's mean {measure.label} against the other models, which is no proof of accuracy."
+    terms = {"consensus": Term("Consensus", meaning, measure.higher_is_better, measure.decimals)}
     write_page(
         "clusters.html",
         path,
@@ -59,8 +54,10 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         failed=len(models) - len(placed),
         best=models.row(by_predicate=pl.col("model") == shown.reference.name.removeprefix(folder), named=True),
         chart=matrix_and_map(shown, _labels(shown.names)),
-        clusters=table(clusters, headings, decimals),
-        models=table(models.with_columns(pl.when("medoid").then(pl.lit("yes")).alias("medoid")), None, decimals),
+        clusters=table(
+            clusters["cluster", "models", "share", "model", "consensus"], terms | {"model": TERMS["medoid"]}
+        ),
+        models=table(models.with_columns(pl.when("medoid").then("medoid")), terms),
         views=[View("agreement", chart, caption, layers, Track(SEQUENCE_SPAN, labels, centres))],
     )
 

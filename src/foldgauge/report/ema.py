@@ -11,6 +11,7 @@ from .figures.ranking import TOP
 from .page import write_page
 from .ranking import group_labels, ranking_content
 from .tables import table
+from .terms import TERMS
 
 _SCATTERED_METHODS = 12
 
@@ -26,18 +27,17 @@ def write_ema_report(
 ) -> None:
     """`points` has a row for each estimate, with its `unit`, `group`, the value as `given`, and the `true` score."""
     grades = {grade.name: grade for grade in ranking.measures}
-    headings = {"unit": "Target", "group": "Method", "models": "Models", "estimated": "Estimated"}
-    headings |= {name: grade.label for name, grade in grades.items()} | {"note": "Note"}
     top, units, labels = ranking.table.head(TOP), ranking.units[:MOST_TARGETS], group_labels(ranking)
     points = points.filter(pl.col("unit").is_in(ranking.units)).drop_nulls("true")
     leading = ranking.table.filter(pl.col("units") > 0)["group"].head(_SCATTERED_METHODS)
     scattered = {labels[group]: points.filter(group=group)["given", "true"] for group in leading}
-    means = {f"{name}_mean": grade.label for name, grade in grades.items()}
+    content = ranking_content(ranking, "method", "target")
+    terms = content["terms"] | {name: TERMS[name] for name in ("models", "estimated")}
     write_page(
         "ema.html",
         path,
         threads=threads,
-        **ranking_content(ranking, "method", "target", means),
+        **content,
         measure=measure,
         notices=[*notices, *ranking.notices],
         most_targets=MOST_TARGETS,
@@ -47,5 +47,5 @@ def write_ema_report(
             if name in grades
         ],
         scatter=estimates_against_truth(scattered, measure.label),
-        grades=table(per_target, headings, {name: grade.decimals for name, grade in grades.items()}),
+        grades=table(per_target["unit", "group", "models", "estimated", *grades, "note"], terms),
     )

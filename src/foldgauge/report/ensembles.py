@@ -18,6 +18,7 @@ from ..measures.catalogue import resolve
 from ..measures.gdt import final_superposition
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison
+from ..ranking.columns import quantities
 from ..scoring.models import as_text
 from ..scoring.result import Result
 from ..structure.ensemble import Ensemble
@@ -25,9 +26,31 @@ from .figures.ensembles import SEQUENCE_SPAN, forms_beside_ensembles, member_sco
 from .figures.style import BLUE, GREY, ORANGE, SKY
 from .ligands import LigandReport
 from .page import Layer, Track, View, write_page
-from .tables import table
+from .tables import interval, labelled, table
+from .terms import Term
 
 SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
+_COMPARISON_TERMS = {
+    "a": Term("Model A", "Model A's score. Against an ensemble it is the mean over the members.", decimals=3),
+    "b": Term("Model B", "Model B's score. Against an ensemble it is the mean over the members.", decimals=3),
+    "difference": Term("Difference", "Model A's score less model B's.", decimals=3),
+    "significant": Term("Significant", "Whether the interval of the difference leaves out 0."),
+    "basis": Term("Basis", "Where the spread comes from: the target's ensemble, published SDs, or your study."),
+    "threshold": Term("Least significant difference", "Half the interval, which a difference must pass.", decimals=3),
+    "paper_threshold": Term(
+        "Two published SDs", "The limit that Li et al. 2016 use. It decides nothing here.", None, 3
+    ),
+}
+_FORM_TERMS = {
+    "protein": Term("Molecule", "The number of a set of chains that are 90% identical."),
+    "a": Term("Form A", "The best-resolved structure of one space group."),
+    "b": Term("Form B", "The best-resolved structure of another space group."),
+    "space_group_a": Term("Space group A", "The symmetry of form A's crystal."),
+    "space_group_b": Term("Space group B", "The symmetry of form B's crystal."),
+    "forms": Term("Forms", "The number of the molecule's space groups."),
+    "aligned": Term("Aligned", "The number of residues that the two forms share, over which GDT_TS is taken."),
+    "min_gdt": Term("Lowest GDT_TS", "The lowest GDT_TS between two of the molecule's forms, from 0 to 100."),
+}
 
 
 def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: Mask | None = None) -> Layer:
@@ -80,8 +103,11 @@ def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
         views = [View("comparison", figure, caption, _on_target(verdict.comparisons, names))]
         for name, comparison in zip(names, verdict.comparisons, strict=True):
             ligands.add(Result(name, comparison=comparison))
-    rows = table(verdict.table.drop("note"), None, dict.fromkeys(verdict.table.columns, 3))
-    write_page("compare.html", path, verdict=verdict, rows=rows, views=views, ligands=ligands.section())
+    shown = verdict.table.with_columns(low=interval("low", "high")).rename({"low": "interval"}).drop("high", "note")
+    known = quantities()
+    named = [known[name] for name in shown["measure"] if name in known]
+    rows = table(labelled(shown, named), _COMPARISON_TERMS)
+    write_page("compare.html", path, verdict=verdict, measures=named, rows=rows, views=views, ligands=ligands.section())
 
 
 class UncertaintyReport:
@@ -109,10 +135,10 @@ class UncertaintyReport:
             caption = f"Up to {_SHOWN_MODELS} leading models. A dot is one member, and the bar is the mean."
             best = [result.comparison for result in leading[:1] if result.comparison]
             views = [View("uncertainty", figure, caption, _on_target(best, names))]
-        rows = table(frame(layout, self._rows), None, {column.name: column.decimals for column in layout})
+        rows = table(frame(layout, self._rows), measures=self.measures)
         write_page("uncertainty.html", path, rows=rows, views=views, ligands=self._ligands.section())
 
 
 def write_forms_report(forms: pl.DataFrame, ensembles: pl.DataFrame | None, path: str | os.PathLike[str]) -> None:
     chart, stats = forms_beside_ensembles(forms, ensembles), None if ensembles is None else table(ensembles)
-    write_page("forms.html", path, chart=chart, forms=table(forms), ensembles=stats)
+    write_page("forms.html", path, chart=chart, forms=table(forms, _FORM_TERMS), ensembles=stats)

@@ -9,7 +9,6 @@ import polars as pl
 
 from ..io.tables import Row, frame
 from ..measures.assignment import OverLigands
-from ..measures.ligands import LIGAND
 from ..measures.measure import Measure
 from ..ranking.pockets import Pocket, Pockets
 from ..scoring.ligands import ligand_columns, ligand_rows
@@ -63,11 +62,7 @@ class LigandReport:
         rows = frame(columns, self._rows).with_columns(
             pl.col("model").replace(dict(zip(self._names, names, strict=True)))
         )
-        labels = {measure.name: measure.label for measure in (*LIGAND, *self._measures)}
-        labels |= {"model_ligand": "Model's ligand", "pb_failed": "Failed checks"}
-        order = sorted(rows.columns, key=lambda name: name == "note")
-        headings = {name: labels.get(name, name.capitalize()) for name in order if (rows[name].cast(str) != "").any()}
-        shown = table(rows, headings, {column.name: column.decimals for column in columns})
+        shown = table(rows.select(pl.exclude("note"), "note").rename({"name": "ligand_name"}), measures=self._measures)
         section = _section([("", pocket, names) for pocket in pockets])
         return replace(section, rows=shown, has_more_rows=self._has_more_rows)
 
@@ -104,9 +99,10 @@ def _section(found: Sequence[tuple[str, Pocket, Sequence[str]]]) -> LigandSectio
         models, rmsds = [names[at] for at in pocket["positions"]], np.array(pocket["rmsds"])
         best, right = int(rmsds.argmin()), int((rmsds < RIGHT_RMSD).sum())
         rows.append(
-            {"Unit": unit or None, "Ligand": title, "Atoms": len(pocket["ligand"]["elements"])}
-            | {"Models with it": len(models), f"Under {RIGHT_RMSD:.0f} Å": right, "Closest model": models[best]}
-            | {"Its RMSD (Å)": rmsds[best], "Its lDDT-PLI": pocket["plis"][best], "Median RMSD (Å)": np.median(rmsds)}
+            {"unit": unit or None, "ligand": title, "atoms": len(pocket["ligand"]["elements"])}
+            | {"models_with_ligand": len(models), "right_poses": right, "closest_model": models[best]}
+            | {"closest_rmsd": rmsds[best], "closest_lddt_pli": pocket["plis"][best]}
+            | {"median_ligand_rmsd": np.median(rmsds)}
         )
         title = f"{unit}: {title}" if unit else title
         sentences.append(f"{title}: {_verdict(models[best], rmsds[best], right, len(models))}")

@@ -16,6 +16,7 @@ from ..io.provenance import provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
 from .figures.style import Drawing
+from .terms import Glossary
 
 _HERE = Path(__file__).parent
 _DRAWINGS_A_PROCESS = 7  # Drawing this many figures takes about twice as long as starting a process.
@@ -72,11 +73,11 @@ def write_page(
     require_page_name(path)
     names: dict[Drawing, str] = {}
     views: list[View] = []
-    made = provenance()
+    made, glossary = provenance(), Glossary()
 
     def render(**given: Any) -> str:
         return _ENVIRONMENT.get_template(template).render(
-            content, style=_static("page.css") + _static("tables.css"), made=made, **given
+            content, style=_static("page.css") + _static("tables.css"), made=made, glossary=glossary, **given
         )
 
     # A first pass only lists the figures, so that they can be drawn in parallel.

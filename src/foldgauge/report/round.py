@@ -20,7 +20,7 @@ from .figures.style import Drawing
 from .figures.templates import gains
 from .ligands import unit_ligands
 from .page import write_page
-from .ranking import chart, group_labels, ranking_content, ranking_table
+from .ranking import chart, group_labels, ranking_content, ranking_table, ranking_terms
 from .tables import Table, table
 from .views import Mapped, landscape_view
 
@@ -66,7 +66,7 @@ def write_round_report(
     compared = Comparisons(ranking)
     units, landscapes = (findings.units, findings.landscapes) if findings else (summarise_units(ranking), {})
     unassigned = pl.DataFrame(
-        list(findings.not_assessed.items()) if findings else [], {"What": str, "Why": str}, orient="row"
+        list(findings.not_assessed.items()) if findings else [], {"subject": str, "reason": str}, orient="row"
     )
     templated = units.drop_nulls("gain") if "gain" in units.columns else units.clear()
     singles, combined, molprobity = compared.by_measure()
@@ -79,8 +79,7 @@ def write_round_report(
         **ranking_content(ranking),
         notices=[*ranking.notices, *(findings.notices if findings else ())],
         variants=list(_variants(ranking)),
-        errors=findings
-        and table(findings.scores.filter(status="error"), {"unit": "Unit", "group": "Group", "note": "Cause"}),
+        errors=findings and table(findings.scores.filter(status="error").select("unit", "group", cause="note")),
         unassigned=table(unassigned),
         singles=singles,
         combined=combined,
@@ -114,7 +113,7 @@ def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Tabl
             except InputError:
                 yield *names, None, None, _NEEDS_MODELS
             else:
-                yield *names, chart(other), ranking_table(other), ""
+                yield *names, chart(other), ranking_table(other, ranking_terms(other)), ""
 
 
 def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
@@ -124,26 +123,13 @@ def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
     rows = scores.filter("near_best").sort(
         "unit", measure.name, descending=[False, measure.higher_is_better], maintain_order=True
     )
-    headings = {"unit": "Unit", "group": "Group", "number": "Model"}
-    headings |= {measure.name: measure.label, f"{measure.name}_sd": "SD"}
-    return table(rows, headings, dict.fromkeys(headings, measure.decimals))
+    return table(rows["unit", "group", "number", measure.name, f"{measure.name}_sd"], measures=[measure])
 
 
 def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
-    headings, decimals = {name: name.replace("_", " ").capitalize() for name in units.columns}, {}
-    for measure in filter(None, (main_measure(ranking), interface_measure(ranking))):
-        for part in ("median", "best"):
-            headings[f"{part}_{measure.name}"] = f"{part.capitalize()} {measure.label}"
-            decimals[f"{part}_{measure.name}"] = measure.decimals
-    if "median_first_gdt_ha" in headings:
-        headings |= {"pool": "Open to", "median_first_gdt_ha": "Median GDT_HA of first models"}
-        headings |= {"best_gdt_ha": "Best GDT_HA", "best_gdt_ha_group": "Group with it"}
-        headings |= {"best_gdt_ha_number": "Model number", "best_gdt_ha_model": "Model with it"}
-    if "gain" in headings:
-        headings |= {"template_identity": "Identity (%)", "template_gdt_ts": "Template GDT_TS"}
     shown = units.with_columns(
         pl.col("^best_(interface_|gdt_ha_)?group$").replace(group_labels(ranking)),
         pl.col("^(best_(gdt_ha_)?model|template)$").str.replace(r".*[/\\]", ""),
-        ranked=pl.col("unit").is_in(ranking.units).replace_strict({True: "yes", False: "no"}),
+        ranked=pl.col("unit").is_in(ranking.units),
     )
-    return table(shown, headings | {"ranked": "Ranked"}, decimals)
+    return table(shown, measures=ranking.measures)

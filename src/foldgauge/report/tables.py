@@ -1,45 +1,133 @@
 """The tables of a page, formatted for the macro in `table.html`."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from html import escape
 
 import polars as pl
 
+from ..measures.measure import Measure
+from ..ranking.columns import quantities
+from ..ranking.verdicts import p_text
+from .terms import TERMS, Term, measure_terms
+
 MAX_TABLE_ROWS = 2000
+_NAMING = ("name", "model", "group", "predictor", "ensemble", "unit", "round", "ligand", "measure")
+_APART = ("unit", "category", "measure", "ligand", "chain_1", "chain_2")  # Rows that differ in these are no rivals.
+_LONG_TEXT = ("note", "cause", "reason")
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table holds its cells as text, and says of each column whether it is numeric."""
+    """A table has the cells to show, and a term for each column with its label, meaning and direction."""
 
-    headings: list[str]
-    numeric: list[bool]
-    rows: list[list[str]]
+    frame: pl.DataFrame
+    terms: list[Term]
     count: int
     """This counts all rows, whether they are shown or not."""
-    names: list[str]
-    """The frame's names of the columns."""
-    links: dict[int, Sequence[str | None]] = field(default_factory=dict)
-    """For a column's index, the address that each of its cells leads to."""
+    links: dict[str, Sequence[str | None]] = field(default_factory=dict)
+    """For a column's name, the address that each of its cells leads to."""
+
+    @property
+    def rows(self) -> int:
+        """The number of rows that are shown."""
+        return len(self.frame)
 
     def linked(self, **addresses: Sequence[str | None]) -> "Table":
         """Make links of the cells in those of the named columns that are shown."""
-        links = {at: addresses[name] for at, name in enumerate(self.names) if name in addresses}
-        return replace(self, links=self.links | links)
+        return replace(self, links=self.links | addresses)
+
+    @functools.cached_property
+    def kinds(self) -> list[str]:
+        """Each column's class in the style sheet. The one that best tells the rows apart is the `name`."""
+        texts = [self.frame[name] for name in _NAMING if self.frame.schema.get(name) == pl.String]
+        key = max(texts, key=lambda column: column.drop_nulls().n_unique()).name if texts else None
+        return [
+            "name" if name == key else "text" if name in _LONG_TEXT else "number" if _is_numeric(kind) else ""
+            for name, kind in self.frame.schema.items()
+        ]
+
+    @functools.cached_property
+    def body(self) -> str:
+        """The rows as HTML, in which all text is escaped. A template's loop over the cells is ten times as slow."""
+        apart = [self.frame[name].to_list() for name in _APART if name in self.frame]
+        contests = list(zip(*apart, strict=True)) or [()] * self.rows
+        columns = []
+        for column, term, kind in zip(self.frame, self.terms, self.kinds, strict=True):
+            texts = _texts(column, term)
+            if links := self.links.get(column.name):
+                pairs = zip(texts, links[: self.rows], strict=True)
+                texts = [f'<a href="{escape(link)}">{text}</a>' if text and link else text for text, link in pairs]
+            if term.higher_is_better is not None and column.dtype.is_float():
+                for at in _best_rows(column.to_list(), contests, term.higher_is_better):
+                    texts[at] = f"<b>{texts[at]}</b>"
+            start = f'<td class="{kind}">' if kind else "<td>"
+            columns.append([f"{start}{text}</td>" for text in texts])
+        return "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
 
 
-def table(
-    frame: pl.DataFrame, headings: Mapping[str, str] | None = None, decimals: Mapping[str, int] | None = None
-) -> Table:
-    """Format the columns that `headings` names (by default all), and leave out those that are empty."""
-    headings = {
-        name: text for name, text in (headings or {name: name for name in frame.columns}).items() if frame[name].count()
-    }
-    formats = [f".{(decimals or {}).get(name, 2)}f" if frame[name].dtype.is_float() else "" for name in headings]
-    rows = [
-        ["" if cell is None else format(cell, spec) for cell, spec in zip(row, formats, strict=True)]
-        for row in frame.head(MAX_TABLE_ROWS).select(list(headings)).iter_rows()
+def table(frame: pl.DataFrame, terms: Mapping[str, Term] | None = None, measures: Iterable[Measure] = ()) -> Table:
+    """Show the frame's columns, except those that are empty, each under the term that its name stands for.
+
+    `terms` has those that differ on this page, and `measures` a user's own. A column of lists holds intervals.
+    """
+    shown = frame.head(MAX_TABLE_ROWS)
+    shown = shown[[column.name for column in shown if _has_values(column)]]
+    known = _known_terms(tuple(measures))
+    found = [
+        (terms or {}).get(name) or known.get(name) or Term(name.replace("_", " ").capitalize())
+        for name in shown.columns
     ]
-    return Table(
-        list(headings.values()), [frame[name].dtype.is_numeric() for name in headings], rows, len(frame), list(headings)
-    )
+    return Table(shown, found, len(frame))
+
+
+@functools.lru_cache(8)
+def _known_terms(measures: tuple[Measure, ...]) -> dict[str, Term]:
+    return measure_terms(quantities().values()) | TERMS | measure_terms(measures)
+
+
+def _has_values(column: pl.Series) -> bool:
+    return bool((column.str.len_bytes() > 0).any()) if column.dtype == pl.String else column.count() > 0
+
+
+def _is_numeric(kind: pl.DataType) -> bool:
+    return kind.is_numeric() or kind == pl.List
+
+
+def _texts(column: pl.Series, term: Term) -> list[str]:
+    cells, spec = column.to_list(), f"z.{term.decimals}f"
+    if term.is_p_value:
+        return ["" if cell is None else escape(p_text(cell)) for cell in cells]
+    if column.dtype.is_float():
+        return ["" if cell is None else format(cell, spec) for cell in cells]
+    if column.dtype == pl.List:
+        return ["" if ends is None else f"{ends[0]:{spec}} to {ends[1]:{spec}}" for ends in cells]
+    if column.dtype == pl.Boolean:
+        return ["" if cell is None else "yes" if cell else "no" for cell in cells]
+    return ["" if cell is None else escape(str(cell)) for cell in cells]
+
+
+def labelled(frame: pl.DataFrame, measures: Iterable[Measure]) -> pl.DataFrame:
+    """Put the measures' labels in place of their names in the column `measure`."""
+    return frame.with_columns(pl.col("measure").replace({measure.name: measure.label for measure in measures}))
+
+
+def interval(low: str, high: str) -> pl.Expr:
+    """Join two columns into one of intervals."""
+    return pl.when(pl.col(low).is_not_null(), pl.col(high).is_not_null()).then(pl.concat_list(low, high))
+
+
+def _best_rows(values: list[float | None], contests: Sequence[object], higher_is_better: bool) -> list[int]:
+    """Find the best value of each contest in which the values differ."""
+    rivals: dict[object, dict[int, float]] = {}
+    for at, value in enumerate(values):
+        if value is not None:
+            rivals.setdefault(contests[at], {})[at] = value
+    rows = []
+    for rival in rivals.values():
+        lowest, highest = min(rival.values()), max(rival.values())
+        if lowest < highest:
+            best = highest if higher_is_better else lowest
+            rows += [at for at, value in rival.items() if value == best]
+    return rows

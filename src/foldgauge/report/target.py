@@ -86,12 +86,14 @@ class TargetReport:
         self, path: str | os.PathLike[str], landscapes: dict[Composition, Landscape], figures: Path | None = None
     ) -> None:
         scores, known = self.scores(), quantities()
-        shown = scores.filter(status="ok").drop("status", "target_length")
+        shown = scores.filter(status="ok")
         atoms = trace_name(self.target.unit)
-        headings = {"model": "Model", "matched": "Residues"}
         are_poses = len(shown) > 0 and not self._samples
-        headings |= {} if self.target.is_fixed or are_poses else {"chains": "Chains"}
-        headings |= {n: known[n].label.replace("CA ", f"{atoms} ") for n in shown.columns if n in known}
+        columns = ["model", "matched", *([] if self.target.is_fixed or are_poses else ["chains"])]
+        measures = [
+            replace(known[n], label=known[n].label.replace("CA ", f"{atoms} ")) for n in shown.columns if n in known
+        ]
+        columns += [measure.name for measure in measures]
         is_note_shared = len(shown) > 0 and shown["note"].n_unique() == 1
         name, is_mixed = Path(self.target.unit.name).name, len(self._samples) > 1
         views = [
@@ -101,9 +103,7 @@ class TargetReport:
             )
             for composition, landscape in landscapes.items()
         ]
-        decimals = {name: measure.decimals for name, measure in known.items()}
         interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
-        titles = {n: known[n].label if n in known else n.replace("_", " ").capitalize() for n in interfaces.columns}
         write_page(
             "target.html",
             path,
@@ -113,12 +113,12 @@ class TargetReport:
             are_poses=are_poses,
             ligands=self._ligands.section(),
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
-            scores=table(shown, headings if is_note_shared else headings | {"note": "Note"}, decimals),
+            scores=table(shown[columns if is_note_shared else [*columns, "note"]], measures=measures),
             note=shown["note"][0] if is_note_shared else "",
-            interfaces=table(interfaces, titles, decimals),
+            interfaces=table(interfaces),
             more_interfaces=len(interfaces) >= MAX_INTERFACES,
             calibration=None if self._bins is None else calibration_figure(self._bins, self._confidence),
             confident=len(self._confidence),
-            errors=table(scores.filter(status="error"), {"note": "Cause"}),
+            errors=table(scores.filter(status="error").select(cause="note")),
             views=views,
         )

@@ -86,7 +86,8 @@ def write_ensemble(
         f"{atoms} fluctuation. Point at a residue to find it in the 3D view, which shows up to {SHOWN_MEMBERS} members."
     )
     view = View("fluctuation", fluctuation(residues, threshold, atoms), caption, layers, residue_track(whole, residues))
-    given: dict[str, Any] = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [view]}
+    shown = table(residues.rename({"number": "residue_number"}))
+    given: dict[str, Any] = {"summary": summary, "residues": shown, "total": len(residues), "views": [view]}
     given |= {"name": Path(summary["ensemble"]).name, "has_nucleotides": whole.structure.polymers.has_nucleotides}
     given["atoms"] = atoms
     write_page(template or f"ensemble_{experiment}.html", folder / REPORT, figures=folder / "figures", **given, **more)
@@ -250,8 +251,7 @@ def _describe(
     rows = rows.select("ptls", "r_work", "r_free", pl.exclude("ptls", "r_work", "r_free"))
     write_frame(rows, out / "runs.tsv")
     whole = Trimmed(ensemble, np.ones(len(ensemble.structure), bool))
-    digits = dict.fromkeys(["r_work", "r_free", "start_r_work", "start_r_free", "bond_rms"], 3)
-    page: dict[str, Any] = {"runs": table(rows, None, digits), "chart": against_ptls(rows, summary["ptls"])}
+    page: dict[str, Any] = {"runs": table(rows), "chart": against_ptls(rows, summary["ptls"])}
     return write_ensemble(whole, out, summary, "xray", None, crystal_forms=CRYSTAL_FORMS, notices=notices, **page)
 
 

@@ -14,8 +14,16 @@ from ..ranking.units import SUMMARY_FILE, read_gains
 from ..report.figures.templates import gains
 from ..report.page import write_page
 from ..report.tables import table
+from ..report.terms import Term
 
 LARGE_GAIN = 15  # GDT_TS
+_TERMS = {
+    "median_template_gdt_ts": Term("Median template GDT_TS", "From 0 to 100. A low value marks a round of hard units."),
+    "median_gain": Term("Median gain", "The median of the units' gains in GDT_TS, from -100 to 100.", True),
+    "improved": Term("Gain > 0", "The number of units whose best model beats the best template."),
+    "much_improved": Term(f"Gain > {LARGE_GAIN}", "The number of units whose best model is far ahead of the template."),
+    "much_worse": Term(f"Gain < -{LARGE_GAIN}", "The number of units whose best model is far behind the template."),
+}
 
 
 def summarise(units: pl.DataFrame) -> pl.DataFrame:
@@ -58,21 +66,7 @@ def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike
     units = read_gains(folders)
     summary, ending = summarise(units), Path(output or "").suffix.lower()
     if output and ending in PAGE_ENDINGS:
-        headings = [
-            "Round",
-            "Units",
-            "Median template GDT_TS",
-            "Median gain",
-            "Gain > 0",
-            f"Gain > {LARGE_GAIN}",
-            f"Gain < -{LARGE_GAIN}",
-        ]
-        rows = ["Round", "Unit", "Template identity (%)", "Template GDT_TS", "Best GDT_TS", "Gain"]
-        tables = [
-            table(shown, dict(zip(shown.columns, names, strict=True)))
-            for shown, names in ((summary, headings), (units, rows))
-        ]
-        write_page("progress.html", output, chart=gains(units), summary=tables[0], units=tables[1])
+        write_page("progress.html", output, chart=gains(units), summary=table(summary, _TERMS), units=table(units))
     elif output and ending == ".svg":
         write_file(Path(output), gains(units).svg().encode())
     elif output:
