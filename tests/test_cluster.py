@@ -14,7 +14,6 @@ from scipy.spatial.transform import Rotation
 
 import foldgauge
 from foldgauge import InputError
-from foldgauge.report.clusters import _labels
 from foldgauge.workflows import cluster as workflow
 
 KUNITZ = sorted((ROUND / "models/kunitz").iterdir())
@@ -88,11 +87,6 @@ def test_a_fragment_stands_for_no_whole_model():
 def test_pairs_without_a_score_are_announced(caplog):
     foldgauge.cluster([*KUNITZ[:2], *foldgauge.read_structures(NMR)[:2]])
     assert "8 of 12 pairs have no rmsd_ca" in caplog.text
-
-
-def test_labels_tell_the_models_apart():
-    names = [f"/runs/{seed}/results/input/model_{sample}.cif" for seed in (11, 22) for sample in (0, 1)]
-    assert _labels([*names, "other/a.pdb"]) == ["11/model_0", "11/model_1", "22/model_0", "22/model_1", "a"]
 
 
 @pytest.mark.parametrize("measure", ["rmsd_ca", "tm_score", "gdt_ts", "lddt"])

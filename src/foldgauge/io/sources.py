@@ -18,6 +18,7 @@ from typing import IO
 from isal import isal_zlib
 
 from ..errors import InputError
+from ..text import COMPRESSIONS
 from .prediction import Prediction
 
 MAX_BYTES = 256 * 2**20  # of one file, as stored and decompressed
@@ -30,8 +31,7 @@ _DECOMPRESSORS = {
     "lzma": re.compile(rb"\xfd7zXZ"),
     ZSTD: re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
-_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
-COMPRESSED_ENDING = rf"(?:\.(?:{'|'.join(_COMPRESSIONS)}))?"
+COMPRESSED_ENDING = rf"(?:\.(?:{'|'.join(COMPRESSIONS)}))?"
 _STRUCTURE = r"\.(?:pdb[0-9]*|ent|cif|mmcif|bcif)"
 STRUCTURE_ENDING = rf"(?i){_STRUCTURE}{COMPRESSED_ENDING}$"
 """A pattern for `re` and polars that finds the end of a structure file's name, such as `.cif` or `.pdb1.gz`."""
@@ -198,7 +198,7 @@ def decompressing(file: IO[bytes]) -> Iterator[IO[bytes]]:
 def without_compression(name: str) -> str:
     """`m.pdb` for `m.pdb.gz`."""
     stem, dot, ending = name.rpartition(".")
-    return stem if dot and ending.lower() in _COMPRESSIONS else name
+    return stem if dot and ending.lower() in COMPRESSIONS else name
 
 
 def without_archive_ending(name: str) -> str:

@@ -1,14 +1,12 @@
 """The page of clustered models."""
 
-import itertools
 import os
-import re
 from pathlib import Path
 
 import polars as pl
 
-from ..io.sources import without_endings
 from ..ranking.clusters import Overview
+from ..text import short_names
 from .figures.clusters import agreement, matrix_and_map
 from .figures.ensembles import SEQUENCE_SPAN
 from .figures.style import PALETTE
@@ -58,21 +56,8 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         count=len(placed),
         failed=len(models) - len(placed),
         best=models.row(by_predicate=pl.col("model") == shown.reference.name.removeprefix(folder), named=True),
-        chart=matrix_and_map(shown, _labels(shown.names)),
+        chart=matrix_and_map(shown, short_names(shown.names)),
         clusters=table(clusters, headings, decimals),
         models=table(models.with_columns(pl.when("medoid").then(pl.lit("yes")).alias("medoid")), None, decimals),
         views=[View("agreement", chart, caption, layers, Track(SEQUENCE_SPAN, labels, centres))],
     )
-
-
-def _labels(names: list[str]) -> list[str]:
-    """The file names with only the folders that tell them apart, from the word in which they first differ."""
-    files, *folders = itertools.zip_longest(*(reversed(name.split("/")) for name in names), fillvalue="")
-    names = list(files)
-    for level in folders:
-        longer = [f"{folder}/{name}".lstrip("/") for folder, name in zip(level, names, strict=True)]
-        if len(set(longer)) > len(set(names)):
-            names = longer
-    # The word before is kept too, as in `rank_1`.
-    start = re.sub(r"([^/_]*_)?[^/_]*$", "", os.path.commonprefix(names), count=1)  # noqa: RUF071
-    return [without_endings(name.removeprefix(start)) for name in names]

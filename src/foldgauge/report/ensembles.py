@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,6 @@ from ..ensembles.ensemble import checked_ensemble, superposed
 from ..ensembles.significance import Verdict, model_name
 from ..ensembles.uncertainty import columns, member_values, spread_row
 from ..io.cartoons import cartoon, cartoon_text
-from ..io.sources import without_compression
 from ..io.tables import Row, frame
 from ..kernels.types import Mask
 from ..measures.catalogue import resolve
@@ -21,6 +19,7 @@ from ..pairing.comparison import Comparison
 from ..scoring.models import as_text
 from ..scoring.result import Result
 from ..structure.ensemble import Ensemble
+from ..text import short_names
 from .figures.ensembles import SEQUENCE_SPAN, forms_beside_ensembles, member_scores
 from .figures.style import BLUE, GREY, ORANGE, SKY
 from .ligands import LigandReport
@@ -65,16 +64,13 @@ def _on_target(comparisons: Sequence[Comparison], labels: Sequence[str]) -> list
     return layers
 
 
-def _short_name(model: str) -> str:
-    return without_compression(Path(as_text(model)).name)
-
-
 def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     """Write a page with the verdict, and with the two models superposed on the target."""
     views, measures = [], resolve(verdict.table["measure"].to_list()) if verdict.comparisons else ()
     ligands = LigandReport(measures)
     if verdict.comparisons:
-        names = [f"{letter}: {_short_name(model_name(c))}" for letter, c in zip("AB", verdict.comparisons, strict=True)]
+        files = short_names([as_text(model_name(comparison)) for comparison in verdict.comparisons])
+        names = [f"{letter}: {name}" for letter, name in zip("AB", files, strict=True)]
         figure = member_scores(names, verdict.member_values, measures)
         caption = "A dot is the score against one member of the target, and the bar is their mean."
         views = [View("comparison", figure, caption, _on_target(verdict.comparisons, names))]
@@ -104,7 +100,7 @@ class UncertaintyReport:
     def write(self, path: str | os.PathLike[str]) -> None:
         views, layout, leading = [], columns(self.measures), self._leading
         if leading:
-            names = [_short_name(result.model) for result in leading]
+            names = short_names([as_text(result.model) for result in leading])
             figure = member_scores(names, list(map(member_values, leading)), self.measures)
             caption = f"Up to {_SHOWN_MODELS} leading models. A dot is one member, and the bar is the mean."
             best = [result.comparison for result in leading[:1] if result.comparison]

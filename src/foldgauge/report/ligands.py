@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,7 @@ from ..measures.measure import Measure
 from ..ranking.pockets import Pocket, Pockets
 from ..scoring.ligands import ligand_columns, ligand_rows
 from ..scoring.result import Result
+from ..text import short_names
 from .figures.ligands import RIGHT_PLI, RIGHT_RMSD, pose_scores
 from .figures.style import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, short
 from .page import Layer, View
@@ -59,7 +59,7 @@ class LigandReport:
         """None unless some model has one of the target's ligands."""
         if not (pockets := self._pockets.pockets()):
             return None
-        names, columns = _short_names(self._names), ligand_columns(self._measures)
+        names, columns = short_names(self._names), ligand_columns(self._measures)
         rows = frame(columns, self._rows).with_columns(
             pl.col("model").replace(dict(zip(self._names, names, strict=True)))
         )
@@ -86,14 +86,6 @@ def unit_ligands(landscapes: Mapping[str, Mapped]) -> LigandSection | None:
         f"Of the units' {len(found)} largest ligands, {count} have a model with an RMSD under {RIGHT_RMSD:.0f} Å."
     )
     return replace(section, sentences=[sentence]) if len(found) > _MAX_SENTENCES else section
-
-
-def _short_names(models: Sequence[str]) -> list[str]:
-    """As few of the paths' last parts as tell the models apart."""
-    for depth in (1, 2, 3):
-        if len(set(names := ["/".join(Path(model).parts[-depth:]) for model in models])) == len(set(models)):
-            return names
-    return list(models)
 
 
 def _section(found: Sequence[tuple[str, Pocket, Sequence[str]]]) -> LigandSection:

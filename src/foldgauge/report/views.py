@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
-from ..io.sources import without_compression
 from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape
 from ..structure.polymers import Polymers
+from ..text import short_names
 from .figures.landscape import ROLES, landscape_figure
 from .page import Layer, View
 
@@ -36,13 +35,11 @@ def trace_name(structure: Polymers) -> str:
 def landscape_view(title: str, mapped: Mapped) -> View:
     landscape, known = mapped.landscape, quantities()
     paths = [mapped.names[at] for at in landscape.positions]
-    names = [without_compression(Path(path).name) for path in paths]
-    if len(set(names)) < len(names) and "group" in mapped.scores.columns:
-        names = [
-            f"{group}, model {number}" for group, number in mapped.scores[landscape.positions]["group", "number"].rows()
-        ]
-    if len(set(names)) < len(names):
-        names = ["/".join(Path(path).parts[-2:]) for path in paths]
+    if "group" in mapped.scores.columns:
+        groups = mapped.scores[landscape.positions]["group", "number"].rows()
+        names = short_names([f"{group}, model {number}" for group, number in groups])
+    else:
+        names = short_names(paths)
     scores = {column.name: column for column in mapped.scores if column.count()}
     shown = _COMPLEX_DENSITIES if scores.keys() & {"dockq", "ics"} else _DENSITIES
     densities = {known[name]: scores[name].to_numpy() for name in shown if name in scores}

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ...measures.measure import Measure
 from ...ranking.outcomes import PASS_MARKS
 from ...ranking.samples import CONFIDENCES
-from .style import GREY, PALETTE, drawing, panels, row_labels, short
+from .style import GREY, PALETTE, drawing, panels, row_labels, short, short_labels
 
 _COLOURS = (*PALETTE, "black", GREY)
 MOST_PREDICTORS = len(_COLOURS)
@@ -57,7 +57,7 @@ def summary_chart(summary: pl.DataFrame, measures: Sequence[Measure], predictors
         else:
             axes.set_xlim(0, 1)
             axes.xaxis.set_major_formatter(PercentFormatter(1))
-    row_labels(all_axes[0], list(map(short, categories)))
+    row_labels(all_axes[0], short_labels(categories))
     _legend(figure, predictors, Line2D([], [], c=GREY, marker="D", mfc="white", ms=4, ls="", label="Oracle"))
     return figure
 

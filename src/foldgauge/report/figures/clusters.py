@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...ranking.clusters import MAX_MEDOIDS, Overview
 from .ensembles import SEQUENCE_SPAN
-from .style import BLUE, GREY, ORANGE, PALETTE, VERMILION, drawing, row_labels, short
+from .style import BLUE, GREY, ORANGE, PALETTE, VERMILION, drawing, row_labels, short_labels
 
 _MOST_LABELS, _DENSE = 30, 700
 
@@ -29,7 +29,7 @@ def matrix_and_map(shown: Overview, labels: Sequence[str]) -> Figure:
     grid.set(title="All against all", xticks=[], yticks=[], xlabel="Models, in the order of their clusters")
     grid.spines[:].set_visible(False)
     if size <= _MOST_LABELS:
-        row_labels(grid, list(map(short, labels)), 7)
+        row_labels(grid, short_labels(labels), 7)
     look = {"s": 14 if size > _MOST_LABELS else 36, "linewidths": 0, "rasterized": size > _DENSE}
     if (is_minor := shown.clusters >= MAX_MEDOIDS).any():
         plane.scatter(*shown.points[is_minor].T, color=GREY, alpha=0.6, label="Others", **look)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ...kernels.types import Floats2
 from ...measures.measure import Measure
 from .ranking import group_axis
-from .style import BLUE, drawing, panels, short
+from .style import BLUE, drawing, panels, short, short_labels
 
 MOST_TARGETS = 60
 _DENSE, _BINS = 1000, 40  # More points than `_DENSE` are counted in a grid.
@@ -26,7 +26,7 @@ def grade_matrix(top: pl.DataFrame, units: Sequence[str], values: Floats2, grade
     edges = (np.arange(count + 1) - 0.5 for count in (len(units), len(top)))
     cells = axes.pcolormesh(*edges, values, cmap=colours, vmin=low, vmax=high)
     group_axis(axes, top, 8)
-    axes.set_xticks(range(len(units)), map(short, units), rotation=90, size=7.5)
+    axes.set_xticks(range(len(units)), short_labels(units), rotation=90, size=7.5)
     axes.spines[:].set_visible(False)
     figure.colorbar(cells, label=grade.label, shrink=0.8)
     return figure

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...kernels.types import Floats
 from ...measures.measure import Measure
-from .style import BLUE, GREY, ORANGE, VERMILION, drawing, panels, row_labels, short
+from .style import BLUE, GREY, ORANGE, VERMILION, drawing, panels, row_labels, short_labels
 
 CRYSTAL_FORMS = (98.9, 99.5)  # the usual minGDT between crystal forms of one protein (Li et al. 2016)
 SEQUENCE_SPAN = (0.06, 0.98)  # of the figure's width
@@ -44,7 +44,7 @@ def member_scores(names: Sequence[str], values: Sequence[Mapping[str, Floats]], 
     """Draw a row for each model, with a dot for each member and a bar at the mean."""
     figure = Figure((2.2 + 2.7 * len(measures), 0.9 + 0.3 * len(names)), layout="constrained")
     columns = figure.subplots(1, len(measures), sharey=True, squeeze=False)[0]
-    row_labels(columns[0], list(map(short, names)))
+    row_labels(columns[0], short_labels(names))
     for axes, measure in zip(columns, measures, strict=True):
         for row, scores in enumerate(each.get(measure.name, np.zeros(0)) for each in values):
             jitter = np.linspace(-0.2, 0.2, len(scores)) if len(scores) > 1 else np.zeros(len(scores))
@@ -70,7 +70,7 @@ def forms_beside_ensembles(forms: pl.DataFrame, ensembles: pl.DataFrame | None) 
     points += [(name.rpartition("/")[2], value) for name, value in others]
     for row, (_, value) in enumerate(points):
         right.plot(value, row, "o", color=VERMILION if row == 0 else BLUE)
-    row_labels(right, [short(name) for name, _ in points])
+    row_labels(right, short_labels(name for name, _ in points))
     right.set(xlabel="Mean minGDT", ylim=(len(points) - 0.5, -0.5))
     return figure
 

@@ -15,7 +15,7 @@ from ...measures.gdt import CURVE_CUTOFFS
 from ...measures.measure import Measure
 from ...ranking.landscape import BEST, TARGET, Landscape
 from ...stats.density import density
-from .style import BLUE, GREY, ORANGE, SKY, VERMILION, drawing, row_labels, short
+from .style import BLUE, GREY, ORANGE, SKY, VERMILION, drawing, row_labels, short, short_labels
 
 ROLES = {
     TARGET: ("#555555", "*"),
@@ -74,6 +74,7 @@ def _marked_points(axes: Axes, points: Floats2, target: Sequence[float], landsca
 def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapping[Measure, Floats]) -> Figure:
     """`names` has a name for each of the landscape's models, and `densities` has up to three more measures' values."""
     # The panels have fixed places, because a layout engine would triple the time, and a round has a hundred figures.
+    labels = short_labels(names)
     height = 0.04 + 0.29 * len(landscape.strips) / 23
     cut = 0.31 - height  # This share of the full 9.6 inches is left out where there are few strips.
 
@@ -115,7 +116,7 @@ def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapp
         np.array(landscape.strips), cmap="cividis", vmin=0, vmax=1, aspect="auto", interpolation="none"
     )
     figure.colorbar(image, bar, label="lDDT", ticks=[0, 0.5, 1])
-    row_labels(strips, [short(names[at]) for at in landscape.strip_models], 7)
+    row_labels(strips, [labels[at] for at in landscape.strip_models], 7)
     places = np.unique(np.linspace(0, len(landscape.numbers) - 1, 9).round().astype(int))
     chains = np.array(landscape.chains or [""] * len(landscape.numbers))
     strips.set_xticks(places, [f"{chains[at]} {landscape.numbers[at]}".strip() for at in places])
@@ -131,9 +132,7 @@ def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapp
     for axis in (plane.xaxis, plane.yaxis, against.xaxis, against.yaxis, *(axes.xaxis for axes in row)):
         axis.set_major_locator(MaxNLocator(4))
 
-    roles = {TARGET: "Target"} | {
-        role: f"{role.capitalize()}: {short(names[at])}" for role, at in landscape.marks.items()
-    }
+    roles = {TARGET: "Target"} | {role: f"{role.capitalize()}: {labels[at]}" for role, at in landscape.marks.items()}
     handles = [Line2D([], [], color=ROLES[role][0], marker=ROLES[role][1], mec="black", linestyle="") for role in roles]
     figure.legend(handles, list(roles.values()), loc="upper center", ncols=4, columnspacing=1, handletextpad=0.2)
     return figure

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...measures.measure import Measure
 from ...stats.bootstrap import CONFIDENCE
-from .style import BLUE, ORANGE, drawing, row_labels, short
+from .style import BLUE, ORANGE, drawing, row_labels, short_labels
 
 TOP = 20
 
@@ -22,7 +22,7 @@ def labels(groups: pl.DataFrame) -> list[str]:
 
 
 def group_axis(axes: Axes, groups: pl.DataFrame, size: float | None = None) -> None:
-    row_labels(axes, list(map(short, labels(groups))), size)
+    row_labels(axes, short_labels(labels(groups)), size)
     axes.set_ylim(len(groups) - 0.4, -0.6)
 
 
@@ -86,7 +86,7 @@ def head_to_head_matrix(top: pl.DataFrame, pairs: pl.DataFrame) -> Figure:
         text = axes.text(column, row, label, ha="center", va="center", size=7, color=colour, weight=weight)
         text.set_in_layout(False)
     group_axis(axes, top)
-    axes.set_xticks(range(len(top)), map(short, labels(top)), rotation=60, ha="right", rotation_mode="anchor")
+    axes.set_xticks(range(len(top)), short_labels(labels(top)), rotation=60, ha="right", rotation_mode="anchor")
     axes.spines[:].set_visible(False)
     figure.colorbar(cells, label="Row wins (%)", shrink=0.8)
     return figure

@@ -3,7 +3,7 @@
 import functools
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVarTuple
 
@@ -14,12 +14,15 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
 from ...io.tables import printable
+from ...text import cut_names
 
 Arguments = TypeVarTuple("Arguments")
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")  # by Okabe and Ito
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = PALETTE
 GREY = "#8a8a8a"
+CHAIN_COLOURS = [*PALETTE, "#882255", "#999933", "#332288", "#44aa99", "#8c564b", "#aa4499"]
+"""The colours of a target's chains in their order, in figures and 3D views. Further chains repeat them."""
 _LONGEST_LABEL = 26
 _DPI = 200  # of the parts that are drawn as images
 _STYLE: Any = {
@@ -82,6 +85,11 @@ def panels(count: int, across: int, width: float, height: float) -> tuple[Figure
     return figure, [figure.add_subplot(down, across, at + 1) for at in range(count)]
 
 
-def short(label: str) -> str:
-    label = printable(label)
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
+def short_labels(names: Iterable[str], width: int = _LONGEST_LABEL) -> list[str]:
+    """Cut names for a figure, so that those that differ still look different."""
+    return cut_names(list(map(printable, names)), width)
+
+
+def short(name: str) -> str:
+    """Cut a name that stands alone."""
+    return short_labels([name])[0]
