@@ -18,6 +18,7 @@ from .measure import Measure, Score
 
 INTERFACE = 10.0  # Å between heavy atoms of the target
 IRMSD_SCALE, LRMSD_SCALE = 1.5, 8.5  # Å
+DOCKQ_CLASSES = {"incorrect": 0.0, "acceptable": 0.23, "medium": 0.49, "high": 0.80}  # the least DockQ of each class
 
 _ByChains = dict[tuple[int, int], Ints]
 
@@ -42,6 +43,11 @@ class Interface:
     def dockq(self) -> float:
         parts = (self.irmsd, IRMSD_SCALE), (self.lrmsd, LRMSD_SCALE)
         return (self.fnat + sum(1 / (1 + (rmsd / scale) ** 2) for rmsd, scale in parts if rmsd is not None)) / 3
+
+
+def dockq_class(dockq: float) -> str:
+    """The CAPRI class that a DockQ stands for: incorrect, acceptable, medium or high (Basu and Wallner 2016)."""
+    return [name for name, least in DOCKQ_CLASSES.items() if dockq >= least][-1]
 
 
 def _by_chains(target: Target, pairs: Ints) -> _ByChains:
