@@ -51,7 +51,16 @@ def _percent(name: str, comparison: Comparison) -> Score:
 
 ALIGNED = tuple(
     Measure(
-        name=name, label=name.upper(), compute=functools.partial(_percent, name), bounds=(0, 100), citation="Zemla 2003"
+        name=name,
+        label=name.upper(),
+        meaning=f"The percentage of residues that a superposition by shape alone {pairing}.",
+        compute=functools.partial(_percent, name),
+        bounds=(0, 100),
+        citation="Zemla 2003",
     )
-    for name in ("al0_p", "al4_p", "ali_p")
+    for name, pairing in [
+        ("al0_p", "pairs with the right residue"),
+        ("al4_p", "pairs with one at most four places from the right one"),
+        ("ali_p", "pairs with any residue"),
+    ]
 )

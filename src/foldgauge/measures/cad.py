@@ -64,6 +64,7 @@ CAD_AA, CAD_SS = CAD_SCORES = tuple(
     Measure(
         name=compute.__name__,
         label=compute.__name__.upper(),
+        meaning=f"The share of the target's contact area between {parts} that the model keeps.",
         compute=compute,
         bounds=(0, 1),
         decimals=3,
@@ -72,5 +73,5 @@ CAD_AA, CAD_SS = CAD_SCORES = tuple(
         citation="Olechnovič et al. 2013",
         types=types,
     )
-    for compute, types in ((cad_aa, POLYMERS), (cad_ss, PROTEINS))
+    for compute, parts, types in ((cad_aa, "residues", POLYMERS), (cad_ss, "side chains", PROTEINS))
 )

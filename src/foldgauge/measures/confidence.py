@@ -71,10 +71,18 @@ def qse(comparison: Comparison) -> Score:
     return Score(float(100 - np.abs(estimated - actual).mean()), remark=remark)
 
 
-QSE = Measure(name="qse", label="QSE", compute=qse, bounds=(0, 100), citation="CASP12")
+QSE = Measure(
+    name="qse",
+    label="QSE",
+    meaning="How well the model's estimates of its errors in Å match its true errors.",
+    compute=qse,
+    bounds=(0, 100),
+    citation="CASP12",
+)
 ASE = Measure(
     name="ase",
     label="ASE",
+    meaning="How well the model's pLDDT predicts the true lDDT of each residue.",
     compute=ase,
     bounds=(0, 100),
     per_residue=True,

@@ -85,7 +85,27 @@ def conts(comparison: Comparison) -> Score:
 
 
 FLEXE = Measure(
-    name="flexe", label="FlexE", compute=flexe, bounds=(0, None), higher_is_better=False, citation="Perez et al. 2012"
+    name="flexe",
+    label="FlexE",
+    meaning="The elastic energy that it takes to deform the target into the model, in kcal/mol a residue.",
+    compute=flexe,
+    bounds=(0, None),
+    higher_is_better=False,
+    citation="Perez et al. 2012",
 )
-CODM = Measure(name="codm", label="CoDM", compute=codm, bounds=(-1, 1), citation="Tai et al. 2014")
-CONTS = Measure(name="conts", label="ContS", compute=conts, bounds=(0, 100), citation="Cong et al. 2011")
+CODM = Measure(
+    name="codm",
+    label="CoDM",
+    meaning="The correlation of the model's CA distances with the target's, in which short ones weigh most.",
+    compute=codm,
+    bounds=(-1, 1),
+    citation="Tai et al. 2014",
+)
+CONTS = Measure(
+    name="conts",
+    label="ContS",
+    meaning="How well the model keeps the lengths of the target's CA contacts.",
+    compute=conts,
+    bounds=(0, 100),
+    citation="Cong et al. 2011",
+)

@@ -136,10 +136,13 @@ def weighted_mean(comparison: Comparison, part: str) -> Score:
     return Score(float(np.average(values, weights=weights)))
 
 
-def _declare(name: str, label: str, *, highest: float | None = 1, higher_is_better: bool = True) -> Measure:
+def _declare(
+    name: str, label: str, meaning: str, *, highest: float | None = 1, higher_is_better: bool = True
+) -> Measure:
     return Measure(
         name=name,
         label=label,
+        meaning=meaning,
         compute=functools.partial(interface_mean, part=name),
         bounds=(0, highest),
         higher_is_better=higher_is_better,
@@ -149,15 +152,46 @@ def _declare(name: str, label: str, *, highest: float | None = 1, higher_is_bett
     )
 
 
-DOCKQ, FNAT = _declare("dockq", "DockQ"), _declare("fnat", "fnat")
-FNONNAT = _declare("fnonnat", "fnonnat", higher_is_better=False)
-IRMSD = _declare("irmsd", "iRMSD (Å)", highest=None, higher_is_better=False)
-LRMSD = _declare("lrmsd", "LRMSD (Å)", highest=None, higher_is_better=False)
+DOCKQ, FNAT = (
+    _declare(
+        "dockq",
+        "DockQ",
+        "The quality of an interface from its contacts and two RMSDs, as a mean over the target's interfaces.",
+    ),
+    _declare("fnat", "fnat", "The share of the target's contacts across an interface that the model has."),
+)
+FNONNAT = _declare(
+    "fnonnat",
+    "fnonnat",
+    "The share of the model's contacts across an interface that the target lacks.",
+    higher_is_better=False,
+)
+IRMSD = _declare(
+    "irmsd",
+    "iRMSD (Å)",
+    "The RMSD of the backbone within 10 Å of the other chain.",
+    highest=None,
+    higher_is_better=False,
+)
+LRMSD = _declare(
+    "lrmsd",
+    "LRMSD (Å)",
+    "The RMSD of the shorter chain's backbone after a fit of the longer chain.",
+    highest=None,
+    higher_is_better=False,
+)
 DOCKQ_WAVE, ICS_WEIGHTED, IPS_WEIGHTED = (
-    replace(DOCKQ, name=name, label=label, compute=functools.partial(weighted_mean, part=part), citation=citation)
-    for name, label, part, citation in [
-        ("dockq_wave", "DockQ-wave", "dockq", "Studer et al. 2023"),
-        ("ics_weighted", "ICS, weighted", "ics", "Lafita et al. 2018"),
-        ("ips_weighted", "IPS, weighted", "ips", "Lafita et al. 2018"),
+    replace(
+        DOCKQ,
+        name=name,
+        label=label,
+        meaning=f"The mean {averaged} of the target's interfaces, each weighted by its contacts.",
+        compute=functools.partial(weighted_mean, part=part),
+        citation=citation,
+    )
+    for name, label, part, averaged, citation in [
+        ("dockq_wave", "DockQ-wave", "dockq", "DockQ", "Studer et al. 2023"),
+        ("ics_weighted", "ICS, weighted", "ics", "F1 score of contacts", "Lafita et al. 2018"),
+        ("ips_weighted", "IPS, weighted", "ips", "overlap of residues", "Lafita et al. 2018"),
     ]
 )

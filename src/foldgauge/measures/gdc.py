@@ -53,8 +53,20 @@ def gdc_all(comparison: Comparison) -> Score:
 
 
 GDC_SC = Measure(
-    name="gdc_sc", label="GDC_SC", compute=gdc_sc, bounds=(0, 100), per_residue=True, citation="Keedy et al. 2009"
+    name="gdc_sc",
+    label="GDC_SC",
+    meaning="How close the ends of the side chains lie to the target's after a superposition, within 5 Å.",
+    compute=gdc_sc,
+    bounds=(0, 100),
+    per_residue=True,
+    citation="Keedy et al. 2009",
 )
 GDC_ALL = Measure(
-    name="gdc_all", label="GDC_ALL", compute=gdc_all, bounds=(0, 100), per_residue=True, citation="Keedy et al. 2009"
+    name="gdc_all",
+    label="GDC_ALL",
+    meaning="How close all atoms lie to the target's after a superposition, within 5 Å.",
+    compute=gdc_all,
+    bounds=(0, 100),
+    per_residue=True,
+    citation="Keedy et al. 2009",
 )

@@ -118,5 +118,21 @@ def gdt_ha(comparison: Comparison) -> Score:
     return Score(gdt_fits(comparison).gdt_ha)
 
 
-GDT_TS = Measure(name="gdt_ts", label="GDT_TS", compute=gdt_ts, bounds=(0, 100), citation="Zemla 2003", types=POLYMERS)
-GDT_HA = Measure(name="gdt_ha", label="GDT_HA", compute=gdt_ha, bounds=(0, 100), citation="Zemla 2003", types=POLYMERS)
+GDT_TS = Measure(
+    name="gdt_ts",
+    label="GDT_TS",
+    meaning="The percentage of residues that a superposition brings within 1, 2, 4 and 8 Å, as a mean of the four.",
+    compute=gdt_ts,
+    bounds=(0, 100),
+    citation="Zemla 2003",
+    types=POLYMERS,
+)
+GDT_HA = Measure(
+    name="gdt_ha",
+    label="GDT_HA",
+    meaning="The percentage of residues that a superposition brings within 0.5, 1, 2 and 4 Å, as a mean.",
+    compute=gdt_ha,
+    bounds=(0, 100),
+    citation="Zemla 2003",
+    types=POLYMERS,
+)

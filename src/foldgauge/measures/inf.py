@@ -105,6 +105,7 @@ INF = tuple(
     Measure(
         name=name,
         label=f"INF {label} (approx.)",
+        meaning=f"How well the model's {what} match the target's, counting both lost and false ones.",
         compute=functools.partial(inf, classes=classes, what=what),
         bounds=(0, 1),
         decimals=3,

@@ -79,8 +79,22 @@ def ips(comparison: Comparison) -> Score:
 
 
 ICS = Measure(
-    name="ics", label="ICS", compute=ics, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018", types=POLYMERS
+    name="ics",
+    label="ICS",
+    meaning="How well the contacts between chains match the target's, as an F1 score.",
+    compute=ics,
+    bounds=(0, 1),
+    decimals=3,
+    citation="Lafita et al. 2018",
+    types=POLYMERS,
 )
 IPS = Measure(
-    name="ips", label="IPS", compute=ips, bounds=(0, 1), decimals=3, citation="Lafita et al. 2018", types=POLYMERS
+    name="ips",
+    label="IPS",
+    meaning="How well the set of residues in the interfaces matches the target's, as a Jaccard index.",
+    compute=ips,
+    bounds=(0, 1),
+    decimals=3,
+    citation="Lafita et al. 2018",
+    types=POLYMERS,
 )

@@ -44,6 +44,7 @@ LCS = tuple(
     Measure(
         name=f"lcs_{limit:.0f}",
         label=f"LCS {limit:.0f} Å",
+        meaning=f"The number of residues in the longest run that fits the target within {limit:.0f} Å of RMSD.",
         compute=functools.partial(lcs, limit=limit),
         bounds=(0, None),
         per_residue=True,
@@ -53,4 +54,12 @@ LCS = tuple(
     )
     for limit in (1.0, 2.0, 5.0)
 )
-LGA_S3 = Measure(name="lga_s3", label="LGA_S3", compute=lga_s3, bounds=(0, 100), citation="Zemla 2003", types=POLYMERS)
+LGA_S3 = Measure(
+    name="lga_s3",
+    label="LGA_S3",
+    meaning="A blend of the GDT curve and the lengths of the runs of residues that fit within 2 Å.",
+    compute=lga_s3,
+    bounds=(0, 100),
+    citation="Zemla 2003",
+    types=POLYMERS,
+)

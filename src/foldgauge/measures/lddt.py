@@ -218,10 +218,11 @@ def ilddt(comparison: Comparison) -> Score:
     return _checked_score(reference, comparison, newer_checks)
 
 
-def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
+def _declare(compute: Callable[[Comparison], Score], label: str, meaning: str) -> Measure:
     return Measure(
         name=compute.__name__,
         label=label,
+        meaning=meaning,
         compute=compute,
         bounds=(0, 1),
         per_residue=True,
@@ -231,9 +232,27 @@ def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
     )
 
 
-LDDT = _declare(lddt, "lDDT")
-LDDT_UNCHECKED = _declare(lddt_unchecked, "lDDT, unchecked")
-LDDT_CA = _declare(lddt_ca, "lDDT, CA only")
-ILDDT = _declare(ilddt, "Interface lDDT")
-LDDT_MULTI = _declare(lddt_multi, "lDDT, multi-reference")
-LDDT_OST = _declare(lddt_ost, "lDDT, OpenStructure's newer checks")
+LDDT = _declare(
+    lddt,
+    "lDDT",
+    "The share of the target's distances under 15 Å that are kept, where atoms with bad geometry count as lost.",
+)
+LDDT_UNCHECKED = _declare(
+    lddt_unchecked,
+    "lDDT, unchecked",
+    "The share of the target's distances under 15 Å that are kept, with no check of geometry.",
+)
+LDDT_CA = _declare(lddt_ca, "lDDT, CA only", "The share of the target's CA distances under 15 Å that are kept.")
+ILDDT = _declare(
+    ilddt, "Interface lDDT", "The share of the target's distances under 15 Å between chains that are kept."
+)
+LDDT_MULTI = _declare(
+    lddt_multi,
+    "lDDT, multi-reference",
+    "The share of local distances that stay near the range of the target's conformers.",
+)
+LDDT_OST = _declare(
+    lddt_ost,
+    "lDDT, OpenStructure's newer checks",
+    "The share of the target's distances under 15 Å that are kept, with the checks of geometry of CASP15 and 16.",
+)

@@ -103,5 +103,10 @@ def lddt_af3(comparison: Comparison) -> Score:
 
 
 LDDT_AF3 = replace(
-    LDDT, name="lddt_af3", label="lDDT, AlphaFold 3 style", compute=lddt_af3, citation="Abramson et al. 2024"
+    LDDT,
+    name="lddt_af3",
+    label="lDDT, AlphaFold 3 style",
+    meaning="The share of local distances that are kept, without checks and among only the atoms that the model has.",
+    compute=lddt_af3,
+    citation="Abramson et al. 2024",
 )

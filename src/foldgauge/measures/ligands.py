@@ -195,12 +195,13 @@ def lddt_pli_classic(comparison: Comparison) -> Assignment:
 
 
 def _declare(
-    assignment: Callable[[Comparison], Assignment], label: str, citation: str = "Robin et al. 2023"
+    assignment: Callable[[Comparison], Assignment], label: str, meaning: str, citation: str = "Robin et al. 2023"
 ) -> Measure:
     is_rmsd = assignment.__name__.endswith("rmsd")
     return Measure(
         name=assignment.__name__,
         label=label,
+        meaning=meaning,
         compute=OverLigands(assignment, None if is_rmsd else 0.0),
         bounds=(0, None if is_rmsd else 1),
         higher_is_better=not is_rmsd,
@@ -211,12 +212,29 @@ def _declare(
 
 
 LIGAND = (
-    _declare(ligand_rmsd, "Ligand RMSD (Å)"),
-    _declare(lddt_pli, "lDDT-PLI"),
-    _declare(lddt_lp, "lDDT-LP"),
+    _declare(
+        ligand_rmsd,
+        "Ligand RMSD (Å)",
+        "How far the ligand's atoms lie from the target's after a fit of the binding site.",
+    ),
+    _declare(
+        lddt_pli,
+        "lDDT-PLI",
+        "The share of distances under 6 Å between ligand and polymer that are kept, false contacts included.",
+    ),
+    _declare(lddt_lp, "lDDT-LP", "The share of the distances among the binding site's residues that are kept."),
 )
 OF_LIGANDS = (
     *LIGAND,
-    _declare(lddt_pli_classic, "lDDT-PLI, classic"),
-    _declare(pocket_rmsd, "Pocket-aligned RMSD (Å)", "Abramson et al. 2024"),
+    _declare(
+        lddt_pli_classic,
+        "lDDT-PLI, classic",
+        "The share of the target's distances under 6 Å between ligand and polymer that are kept.",
+    ),
+    _declare(
+        pocket_rmsd,
+        "Pocket-aligned RMSD (Å)",
+        "How far the ligand's atoms lie from the target's after a fit of the backbone within 10 Å.",
+        "Abramson et al. 2024",
+    ),
 )

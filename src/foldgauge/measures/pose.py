@@ -53,6 +53,7 @@ def pose_rmsd(comparison: Comparison) -> Score:
 POSE_RMSD = Measure(
     name="pose_rmsd",
     label="Pose RMSD (Å)",
+    meaning="The root-mean-square distance of the CA atoms after a fit on other, chosen residues.",
     compute=pose_rmsd,
     bounds=(0, None),
     higher_is_better=False,

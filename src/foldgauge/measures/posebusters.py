@@ -138,6 +138,7 @@ def _pocket(polymers: Polymers, ligand: Ligand) -> Any:
 PB_VALID = Measure(
     name="pb_valid",
     label="PB-valid",
+    meaning="The share of ligands whose pose passes all of PoseBusters' checks of chemistry and clashes.",
     compute=OverLigands(pb_valid, 0.0, ("pb_failed", pb_failed)),
     bounds=(0, 1),
     # A result that was stored without the extra must not be reused once the extra is installed.

@@ -96,10 +96,11 @@ def qs_best(comparison: Comparison) -> Score:
     return _share(comparison.derived(_sums), 0.0)
 
 
-def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
+def _declare(compute: Callable[[Comparison], Score], label: str, meaning: str) -> Measure:
     return Measure(
         name=compute.__name__,
         label=label,
+        meaning=meaning,
         compute=compute,
         bounds=(0, 1),
         decimals=3,
@@ -108,5 +109,14 @@ def _declare(compute: Callable[[Comparison], Score], label: str) -> Measure:
     )
 
 
-QS_SCORE, QS_GLOBAL = _declare(qs_score, "QS-score"), _declare(qs_global, "QS-global")
-QS_BEST = _declare(qs_best, "QS-best")
+QS_SCORE, QS_GLOBAL = (
+    _declare(qs_score, "QS-score", "How well the contacts between the scored chains match the target's."),
+    _declare(
+        qs_global,
+        "QS-global",
+        "How well the contacts between chains match the target's, where missing and spare chains count against it.",
+    ),
+)
+QS_BEST = _declare(
+    qs_best, "QS-best", "How well the contacts between chains match, among the residues that both structures have."
+)

@@ -75,10 +75,11 @@ def ca_distances(comparison: Comparison) -> Floats:
     return np.sqrt(comparison.derived(final_superposition).squared_distances(model, comparison.target.unit.ca))
 
 
-def _declare(compute: Callable[[Comparison], Score], label: str, citation: str) -> Measure:
+def _declare(compute: Callable[[Comparison], Score], label: str, meaning: str, citation: str) -> Measure:
     return Measure(
         name=compute.__name__,
         label=f"{label} (Å)",
+        meaning=meaning,
         compute=compute,
         bounds=(0, None),
         higher_is_better=False,
@@ -88,8 +89,30 @@ def _declare(compute: Callable[[Comparison], Score], label: str, citation: str) 
     )
 
 
-RMSD_CA = _declare(rmsd_ca, "CA RMSD", "Horn 1987")
-RMSD_BACKBONE = _declare(rmsd_backbone, "Backbone RMSD", "Horn 1987")
-RMSD_ALL = _declare(rmsd_all, "All-atom RMSD", "Zemla 2003")
-RMSD_4A = _declare(rmsd_4a, "RMSD of the 4 Å set", "Zemla 2003")
-RMSD_ML = _declare(rmsd_ml, "Maximum-likelihood RMSD", "Theobald and Wuttke 2006")
+RMSD_CA = _declare(
+    rmsd_ca,
+    "CA RMSD",
+    "The root-mean-square distance of the matched CA or C3' atoms after their best fit.",
+    "Horn 1987",
+)
+RMSD_BACKBONE = _declare(
+    rmsd_backbone,
+    "Backbone RMSD",
+    "The root-mean-square distance of the backbone atoms after their best fit.",
+    "Horn 1987",
+)
+RMSD_ALL = _declare(
+    rmsd_all,
+    "All-atom RMSD",
+    "The root-mean-square distance of all shared heavy atoms after their best fit.",
+    "Zemla 2003",
+)
+RMSD_4A = _declare(
+    rmsd_4a, "RMSD of the 4 Å set", "The RMSD of the largest set of CA atoms that fit within 4 Å.", "Zemla 2003"
+)
+RMSD_ML = _declare(
+    rmsd_ml,
+    "Maximum-likelihood RMSD",
+    "The RMSD of the CA atoms after a fit in which those that agree weigh most.",
+    "Theobald and Wuttke 2006",
+)

@@ -63,4 +63,12 @@ def rpf(comparison: Comparison) -> Score:
     return Score((achieved - baseline) / (1 - baseline))
 
 
-RPF = Measure(name="rpf", label="RPF", compute=rpf, bounds=(None, 1), decimals=3, citation="Huang et al. 2014")
+RPF = Measure(
+    name="rpf",
+    label="RPF",
+    meaning="How much better the contacts within 9 Å match the target's than a random chain's do.",
+    compute=rpf,
+    bounds=(None, 1),
+    decimals=3,
+    citation="Huang et al. 2014",
+)

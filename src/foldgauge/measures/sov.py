@@ -83,4 +83,11 @@ def sov(comparison: Comparison) -> Score:
     return Score(segment_overlap(np.maximum(target, COIL), np.maximum(model, COIL), comparison.target.unit.chain))
 
 
-SOV = Measure(name="sov", label="SOV", compute=sov, bounds=(0, 100), citation="Zemla et al. 1999")
+SOV = Measure(
+    name="sov",
+    label="SOV",
+    meaning="How well the model's helices, strands and coils overlap the target's.",
+    compute=sov,
+    bounds=(0, 100),
+    citation="Zemla et al. 1999",
+)

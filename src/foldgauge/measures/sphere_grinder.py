@@ -46,6 +46,7 @@ def sphere_grinder(comparison: Comparison) -> Score:
 SPHERE_GRINDER = Measure(
     name="sphere_grinder",
     label="SphereGrinder",
+    meaning="The percentage of residues whose surroundings within 6 Å fit the target's within 2 and 4 Å of RMSD.",
     compute=sphere_grinder,
     bounds=(0, 100),
     per_residue=True,

@@ -55,6 +55,7 @@ def maxsub(comparison: Comparison) -> Score:
 TM_SCORE = Measure(
     name="tm_score",
     label="TM-score",
+    meaning="The likeness of the whole fold, scaled for its length, where over 0.5 usually means the same fold.",
     compute=tm_score,
     bounds=(0, 1),
     decimals=3,
@@ -64,6 +65,7 @@ TM_SCORE = Measure(
 MAXSUB = Measure(
     name="maxsub",
     label="MaxSub",
+    meaning="The share of residues that a superposition brings within 3.5 Å, weighted by how close they come.",
     compute=maxsub,
     bounds=(0, 1),
     decimals=3,

@@ -110,11 +110,15 @@ BACKBONE_TORSIONS, SIDE_CHAIN_TORSIONS = (
     Measure(
         name=compute.__name__,
         label=f"{part} torsion error",
+        meaning=f"The mean error of the angles {angles}, where 0 is exact and 1 is opposite.",
         compute=compute,
         bounds=(0, 1),
         higher_is_better=False,
         decimals=3,
         citation="Croll et al. 2019",
     )
-    for compute, part in ((backbone_torsions, "Backbone"), (side_chain_torsions, "Side-chain"))
+    for compute, part, angles in [
+        (backbone_torsions, "Backbone", "phi, psi and omega"),
+        (side_chain_torsions, "Side-chain", "chi 1 and chi 2"),
+    ]
 )

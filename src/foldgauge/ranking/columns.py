@@ -10,12 +10,44 @@ from ..measures.measure import Measure, not_computed
 PUBLISHED_ONLY = {
     measure.name: measure
     for measure in (
-        Measure(name="qcs", label="QCS", bounds=(0, 100)),
-        Measure(name="lga_s", label="LGA_S", bounds=(0, 100)),
-        Measure(name="dfm", label="DFM", bounds=(0, None), higher_is_better=False),
-        Measure(name="dipdiff", label="DipDiff", bounds=(-1, 1), decimals=3),
-        Measure(name="rellg", label="reLLG", bounds=(0, 100)),
-        Measure(name="rellg_const", label="reLLG, constant B", bounds=(0, 100)),
+        Measure(
+            name="qcs",
+            label="QCS",
+            meaning="How well the lengths, angles and contacts of the secondary structure match the target's.",
+            bounds=(0, 100),
+        ),
+        Measure(
+            name="lga_s",
+            label="LGA_S",
+            meaning="The likeness to the target after a superposition by shape alone, as LGA gives it.",
+            bounds=(0, 100),
+        ),
+        Measure(
+            name="dfm",
+            label="DFM",
+            meaning="The energy that it takes to deform the model into the target.",
+            bounds=(0, None),
+            higher_is_better=False,
+        ),
+        Measure(
+            name="dipdiff",
+            label="DipDiff",
+            meaning="The model's score for plausible backbone geometry less the target's.",
+            bounds=(-1, 1),
+            decimals=3,
+        ),
+        Measure(
+            name="rellg",
+            label="reLLG",
+            meaning="How useful the model and its error estimates would be in molecular replacement.",
+            bounds=(0, 100),
+        ),
+        Measure(
+            name="rellg_const",
+            label="reLLG, constant B",
+            meaning="How useful the model would be in molecular replacement, without its error estimates.",
+            bounds=(0, 100),
+        ),
     )
 }
 _SPELLINGS = {

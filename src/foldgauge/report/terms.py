@@ -42,7 +42,12 @@ class Term:
 def measure_term(measure: Measure) -> Term:
     low, high = measure.bounds
     span = "" if low is None and high is None else f"Range: {measure.range_text}."
-    return Term(measure.label, f"{measure.meaning} {span}".strip(), measure.higher_is_better, measure.decimals)
+    return Term(
+        measure.label,
+        f"{measure.meaning or 'A measure that was given with the scores.'} {span}".strip(),
+        measure.higher_is_better,
+        measure.decimals,
+    )
 
 
 _P_VALUE = "how often chance alone would give so large a difference, from 0 to 1. Under 0.05 is significant."

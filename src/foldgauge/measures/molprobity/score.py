@@ -128,10 +128,13 @@ def _on_cut_model(comparison: Comparison, part: Callable[[Validation], Score]) -
     return part(comparison.derived(_cut_model))
 
 
-def _declare(part: Callable[[Validation], Score], label: str, bounds: tuple[float, float | None]) -> Measure:
+def _declare(
+    part: Callable[[Validation], Score], label: str, meaning: str, bounds: tuple[float, float | None]
+) -> Measure:
     return Measure(
         name=part.__name__,
         label=label,
+        meaning=meaning,
         compute=functools.partial(_on_cut_model, part=part),
         bounds=bounds,
         higher_is_better=part is rama_favored,
@@ -142,14 +145,44 @@ def _declare(part: Callable[[Validation], Score], label: str, bounds: tuple[floa
 
 
 PARTS = {
-    _declare(part, label, bounds): part
-    for part, label, bounds in [
-        (molprobity, "MolProbity score", (0.5, None)),
-        (clashscore, "Clashscore", (0, None)),
-        (rama_favored, "Ramachandran favoured (%)", (0, 100)),
-        (rama_outliers, "Ramachandran outliers (%)", (0, 100)),
-        (rotamer_outliers, "Rotamer outliers (%)", (0, 100)),
-        (cbeta_outliers, "C-beta outliers (%)", (0, 100)),
+    _declare(part, label, meaning, bounds): part
+    for part, label, meaning, bounds in [
+        (
+            molprobity,
+            "MolProbity score",
+            "The model's clashes and unusual torsions in one number, on the scale of a crystal's resolution.",
+            (0.5, None),
+        ),
+        (
+            clashscore,
+            "Clashscore",
+            "The number of pairs of atoms that overlap by 0.4 Å or more, per 1,000 atoms.",
+            (0, None),
+        ),
+        (
+            rama_favored,
+            "Ramachandran favoured (%)",
+            "The percentage of residues whose backbone angles are common.",
+            (0, 100),
+        ),
+        (
+            rama_outliers,
+            "Ramachandran outliers (%)",
+            "The percentage of residues whose backbone angles are very rare.",
+            (0, 100),
+        ),
+        (
+            rotamer_outliers,
+            "Rotamer outliers (%)",
+            "The percentage of side chains whose angles are very rare.",
+            (0, 100),
+        ),
+        (
+            cbeta_outliers,
+            "C-beta outliers (%)",
+            "The percentage of CB atoms that are 0.25 Å or more from their ideal place.",
+            (0, 100),
+        ),
     ]
 }
 MOLPROBITY = tuple(PARTS)

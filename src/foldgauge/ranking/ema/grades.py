@@ -19,10 +19,35 @@ def grade_measures(measure: Measure) -> list[Measure]:
     low, high = measure.bounds
     span = None if low is None or high is None else high - low
     return [
-        Measure(name="pearson", label="Pearson", bounds=(-1, 1), decimals=3),
-        Measure(name="spearman", label="Spearman", bounds=(-1, 1), decimals=3),
-        Measure(name="loss", label="Loss", bounds=(0, span), higher_is_better=False, decimals=measure.decimals),
-        Measure(name="auroc", label="AUROC", bounds=(0, 1), decimals=3),
+        Measure(
+            name="pearson",
+            label="Pearson",
+            meaning="The linear correlation of a method's estimates with the true scores of a target's models.",
+            bounds=(-1, 1),
+            decimals=3,
+        ),
+        Measure(
+            name="spearman",
+            label="Spearman",
+            meaning="The correlation of the order of a method's estimates with the true order of a target's models.",
+            bounds=(-1, 1),
+            decimals=3,
+        ),
+        Measure(
+            name="loss",
+            label="Loss",
+            meaning="How far the model that a method picks falls short of the target's best model.",
+            bounds=(0, span),
+            higher_is_better=False,
+            decimals=measure.decimals,
+        ),
+        Measure(
+            name="auroc",
+            label="AUROC",
+            meaning="How well a method tells the best quarter of the models from the rest, where 0.5 is chance.",
+            bounds=(0, 1),
+            decimals=3,
+        ),
     ]
 
 
