@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..chemistry.components import COMPONENTS, POLYMER_KINDS, Component
-from ..kernels.types import Floats, Floats2, Floats3, Ints2
+from ..kernels.types import Floats, Floats2, Floats3, Ints, Ints2
 from ..structure.polymers import Polymers
 from ..structure.records import Records, Residue
 from .writing import pdb_text
@@ -39,6 +39,19 @@ def cartoon(structure: Polymers, coordinates: Floats2) -> Floats3:
     """The drawn atoms among coordinates of the structure's atoms, of shape (residues, atoms, 3) with NaN for none."""
     slots = _slots(structure)
     return np.where(slots[..., None] >= 0, coordinates[structure.starts[: len(structure), None] + slots], np.nan)
+
+
+def cartoon_atoms(structure: Polymers) -> tuple[Ints, Ints]:
+    """The indices of the drawn atoms among the structure's, and of their residues."""
+    slots = _slots(structure)
+    residues, places = np.nonzero(slots >= 0)
+    return structure.starts[residues] + slots[residues, places], residues
+
+
+def cartoon_records(structure: Polymers) -> list[str]:
+    """A PDB record for each of `cartoon_atoms`, whether the structure has that atom or not, with made-up coordinates."""
+    text = cartoon_text(structure, cartoon(structure, np.zeros_like(structure.coordinates)))
+    return [line for line in text.splitlines() if line.startswith("ATOM")]
 
 
 def cartoon_text(structure: Polymers, *cartoons: NDArray[np.floating], values: Floats | None = None) -> str:

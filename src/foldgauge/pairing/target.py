@@ -145,6 +145,13 @@ class Target(Memo):
         """The target on which just these of the unit's chains count. This one must be in standard order."""
         return self.derived(_on_chains, chains)
 
+    def on_named_chains(self, names: Sequence[str]) -> "Target":
+        """The target of a comparison whose unit has these chains."""
+        if self.is_fixed:
+            return self
+        ordered = self.in_standard_order()
+        return ordered.on_chains(tuple(map(ordered.unit.chain_names.index, names)))
+
     def on_residues(self, residues: Mask) -> "Target":
         """The target on which just these of the unit's residues count. Its chains must be fixed."""
         return self._replace(kept=self.kept[residues], unit=self.unit.take(residues))

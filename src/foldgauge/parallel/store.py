@@ -78,12 +78,13 @@ class Store:
         function: Callable[[Task], list[dict[str, object]]],
         tasks: Iterable[Task],
         schema: Mapping[str, Any],
-        done: Callable[[Task], object] = lambda task: None,
+        done: Callable[[Task, list[dict[str, object]]], object] = lambda task, records: None,
         unstored: Iterable[str] = (),
     ) -> pl.DataFrame:
         """Run the tasks and return all their records, which are stored as they arrive, less the columns `unstored`.
 
-        A record with an `error` is not stored, so that a later run tries again.
+        A record with an `error` is not stored, so that a later run tries again. `done` sees each task with its
+        records, which may hold more than the schema.
         """
         frames = [pl.DataFrame(schema=schema)]
         try:
@@ -92,7 +93,7 @@ class Store:
                 frames.append(pl.DataFrame(records, schema=schema))
                 if len(finished := frames[-1].filter(pl.col("error").is_null()).drop("error", *unstored)):
                     self._waiting.append(finished)
-                done(task)
+                done(task, records)
         finally:
             self._flush()
         return pl.concat(frames)

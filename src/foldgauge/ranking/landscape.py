@@ -1,5 +1,6 @@
 """How one target's models relate to it and to each other (Modi et al. 2016, Figures 9 to 13)."""
 
+from collections import Counter
 import contextlib
 import math
 import random
@@ -15,7 +16,7 @@ from ..io.cartoons import cartoon, cartoon_text
 from ..kernels.types import Floats, Floats2
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
 from ..measures.lddt import lddt
-from ..measures.rmsd import rmsd_ml
+from ..measures.rmsd import rmsd_ca, rmsd_ml
 from ..pairing.comparison import Comparison, pair
 from ..pairing.target import Target
 from ..scoring.pairs import rmsd_matrix
@@ -23,6 +24,7 @@ from ..stats.density import density
 from ..stats.mds import classical_mds
 from ..structure.polymers import Polymers
 from .pockets import Pocket
+from .portraits import lddt_profile
 
 MAX_MAPPED = 3000  # models; the map's time grows with their square and cube
 _STRIPS = 20
@@ -33,15 +35,16 @@ TARGET, BEST = "target", "best model"
 class Sketch:
     """What a landscape needs of one model."""
 
-    unit: Polymers
+    chains: tuple[str, ...]
+    """The target's chains that the model is scored on."""
     gdt_ts: float
     rmsd_ml: float
-    """NaN for under three residues."""
+    """NaN for under three residues, and so is `rmsd_ca`."""
+    rmsd_ca: float
     curve: Floats
     lddt: Floats
-    backbone: NDArray[np.float32]
-    """The atoms of its cartoon, in the target's order and frame."""
-    ca: Floats2
+    ca: NDArray[np.float32]
+    """In the target's order and frame."""
 
 
 def sketch(comparison: Comparison) -> Sketch:
@@ -50,13 +53,10 @@ def sketch(comparison: Comparison) -> Sketch:
 
 
 def _sketch(comparison: Comparison) -> Sketch:
-    fits, profile = gdt_fits(comparison, CURVE_CUTOFFS), np.full(len(comparison.target), np.nan)
-    rmsd = rmsd_ml(comparison).value if len(comparison.matched) >= 3 else math.nan
-    with contextlib.suppress(UndefinedError):
-        profile = np.asarray(lddt(comparison).per_residue)
-    unit, moved = comparison.target.unit, comparison.derived(final_superposition).apply(comparison.coordinates)
-    backbone = cartoon(unit, moved).astype(np.float32)
-    return Sketch(unit, fits.gdt_ts, rmsd, fits.percent, profile, backbone, moved[unit.ca_atoms])
+    unit, fits = comparison.target.unit, gdt_fits(comparison, CURVE_CUTOFFS)
+    rmsds = (rmsd(comparison).value if len(comparison.matched) >= 3 else math.nan for rmsd in (rmsd_ml, rmsd_ca))
+    ca = comparison.derived(final_superposition).apply(comparison.coordinates[unit.ca_atoms]).astype(np.float32)
+    return Sketch(unit.chain_names, fits.gdt_ts, next(rmsds), next(rmsds), fits.percent, lddt_profile(comparison), ca)
 
 
 class Sample:
@@ -87,6 +87,7 @@ class Landscape:
     positions: list[int]
     gdt_ts: list[float]
     rmsd_ml: list[float]
+    rmsd_ca: list[float]
     mds: list[list[float]]
     curves: list[list[float]]
     target_mds: list[float]
@@ -96,27 +97,23 @@ class Landscape:
     strip_models: list[int]
     strips: list[list[float]]
     numbers: list[int]
-    backbones: dict[str, str]
-    """PDB text by role."""
     chains: list[str] = field(default_factory=list)
     """Each residue's chain, if there are several."""
     pockets: list[Pocket] = field(default_factory=list)
     """In a round, those of a unit with ligand scores."""
 
 
-def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> Landscape:
+def make_landscape(whole: Target, sketches: dict[int, Sketch], threads: int | None = None) -> Landscape:
     """Models with under three residues are left out. The others must have one composition."""
     usable = {at: model for at, model in sketches.items() if not math.isnan(model.rmsd_ml)}
     if not usable:
         raise InputError("no model has three or more of the target's residues")
-    chains = [model.unit.chain_names for model in usable.values()]
-    usual = max(dict.fromkeys(chains), key=chains.count)
-    unit = next(model.unit for model in usable.values() if model.unit.chain_names == usual)
-    target, copies = Target(unit, chain="all"), dict[tuple[str, ...], Comparison]()
-    for model in usable.values():
-        if model.unit.chain_names not in (usual, *copies):
-            copies[model.unit.chain_names] = pair(target, model.unit)
-    models = [_carried(model, copies.get(model.unit.chain_names)) for model in usable.values()]
+    counts = Counter(model.chains for model in usable.values())
+    usual = max(counts, key=counts.__getitem__)
+    unit = whole.on_named_chains(usual).unit
+    target = Target(unit, chain="all")
+    copies = {chains: pair(target, whole.on_named_chains(chains).unit) for chains in counts if chains != usual}
+    models = [_carried(model, copies.get(model.chains)) for model in usable.values()]
     scores = np.array([model.gdt_ts for model in models])
     matrix = rmsd_matrix(np.stack([unit.ca, *(model.ca for model in models)]), threads)
     # Two partial models without common residues are as far apart as their ways to the target add up to.
@@ -124,11 +121,11 @@ def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> L
     points, marks = coordinates[:, :2].round(4).tolist(), _marks(scores)
     spaced = np.argsort(-scores, kind="stable")[np.linspace(0, len(scores) - 1, _STRIPS).round().astype(int)]
     strips = sorted({*spaced.tolist(), *marks.values()}, key=lambda at: (-scores[at], at))
-    backbones = {TARGET: cartoon(unit, unit.coordinates)} | {role: models[at].backbone for role, at in marks.items()}
     return Landscape(
         positions=list(usable),
         gdt_ts=scores.tolist(),
         rmsd_ml=[model.rmsd_ml for model in models],
+        rmsd_ca=[model.rmsd_ca for model in models],
         mds=points[1:],
         curves=[model.curve.round(1).tolist() for model in models],
         target_mds=points[0],
@@ -137,7 +134,6 @@ def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> L
         strip_models=strips,
         strips=[models[at].lddt.round(2).tolist() for at in strips],
         numbers=unit.number.tolist(),
-        backbones={role: cartoon_text(unit, xyz) for role, xyz in backbones.items()},
         chains=[unit.chain_names[chain] for chain in unit.chain] if len(unit.chain_names) > 1 else [],
     )
 
@@ -147,12 +143,8 @@ def _carried(model: Sketch, copies: Comparison | None) -> Sketch:
     if copies is None:
         return model
     places, present = copies.residue_map, copies.residue_map >= 0
-    move = copies.derived(final_superposition).apply
-    backbone = np.where(present[:, None, None], move(model.backbone[places]), np.nan).astype(np.float32)
-    profile = np.where(present, model.lddt[places], np.nan)
-    return replace(
-        model, lddt=profile, backbone=backbone, ca=np.where(present[:, None], move(model.ca[places]), np.nan)
-    )
+    ca = np.where(present[:, None], copies.derived(final_superposition).apply(model.ca[places].astype(float)), np.nan)
+    return replace(model, lddt=np.where(present, model.lddt[places], np.nan), ca=ca.astype(np.float32))
 
 
 def mode_names(modes: Sequence[float]) -> list[str]:

@@ -107,7 +107,7 @@ def _pocket(row: int, scores: list[tuple[int, float, float]], kept: list[_Kept])
         if not comparison.pose:
             model = paired_receptor(comparison, candidates_of(comparison).target).model
             residues = _residues(model, fit.residue_map[fit.residue_map >= 0], move(model.coordinates) - centre)
-        poses.append(Pose(index=place, ligand=_ligand(pose, move(pose.coordinates) - centre), site=residues))
+        poses.append(Pose(index=place, ligand=ligand_molecule(pose, move(pose.coordinates) - centre), site=residues))
     positions, rmsds, plis = map(list, zip(*scores, strict=True))
     return Pocket(
         id=ligand.id,
@@ -116,7 +116,7 @@ def _pocket(row: int, scores: list[tuple[int, float, float]], kept: list[_Kept])
         positions=positions,
         rmsds=rmsds,
         plis=plis,
-        ligand=_ligand(ligand, ligand.coordinates - centre),
+        ligand=ligand_molecule(ligand, ligand.coordinates - centre),
         site=_residues(receptor, site.binding.rows[:, 0], receptor.coordinates - centre),
         trace=_trace(receptor, site.chains, centre),
         poses=poses,
@@ -131,7 +131,7 @@ def _molecule(elements: Ints, xyz: Floats2, bonds: Ints2, orders: Ints | None = 
     )
 
 
-def _ligand(ligand: Ligand, xyz: Floats2) -> Molecule:
+def ligand_molecule(ligand: Ligand, xyz: Floats2) -> Molecule:
     return _molecule(ligand.elements, xyz, ligand.bonds, ligand.orders)
 
 

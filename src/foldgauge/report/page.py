@@ -1,5 +1,7 @@
 """Put a page together: one HTML file that needs no network."""
 
+import re, secrets
+from collections.abc import Callable
 import base64
 import gzip
 import hashlib
@@ -18,6 +20,7 @@ from ..ranking.pockets import Molecule
 from .figures.style import Drawing
 
 _HERE = Path(__file__).parent
+_COMPRESSION = 4  # Higher levels take twice as long to save a few percent.
 _DRAWINGS_A_PROCESS = 7  # Drawing this many figures takes about twice as long as starting a process.
 
 
@@ -65,41 +68,68 @@ _ENVIRONMENT = jinja2.Environment(
 )
 
 
+class _Figures:
+    """A page is rendered with a placeholder for each figure, so that all can then be drawn in parallel.
+
+    `svg`, `image` and `packed` are called by the templates.
+    """
+
+    def __init__(self) -> None:
+        self.names: dict[Drawing, str] = {}
+        self.drawn: dict[Drawing, str] = {}
+        self._mark, self._fillers = secrets.token_hex(), list[Callable[[], str]]()
+
+    def svg(self, drawing: Drawing, name: str) -> str:
+        self.names[drawing] = name
+        return self._placeholder(lambda: self.drawn[drawing])
+
+    def image(self, drawing: Drawing, name: str) -> str:
+        svg = self.svg(drawing, name)
+        return self._placeholder(lambda: f"data:image/svg+xml;base64,{_base64(self.filled(svg).encode())}")
+
+    def packed(self, markup: str, **fields: object) -> str:
+        """Compress what the page's scripts unpack when the reader asks for it."""
+
+        def text() -> str:
+            data = json.dumps({"markup": self.filled(markup)} | fields, default=_plain, separators=(",", ":"))
+            return _base64(gzip.compress(data.encode(), _COMPRESSION, mtime=0))
+
+        return self._placeholder(text)
+
+    def filled(self, text: str) -> str:
+        return re.sub(f"{self._mark}([0-9]+);", lambda found: self._fillers[int(found[1])](), text)
+
+    def _placeholder(self, filler: Callable[[], str]) -> str:
+        self._fillers.append(filler)
+        return f"{self._mark}{len(self._fillers) - 1};"
+
+
 def write_page(
     template: str, path: str | os.PathLike[str], *, figures: Path | None = None, threads: int | None = 1, **content: Any
 ) -> None:
     """With a folder for `figures`, each figure on the page is also written there as SVG."""
     require_page_name(path)
-    names: dict[Drawing, str] = {}
-    views: list[View] = []
-    made = provenance()
-
-    def render(**given: Any) -> str:
-        return _ENVIRONMENT.get_template(template).render(
-            content, style=_static("page.css") + _static("tables.css"), made=made, **given
-        )
-
-    # A first pass only lists the figures, so that they can be drawn in parallel.
-    render(scripts=[], allowed="", image=names.__setitem__, packed=views.append)
-    names |= {view.figure: f"view_{view.title}" for view in views}
-    count = min(thread_count(threads), 1 + len(names) // _DRAWINGS_A_PROCESS)
+    page = _Figures()
+    given = {"svg": page.svg, "image": page.image, "packed": page.packed, "script": _script, "static": _static}
+    text = _ENVIRONMENT.get_template(template).render(content, made=provenance(), uses=set(), **given)
+    count = min(thread_count(threads), 1 + len(page.names) // _DRAWINGS_A_PROCESS)
     with workers(count, slow=True, thread_safe=False) as pool:  # Matplotlib's style is global.
-        drawn, used = dict(pool.run(Drawing.svg, names)), set[str]()
+        page.drawn, used = dict(pool.run(Drawing.svg, page.names)), set[str]()
     if figures:
-        for drawing, name in names.items():
-            _write(figures / f"{unused_name(name, used)}.svg", drawn[drawing])
+        for drawing, name in page.names.items():
+            _write(figures / f"{unused_name(name, used)}.svg", page.drawn[drawing])
+    _write(Path(path), page.filled(text))
 
-    def image(drawing: Drawing, name: str) -> str:
-        return f"data:image/svg+xml;base64,{_base64(drawn[drawing].encode())}"
 
-    def packed(view: View) -> str:
-        fields = vars(view) | {"figure": drawn[view.figure]}
-        return _base64(gzip.compress(json.dumps(fields, default=vars).encode(), 6, mtime=0))
+def _plain(value: object) -> object:
+    """A figure is packed as markup, and is left out of the fields."""
+    return None if isinstance(value, Drawing) else vars(value)
 
-    names_of_scripts = ["tables.js", "page.js", *(["vendor/3dmol.js", "views.js"] if views else [])]
-    scripts = list(map(_static, names_of_scripts))
-    allowed = " ".join(f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'" for script in scripts)
-    _write(Path(path), render(scripts=scripts, allowed=allowed, image=image, packed=packed))
+
+def _script(name: str) -> tuple[str, str]:
+    """A script's text, and the hash by which the page's policy allows it."""
+    text = _static(name)
+    return text, f"'sha256-{_base64(hashlib.sha256(text.encode()).digest())}'"
 
 
 def _static(name: str) -> str:

@@ -1,5 +1,6 @@
 """Score what a round's store still lacks, and gather the table of all its scores."""
 
+from ...report.addresses import explain_command
 import functools
 import itertools
 import logging
@@ -30,11 +31,12 @@ from .fingerprints import Fingerprint, Fingerprints
 from .layout import SAMPLE_COLUMNS, Entry, Round
 from .numbers import group_names, numbered, stated_numbers
 from .specs import UnitSpecs
-from .tasks import DETAILS, RECORD, Job, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
+from .tasks import DETAILS, RECORD, Job, Pictures, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
 
 Progress = Callable[[int, int | None], None]
 FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
 _LOGGED_NOTICES = 20
+_PICTURED_RESIDUES = 10_000_000  # Their pictures take about 400 MB.
 _TASK_JOBS, _TASK_BYTES = 24, 8 * 2**20
 _LISTING: dict[str, Any] = {
     "unit": str,
@@ -98,12 +100,17 @@ class Scorer:
     """One run over a round. Results are stored by content.
 
     A benchmark scores `with_details`: it stores more of each model, and remembers its many large files.
+    `with_pictures`, the models that are scored now leave their `pictures` for the landscapes, as memory allows.
     """
 
     def __init__(
-        self, specs: UnitSpecs, store: Store, measures: Sequence[Measure], *, with_details: bool = False
+        self, specs: UnitSpecs, store: Store, measures: Sequence[Measure], *, with_details: bool = False, with_pictures: bool = False
     ) -> None:
         self.with_details = with_details
+        self.pictures: dict[tuple[str, int], Pictures] = {}
+        """By the `key` and the `index` of the model."""
+        self._room = _PICTURED_RESIDUES if with_pictures else 0
+        self._options: dict[str, Options] = {}
         self._fingerprints = Fingerprints(Store(store.folder, "files") if with_details else None)
         self.round, self.store, self.measures = specs.round, store, tuple(measures)
         self.specs, self.spec = specs, specs.spec
@@ -124,8 +131,14 @@ class Scorer:
             if progress:
                 progress(self.files_done, total)
 
+        def keep(task: Task, records: list[Any]) -> None:
+            for record in (record for record in records if "pictures" in record):
+                self.pictures[record["key"], record["index"]] = record["pictures"]
+                self._room -= len(record["pictures"][0].ca)
+            advance(len(task))
+
         tasks = self._tasks(filter(shard.has, self.round.entries()), advance)
-        new = self.store.compute(workers, run_task, tasks, self.schema, lambda task: advance(len(task)), self._unstored)
+        new = self.store.compute(workers, run_task, tasks, self.schema, keep, self._unstored)
         self.results.append(new)
         self._fingerprints.save()
 
@@ -159,9 +172,10 @@ class Scorer:
             for unit in entry.units:
                 spec, key = self.spec(unit), None
                 if isinstance(spec, TargetSpec) and not fault:
-                    key = score_key(spec, content, entry.options(unit))
+                    key = score_key(spec, content, options := entry.options(unit))
+                    self._options[key] = options
                     if needed := missing.get(key, self.measures):
-                        jobs.append(Job(key, spec, entry.options(unit), needed, self.with_details))
+                        jobs.append(Job(key, spec, options, needed, self.with_details, self._room > 0))
                     self.computed, self.reused = self.computed + bool(needed), self.reused + (not needed)
                 cause = spec if isinstance(spec, str) else fault
                 who = as_text(unit.name), as_text(entry.group), entry.number
@@ -244,6 +258,19 @@ class Scorer:
                 *(values.alias(f"{name}:members") for name, values in members.items()),
             )
         )
+
+    def explain_commands(self, rows: pl.DataFrame) -> pl.Series:
+        """For rows of `table` that were scored, the command that explains each model as it was paired here."""
+        units = {as_text(unit.name): (unit, self.spec(unit)) for unit in self.round.units}
+
+        def command(name: str, key: str, model: str, chains: str | None) -> str | None:
+            unit, spec = units[name]
+            if chains is None or not isinstance(spec, TargetSpec):
+                return None
+            selection = spec.selection if spec.composition is None else replace(spec.selection, chain=chains)
+            return explain_command(as_text(unit.target), model, selection, self._options[key])
+
+        return pl.Series("command", itertools.starmap(command, rows["unit", "key", "model", "chains"].rows()), pl.String)
 
     def report(self, scores: pl.DataFrame, *, is_missing_counted: bool = False) -> None:
         """Log what was not assessed and how targets were read. Raises if nothing was scored."""

@@ -15,7 +15,9 @@ from ...io.sources import Source
 from ...measures.dockq import DOCKQ
 from ...measures.measure import Measure
 from ...options import Options, Selection
-from ...pairing.comparison import pair
+from ...pairing.comparison import Comparison, pair
+from ...ranking.landscape import Sketch, sketch
+from ...ranking.portraits import Portrait, portrait
 from ...pairing.ligands import molecule_names, with_copies
 from ...pairing.plddt import mean_plddt
 from ...pairing.target import Target
@@ -27,6 +29,7 @@ from ...structure.ligands import Ligand
 from ...structure.structure import Structure
 
 Record = dict[str, object]
+Pictures = tuple[Sketch, Portrait]
 # What is stored of each model beside its measures. A part of the store may lack a column that was added later.
 RECORD = {"key": str, "index": int, "count": int, "error": str, "note": str}
 RECORD |= {"target_length": int, "matched": int, "chains": str}
@@ -72,6 +75,8 @@ class Job:
     options: Options
     measures: tuple[Measure, ...]
     with_details: bool = False
+    with_pictures: bool = False
+    """Whether its records also get `pictures`, which share the work of the measures and are not stored with them."""
 
 
 Task = Sequence[tuple[Source, Sequence[Job]]]
@@ -126,6 +131,10 @@ def _details(target: Target, result: Result, measures: Sequence[Measure]) -> Rec
     return record
 
 
+def pictures(comparison: Comparison) -> Pictures:
+    return sketch(comparison), portrait(comparison)
+
+
 def _content(model: ParsedModel | Molfile) -> Structure | Ligand:
     """A pose is not named for its file, since files with one content share their results."""
     content = model.content()
@@ -147,6 +156,8 @@ def run_task(task: Task) -> list[Record]:
                 record: Record = {"key": job.key, "index": index, "count": len(models)}
                 try:
                     comparison = pair(target := job.target.prepared(), content(), job.options)
+                    if job.with_pictures and not comparison.pose:
+                        record["pictures"] = pictures(comparison)
                     result = evaluate(model.name, comparison, job.measures, over_members=True)
                     record |= _record(result, job.measures)
                     record |= _details(target, result, job.measures) if job.with_details else {}
