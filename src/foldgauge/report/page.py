@@ -18,6 +18,7 @@ from ..io.provenance import provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
 from .figures.style import Drawing
+from .terms import Glossary
 
 _HERE = Path(__file__).parent
 _COMPRESSION = 4  # Higher levels take twice as long to save a few percent.
@@ -111,7 +112,7 @@ def write_page(
     require_page_name(path)
     page = _Figures()
     given = {"svg": page.svg, "image": page.image, "packed": page.packed, "script": _script, "static": _static}
-    text = _ENVIRONMENT.get_template(template).render(content, made=provenance(), uses=set(), **given)
+    text = _ENVIRONMENT.get_template(template).render(content, made=provenance(), glossary=Glossary(), **given)
     count = min(thread_count(threads), 1 + len(page.names) // _DRAWINGS_A_PROCESS)
     with workers(count, slow=True, thread_safe=False) as pool:  # Matplotlib's style is global.
         page.drawn, used = dict(pool.run(Drawing.svg, page.names)), set[str]()
