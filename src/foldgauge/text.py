@@ -76,3 +76,8 @@ def _numbered(names: Iterable[str]) -> list[str]:
             candidate = f"{name} ({counts[name] + 1})"
         distinct[candidate] = None
     return list(distinct)
+
+
+def joined(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and c`, or as `abridged` if there are more than `most` names."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= most else abridged(names, most)

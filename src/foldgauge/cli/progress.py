@@ -18,7 +18,7 @@ def progress(
     Parameters
     ----------
     rounds
-        Output folders of `assess`, for rounds that have templates.
+        Output folders of `assess`. A round without templates is left out, with a notice.
     output
         A page (.html), the figure (.svg), or the table of all units (.tsv, .csv, .json, .parquet).
     """

@@ -1,5 +1,6 @@
 """The ranking options that `rank` and `assess` share, and how both print a ranking."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -23,4 +24,10 @@ DEFAULT_FLAGS = RankingFlags()
 
 
 def print_ranking(ranking: "Ranking", output: Path | None, form: Format | None) -> None:
-    write_frame(ranking.overview() if is_readable(output, form) else ranking.table, output, form)
+    from ..ranking.winners import winner_sentences
+
+    if is_readable(output, form):
+        write_frame(ranking.overview(), output, form)
+        logging.getLogger("foldgauge").warning("%s", " ".join(winner_sentences(ranking)))
+    else:
+        write_frame(ranking.table, output, form)

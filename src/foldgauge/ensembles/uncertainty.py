@@ -101,7 +101,8 @@ def ensemble_notices(target: Target) -> list[str]:
     notices = [target.derived(check_members)]
     if is_flexible(checked_ensemble(target)):
         notices.append(
-            f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."
+            f"The ensemble is untrimmed, which lowers every score. Some residues differ by over {FLEXIBLE} Å between "
+            "members; `foldgauge ensemble nmr` removes them."
         )
     return list(filter(None, notices))
 

@@ -21,7 +21,7 @@ from .sources import is_other_file
 
 REPORT = "report.html"
 _DEEPEST = 3  # levels of a folder's results, as in other_runs/ptls_0.6/run.json
-_log = logging.getLogger("foldgauge")
+_log = logging.getLogger("foldgauge.run")
 
 
 def require_replaceable(outputs: Iterable[str | os.PathLike[str] | None], inputs: Iterable[object] = ()) -> None:

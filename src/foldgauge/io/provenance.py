@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import importlib
 import inspect
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -20,6 +21,24 @@ _NOT_SETTINGS = {"threads", "cluster", "shard", "progress", "format", "output", 
 _NOT_SETTINGS |= {"per_residue", "per_interface", "per_member", "gdt_curve", "details", "alignment", "head_to_head"}
 _NOT_SETTINGS |= {"per_ligand", "per_target", "z_scores"}
 _running: ContextVar[tuple[str, dict[str, Any]] | None] = ContextVar("running", default=None)
+_warnings: ContextVar[dict[str, None] | None] = ContextVar("warnings", default=None)
+
+
+def _keep_warning(record: logging.LogRecord) -> bool:
+    # The kernels may import nothing from here, and their only message says that they compile.
+    if (kept := _warnings.get()) is not None and record.levelno == logging.WARNING and record.module != "cache":
+        kept[record.getMessage()] = None
+    return True
+
+
+# A filter does not see the messages of a child logger. So "foldgauge.run" is for those that bear on no result, such
+# as how the work goes and where it is kept.
+logging.getLogger("foldgauge").addFilter(_keep_warning)
+
+
+def logged_warnings() -> list[str]:
+    """The warnings of the running call so far, each once."""
+    return list(_warnings.get() or ())
 
 
 def provenance() -> dict[str, Any]:
@@ -43,11 +62,12 @@ def recording(command: str, call: inspect.BoundArguments) -> Iterator[None]:
         is_group = dataclasses.is_dataclass(value) and not hasattr(value, "name")  # of a command's flags
         settings |= vars(value) if is_group else {name: value}
     kept = {name: _plain(value) for name, value in settings.items() if name not in _NOT_SETTINGS and value is not None}
-    token = _running.set((command, kept))
+    token, warnings = _running.set((command, kept)), _warnings.set(dict(_warnings.get() or {}))
     try:
         yield
     finally:
         _running.reset(token)
+        _warnings.reset(warnings)
 
 
 def recorded(command: str) -> Callable[[Callable[P, R]], Callable[P, R]]:

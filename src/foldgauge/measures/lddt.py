@@ -27,6 +27,8 @@ RADIUS = 15.0  # Å
 _EXCHANGES = partner_slots(EQUIVALENT_ATOMS | PHOSPHATE_OXYGENS)
 _NOTED_SHARE = 0.05  # of the atoms, whose loss costs about a tenth of the score
 _REASON = "for clashes or bad geometry (see lddt_unchecked)"
+REMOVED_PERCENT = r"lDDT's checks remove (\d+)% of the (?:model's )?atoms"
+"""A pattern that finds in a note how much of a model the checks of `lddt` removed."""
 _NO_GROUPS = np.zeros(1, np.int64)
 
 Checked = tuple[Floats2, float]  # the coordinates that pass the checks, and the share of the atoms that do not

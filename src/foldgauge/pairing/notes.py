@@ -149,7 +149,7 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
             yield f"mutations: {listed}"
     if leftovers:
         in_target, in_model = (np.concatenate(side) for side in zip(*leftovers, strict=True))
-        yield f"unpaired: target {_ranges(unit, in_target)} and model {_ranges(model, in_model)}"
+        yield f"unpaired: target {residue_ranges(unit, in_target)} and model {residue_ranges(model, in_model)}"
 
 
 def _has_other_register(chain: Polymers, model: Polymers, column: int, residue_map: Ints) -> bool:
@@ -167,12 +167,20 @@ def _prefix(structure: Polymers, residue: int) -> str:
     return f"{chain_label(structure.chain_names[structure.chain[residue]])}:" if len(structure.chain_names) > 1 else ""
 
 
-def _ranges(structure: Polymers, residues: Ints) -> str:
+def residue_ranges(structure: Polymers, residues: Ints, *, of_one_chain: bool = False) -> str:
+    """Such as `A:3-40, B:7`, or `3-20, 25-40` for one chain, where a gap in the numbers also ends a range."""
+
     def number(residue: int) -> str:
         return "".join(map(str, structure.identify(residue)[1:3]))
 
-    runs = np.split(residues, np.flatnonzero((np.diff(residues) != 1) | (np.diff(structure.chain[residues]) != 0)) + 1)
-    return _listed(_prefix(structure, run[0]) + "-".join(dict.fromkeys(map(number, run[[0, -1]]))) for run in runs)
+    is_apart = (np.diff(residues) != 1) | (np.diff(structure.chain[residues]) != 0)
+    if of_one_chain:
+        is_apart |= np.diff(structure.number[residues]) > 1
+    runs = np.split(residues, np.flatnonzero(is_apart) + 1)
+    return _listed(
+        ("" if of_one_chain else _prefix(structure, run[0])) + "-".join(dict.fromkeys(map(number, run[[0, -1]])))
+        for run in runs
+    )
 
 
 def _cautions(found: Counterparts, residue_map: Ints) -> Iterator[str]:

@@ -33,7 +33,7 @@ def connect(cluster: str) -> Iterator[tuple[Callable[..., Future[Any]], Callable
     with client:
         executor = client.get_executor(pure=False)
         if not client.nthreads():
-            logging.getLogger("foldgauge").warning("The cluster has no workers yet. Waiting for them.")
+            logging.getLogger("foldgauge.run").warning("The cluster has no workers yet. Waiting for them.")
         try:
             yield submit, lambda: max(1, sum(client.nthreads().values()))
         except (distributed.KilledWorker, distributed.comm.CommClosedError, CancelledError) as error:

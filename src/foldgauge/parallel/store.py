@@ -29,7 +29,7 @@ Task = TypeVar("Task")
 FORMAT = 1
 JSON_RECORD = {"key": str, "data": str, "error": str}  # the schema of a result that is kept as one JSON text
 _FLUSH_SECONDS = 1.0
-_log = logging.getLogger("foldgauge")
+_log = logging.getLogger("foldgauge.run")
 
 
 def digest(*parts: bytes | str | None) -> str:

@@ -25,6 +25,7 @@ from .options import RankingOptions
 from .pool import choose_units, listing, one_row_per_model
 from .rules import Rules, make_rules, split_names
 from .tables import Tables, read_scores
+from .winners import winner_sentences
 
 MEMBER_DRAWS = 100
 MAX_CELLS = 50_000_000  # groups times units
@@ -39,7 +40,7 @@ class Ranking:
     table : polars.DataFrame
         A row for each group, best first, with its `rank`, `sum_z` and raw means, and their intervals.
     head_to_head : polars.DataFrame
-        A row for each ordered pair of groups, on the units that both predicted.
+        A row for each ordered pair of groups, on the units that both predicted, and in `wins_all` on all units.
     z_scores : polars.DataFrame
         A row for each model that competes, with its Z-scores, its raw scores, and whether it `is_counted`.
     scores, counted : polars.DataFrame
@@ -96,27 +97,28 @@ class Ranking:
         self._place_rows()
 
     def __repr__(self) -> str:
-        return "\n".join([readable_frame(self.overview()), *self.notices])
+        return "\n".join([readable_frame(self.overview()), *winner_sentences(self), *self.notices])
 
     def _repr_html_(self) -> str:
-        return html_frame(self.overview()) + "".join(f"<p>{html.escape(notice)}</p>" for notice in self.notices)
+        sentences = *winner_sentences(self), *self.notices
+        return html_frame(self.overview()) + "".join(f"<p>{html.escape(sentence)}</p>" for sentence in sentences)
 
     def overview(self) -> pl.DataFrame:
         """The main columns of `table`, which end with `shown_means`."""
         shown = ["rank", "group", "name", "units", "sum_z", "mean_z", "missing", "rank_low", "rank_high", "tier"]
         return self.table.select(name for name in [*shown, *self.shown_means()] if self.table[name].count())
 
-    def shown_means(self) -> dict[str, str]:
-        """The raw means' columns with their headings. Interface scores come first, since a wide table is cut off.
+    def shown_means(self) -> list[str]:
+        """The raw means' columns. Interface scores come first, since a wide table is cut off.
 
         A mean is followed by its missing units, if any group has some.
         """
-        headings, order = {}, {measure.name: at for at, measure in enumerate(INTERFACE)}
+        columns, order = [], {measure.name: at for at, measure in enumerate(INTERFACE)}
         for measure in sorted(self.measures, key=lambda measure: order.get(measure.name, len(order))):
-            headings[f"{measure.name}_mean"] = measure.label
+            columns.append(f"{measure.name}_mean")
             if self.table[f"{measure.name}_missing"].sum():
-                headings[f"{measure.name}_missing"] = "Missing"
-        return headings
+                columns.append(f"{measure.name}_missing")
+        return columns
 
     def _place_rows(self) -> None:
         kinds = {"group": pl.Enum(self.groups["group"]), "unit": pl.Enum(self.units)}
@@ -134,7 +136,10 @@ class Ranking:
         is_used = ~np.isnan(values).all(axis=0)
         return np.asarray(np.where(np.isnan(values), np.where(is_used, missing, 0.0), values).sum(axis=1))
 
+    @functools.cached_property
+    @bootstrap.reproducible()
     def resampled_sums(self) -> Floats2:
+        """Each group's sum in each resample of all the units, in which a missing model has the floor."""
         rng = np.random.default_rng(self.rules.settings.seed)
         if self.members is None:
             return bootstrap.resampled_sums(self.matrix("z", self.missing_z), rng, bootstrap.DRAWS)
@@ -163,7 +168,7 @@ class Ranking:
         columns |= {"units": predicted.count.astype(np.int64), "sum_z": total, "mean_z": predicted.mean}
         intervals = dict.fromkeys(["rank_low", "rank_high", "tier"], pl.Series([None] * len(total), dtype=pl.Int64))
         if len(self.units) >= bootstrap.FEWEST_UNITS:
-            sums = self.resampled_sums()
+            sums = self.resampled_sums
             ends_and_tiers = map(pl.Series, [*bootstrap.rank_interval(sums), bootstrap.tiers(sums)])
             intervals = dict(zip(intervals, ends_and_tiers, strict=True))
         columns |= intervals | {"kind": self.groups["kind"]}
@@ -185,7 +190,10 @@ class Ranking:
     @functools.cached_property
     @bootstrap.reproducible()
     def head_to_head(self) -> pl.DataFrame:
-        """Each pair in both directions, on the units that both predicted. Differences are `group` less `other`."""
+        """Each pair in both directions, on the units that both predicted. Differences are `group` less `other`.
+
+        Only `wins_all` counts missing models, as the ranking and its tiers do.
+        """
         names = self.groups["group"][:MAX_COMPARED_GROUPS]
         first, second = np.nonzero(~np.eye(len(names), dtype=bool))
         columns: dict[str, NDArray[Any]] = {}
@@ -202,7 +210,10 @@ class Ranking:
             interval = paired.interval(lowest - highest, highest - lowest)
             parts = (f"{name}_{part}" for part in ("difference", "low", "high", "p"))
             columns |= zip(parts, (paired.mean, *interval, paired.p_value), strict=True)
-        cells = {name: values[first, second] for name, values in (columns | counts).items()}
+        wins_all = np.full((len(names), len(names)), np.nan)
+        if len(self.units) >= bootstrap.FEWEST_UNITS:
+            wins_all[:] = [bootstrap.wins_of(self.resampled_sums[: len(names)], at) for at in range(len(names))]
+        cells = {name: values[first, second] for name, values in (columns | counts | {"wins_all": wins_all}).items()}
         return pl.DataFrame({"group": names[first], "other": names[second]} | cells).fill_nan(None)
 
 

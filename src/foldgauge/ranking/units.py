@@ -12,12 +12,13 @@ from ..io.sheets import read_sheet
 from ..measures.catalogue import INTERFACE
 from ..measures.measure import Measure
 from ..stats.density import density
-from .pool import one_row_per_model
+from .pool import listing, one_row_per_model
 
 if TYPE_CHECKING:
     from .ranking import Ranking
 
 SUMMARY_FILE = "unit_summary.tsv"
+TEMPLATE_ADVICE = "put some in ROUND/templates/TARGET/ and assess it again"
 _MAX_DENSITIES = 2000  # units
 _ONLY_SERVERS = pl.col("kind").eq_missing("server").all()
 
@@ -114,9 +115,12 @@ def _with_gains(summary: pl.DataFrame, templates: pl.DataFrame) -> pl.DataFrame:
     return summary.with_columns(gain=pl.col("best_gdt_ts") - pl.col("template_gdt_ts"))
 
 
-def read_gains(folders: Iterable[str | os.PathLike[str]]) -> pl.DataFrame:
-    """Read the units that have a template from the output folders of `assess`. A round is named by its folder."""
-    paths, parts = [Path(folder) for folder in folders], []
+def read_gains(folders: Iterable[str | os.PathLike[str]]) -> tuple[pl.DataFrame, list[str]]:
+    """Read the units that have a template from the output folders of `assess`, and name the rounds that have none.
+
+    A round is named by its folder.
+    """
+    paths, parts, bare = [Path(folder) for folder in folders], [], []
     if not paths:
         raise InputError("give one or more output folders of `assess`")
     names = [path.resolve().name for path in paths]
@@ -129,6 +133,9 @@ def read_gains(folders: Iterable[str | os.PathLike[str]]) -> pl.DataFrame:
             sheet.refuse(sheet.text("template").is_null() & sheet.numbers("gain").is_not_null(), "template", "is empty")
         gains = pl.DataFrame([sheet.required("unit"), *numbers]).drop_nulls("gain")
         if gains.is_empty():
-            raise InputError(f"{path}: no unit has a template; put some in ROUND/templates/TARGET/ and assess it again")
-        parts.append(gains.select(pl.lit(name).alias("round"), pl.all()))
-    return pl.concat(parts)
+            bare.append(name)
+        else:
+            parts.append(gains.select(pl.lit(name).alias("round"), pl.all()))
+    if not parts:
+        raise InputError(f"{listing(list(map(str, paths)))}: no unit has a template; {TEMPLATE_ADVICE}")
+    return pl.concat(parts), bare

@@ -6,8 +6,10 @@ import polars as pl
 
 from ..measures.measure import Measure
 from ..stats.bootstrap import CONFIDENCE
+from ..text import joined
 from .outcomes import PASS_MARKS
 
+_TIE = 1e-9
 _FEWEST_TO_TELL = 6  # With fewer pairs, no two-sided signed-rank test reaches 5%.
 
 
@@ -29,8 +31,10 @@ def verdict(summary: pl.DataFrame, head_to_head: pl.DataFrame, category: str, me
     extreme = f"the {'highest' if measure.higher_is_better else 'lowest'} mean {measure.label},"
     value = f"{first['mean']:.{measure.decimals}f}"
     described = f"{extreme} {value}," if others else f"a mean {measure.label} of {value}"
-    verb = "shares" if others and others[0]["mean"] == first["mean"] else "has"
-    text = f"{first['predictor']} {verb} {described} on {counted(first['units'], 'unit')}"
+    text = f"{first['predictor']} has {described} on {counted(first['units'], 'unit')}"
+    if tied := [other["predictor"] for other in others if abs(other["mean"] - first["mean"]) < _TIE]:
+        text = f"{joined([first['predictor'], *tied], len(rows))} tie for {extreme} {value}. "
+        text += f"Of these, {first['predictor']} is scored on {counted(first['units'], 'unit')}"
     if first["failed"]:
         text += f", with {first['failed']:,} failed"
     if first["success"] is not None:
@@ -45,11 +49,7 @@ def verdict(summary: pl.DataFrame, head_to_head: pl.DataFrame, category: str, me
         # Only the closest predictor of each judgement gets its figures. The table has the others.
         names = judged.setdefault(judgement, [])
         names.append(f"{name} ({figures})" if figures and not names else name)
-    return " ".join(sentences + [judgement.format(_joined(names)) for judgement, names in judged.items()])
-
-
-def _joined(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+    return " ".join(sentences + [judgement.format(joined(names, len(names))) for judgement, names in judged.items()])
 
 
 def _judge(pair: dict[str, Any], leader: str, measure: Measure) -> tuple[str, str]:

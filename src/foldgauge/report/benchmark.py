@@ -9,10 +9,12 @@ import polars as pl
 from ..measures.measure import Measure
 from ..ranking.benchmark import Findings
 from ..ranking.confidences import top_ranked
-from ..ranking.outcomes import PASS_MARKS, SELECTIONS
+from ..ranking.interfaces import class_counts, interfaces_verdict
+from ..ranking.outcomes import PASS_MARKS, SELECTIONS, Grid
 from ..ranking.samples import CONFIDENCES
 from ..ranking.verdicts import counted
 from .figures.benchmark import MOST_PREDICTORS, confidence_chart, seed_chart, summary_chart
+from .notes import Outline, summarise_notes, target_table
 from .page import write_page
 from .tables import Table, interval, labelled, table
 from .terms import TERMS, Term, measure_term
@@ -21,7 +23,12 @@ _MOST_CATEGORIES = 16  # in the chart and the sentences; the tables have all
 
 
 def write_benchmark_report(
-    found: Findings, notices: Sequence[str], unmatched: Mapping[str, str], path: Path, threads: int | None
+    found: Findings,
+    notices: Sequence[str],
+    unmatched: Mapping[str, str],
+    targets: Mapping[str, Outline],
+    path: Path,
+    threads: int | None,
 ) -> None:
     """Write the page, and its figures into the folder `figures` beside it."""
     lead, names = found.headlines[0], [measure.name for measure in found.headlines]
@@ -35,6 +42,7 @@ def write_benchmark_report(
     has_confidence = any(tops[name].count() for name in CONFIDENCES)
     confidence = labelled(found.confidence, found.headlines).with_columns(pl.col("confidence").replace(CONFIDENCES))
     measures = [*found.headlines, *(measure for name, measure in found.measures.items() if name not in names)]
+    complexes = _complexes(found.grid)
     write_page(
         "benchmark.html",
         path,
@@ -45,6 +53,10 @@ def write_benchmark_report(
         verdicts={category: found.verdicts[category] for category in categories},
         is_cut=len(predictors) < len(leading) or len(categories) < len(found.verdicts),
         notices=notices,
+        notes=summarise_notes(found.grid.rows, "predictor"),
+        targets=target_table(targets, found.grid.rows) if targets else None,
+        interface_verdict=interfaces_verdict(complexes, "predictor") if len(complexes) else "",
+        dockq_classes=table(class_counts(complexes).rename({"group": "predictor"})),
         headlines=names,
         lead=lead,
         chart=summary_chart(charted, found.headlines, predictors),
@@ -56,6 +68,14 @@ def write_benchmark_report(
         failures=table(found.failures),
         unmatched=table(pl.DataFrame({"subject": list(unmatched), "reason": list(unmatched.values())})),
     )
+
+
+def _complexes(grid: Grid) -> pl.DataFrame:
+    """Return the DockQ of the top-ranked sample, for each predictor and each unit that has one."""
+    rows = grid.rows.select("unit", group="predictor", dockq="dockq" if "dockq" in grid.failed else pl.lit(None, float))
+    rows = rows.filter(pl.col("dockq").is_not_null().any().over("unit"))
+    chosen = pl.col("dockq") if grid.counts_failures else pl.col("dockq").drop_nulls()
+    return rows.group_by("group", "unit", maintain_order=True).agg(chosen.first())
 
 
 def _scores(summary: pl.DataFrame, measure: Measure) -> Table:

@@ -24,6 +24,7 @@ from ..text import short_names
 from .figures.ensembles import SEQUENCE_SPAN, forms_beside_ensembles, member_scores
 from .figures.style import BLUE, GREY, ORANGE, SKY
 from .ligands import LigandReport
+from .notes import outline, summarise_notes
 from .page import Layer, Track, View, write_page
 from .tables import interval, labelled, table
 from .terms import Term
@@ -103,7 +104,16 @@ def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     known = quantities()
     named = [known[name] for name in shown["measure"] if name in known]
     rows = table(labelled(shown, named), _COMPARISON_TERMS)
-    write_page("compare.html", path, verdict=verdict, measures=named, rows=rows, views=views, ligands=ligands.section())
+    write_page(
+        "compare.html",
+        path,
+        verdict=verdict,
+        measures=named,
+        target=verdict.comparisons and outline(verdict.comparisons[0].target),
+        rows=rows,
+        views=views,
+        ligands=ligands.section(),
+    )
 
 
 class UncertaintyReport:
@@ -131,8 +141,19 @@ class UncertaintyReport:
             caption = f"Up to {_SHOWN_MODELS} leading models. A dot is one member, and the bar is the mean."
             best = [result.comparison for result in leading[:1] if result.comparison]
             views = [View("uncertainty", figure, caption, _on_target(best, names))]
-        rows = table(frame(layout, self._rows), measures=self.measures)
-        write_page("uncertainty.html", path, rows=rows, views=views, ligands=self._ligands.section())
+        scores = frame(layout, self._rows)
+        rows = table(scores.select(pl.exclude("status", "note"), "note"), measures=self.measures)
+        target = next((outline(result.comparison.target) for result in leading if result.comparison), None)
+        notes = summarise_notes(scores, "model")
+        write_page(
+            "uncertainty.html",
+            path,
+            target=target,
+            notes=notes,
+            rows=rows,
+            views=views,
+            ligands=self._ligands.section(),
+        )
 
 
 def write_forms_report(forms: pl.DataFrame, ensembles: pl.DataFrame | None, path: str | os.PathLike[str]) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import jinja2
 
 from ..io.files import require_page_name, unused_name, write_file
-from ..io.provenance import provenance
+from ..io.provenance import logged_warnings, provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
 from .figures.style import Drawing
@@ -112,7 +112,9 @@ def write_page(
     require_page_name(path)
     page = _Figures()
     given = {"svg": page.svg, "image": page.image, "packed": page.packed, "script": _script, "static": _static}
-    text = _ENVIRONMENT.get_template(template).render(content, made=provenance(), glossary=Glossary(), **given)
+    text = _ENVIRONMENT.get_template(template).render(
+        content, made=provenance(), logged=logged_warnings(), glossary=Glossary(), **given
+    )
     count = min(thread_count(threads), 1 + len(page.names) // _DRAWINGS_A_PROCESS)
     with workers(count, slow=True, thread_safe=False) as pool:  # Matplotlib's style is global.
         page.drawn, used = dict(pool.run(Drawing.svg, page.names)), set[str]()

@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from ..ranking.ranking import Ranking
+from ..ranking.winners import winner_sentences
 from .figures.ranking import TOP, head_to_head_matrix, labels, ranking_chart, raw_means
 from .figures.style import Drawing
 from .tables import Table, interval, table
@@ -15,7 +16,7 @@ _PAIRED_GROUPS = 10
 
 def ranking_content(ranking: Ranking, who: str = "group", unit: str = "unit") -> dict[str, Any]:
     """Return what the macros of `ranking.html` show. `who` and `unit` are the page's words for a group and a unit."""
-    top, wins = ranking.table.head(TOP), ranking.head_to_head["group", "other", "wins"]
+    top, wins = ranking.table.head(TOP), ranking.head_to_head.select("group", "other", wins="wins_all")
     terms = ranking_terms(ranking, who, unit)
     return {
         "ranking": ranking,
@@ -23,7 +24,7 @@ def ranking_content(ranking: Ranking, who: str = "group", unit: str = "unit") ->
         "unit": unit,
         "terms": terms,
         "top": TOP,
-        "leaders": ranking.table.filter(tier=1),
+        "winners": winner_sentences(ranking, who, unit),
         "ranking_table": ranking_table(ranking, terms),
         "chart": chart(ranking),
         "matrix": head_to_head_matrix(top, wins) if wins["wins"].count() else None,

@@ -12,6 +12,7 @@ import polars as pl
 from ..errors import InputError
 from ..io.outputs import require_replaceable
 from ..ranking.counting import EmptyMeasuresError
+from ..ranking.interfaces import class_counts, interfaces_verdict
 from ..ranking.options import Models
 from ..ranking.ranking import Ranking
 from ..ranking.units import interface_measure, main_measure, summarise_units
@@ -19,12 +20,13 @@ from .comparisons import MAX_DENSITIES, Comparisons
 from .figures.style import Drawing
 from .figures.templates import gains
 from .ligands import unit_ligands
+from .notes import Outline, summarise_notes, target_table
 from .page import write_page
 from .ranking import chart, group_labels, ranking_content, ranking_table, ranking_terms
 from .tables import Table, table
 from .views import Mapped, landscape_view
 
-_NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from groups.tsv or --groups."
+_NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from --groups."
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Findings:
     figures: Path
     notices: list[str]
     """These say how the targets were read."""
+    targets: Mapping[str, Outline]
 
 
 def write_round_report(
@@ -70,7 +73,7 @@ def write_round_report(
     )
     templated = units.drop_nulls("gain") if "gain" in units.columns else units.clear()
     singles, combined, molprobity = compared.by_measure()
-    interface = interface_measure(ranking)
+    interface, complexes = interface_measure(ranking), _complexes(ranking)
     write_page(
         "round.html",
         path,
@@ -78,9 +81,16 @@ def write_round_report(
         threads=threads,
         **ranking_content(ranking),
         notices=[*ranking.notices, *(findings.notices if findings else ())],
+        is_assessed=findings is not None,
+        notes=findings
+        and summarise_notes(findings.scores.with_columns(pl.col("group").replace(group_labels(ranking)))),
+        targets=findings and target_table(findings.targets, findings.scores),
+        interface_verdict=interfaces_verdict(complexes) if len(complexes) else "",
+        dockq_classes=table(class_counts(complexes)),
         variants=list(_variants(ranking)),
         errors=findings and table(findings.scores.filter(status="error").select("unit", "group", cause="note")),
         unassigned=table(unassigned),
+        charted=compared.having(list(ranking.rules.quantities)),
         singles=singles,
         combined=combined,
         measure_pairs=compared.measure_pairs(),
@@ -114,6 +124,15 @@ def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Tabl
                 yield *names, None, None, _NEEDS_MODELS
             else:
                 yield *names, chart(other), ranking_table(other, ranking_terms(other)), ""
+
+
+def _complexes(ranking: Ranking) -> pl.DataFrame:
+    """Return the DockQ of the model that counts, for each group and each unit that has one."""
+    dockq = pl.col("dockq") if "dockq" in ranking.counted else pl.lit(None, pl.Float64)
+    scored = ranking.counted.select("group", "unit", dockq=dockq).drop_nulls()
+    wanted = ranking.groups.select("group").join(scored.select("unit").unique(), how="cross", maintain_order="left")
+    rows = wanted.join(scored, ["group", "unit"], "left", maintain_order="left")
+    return rows.with_columns(pl.col("group").replace(group_labels(ranking)))
 
 
 def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:

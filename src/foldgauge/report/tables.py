@@ -7,6 +7,7 @@ from html import escape
 
 import polars as pl
 
+from ..measures.dockq import dockq_class
 from ..measures.measure import Measure
 from ..ranking.columns import quantities
 from ..ranking.verdicts import p_text
@@ -15,7 +16,8 @@ from .terms import TERMS, Term, measure_terms
 MAX_TABLE_ROWS = 2000
 _NAMING = ("name", "model", "group", "predictor", "ensemble", "unit", "round", "ligand", "measure")
 _APART = ("unit", "category", "measure", "ligand", "chain_1", "chain_2")  # Rows that differ in these are no rivals.
-_LONG_TEXT = ("note", "cause", "reason")
+_CLASSED = ("dockq", "best_dockq")
+_LONG_TEXT = ("note", "cause", "reason", "whose", "ranges")
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,13 @@ def table(frame: pl.DataFrame, terms: Mapping[str, Term] | None = None, measures
     """Show the frame's columns, except those that are empty, each under the term that its name stands for.
 
     `terms` has those that differ on this page, and `measures` a user's own. A column of lists holds intervals.
+    A model's DockQ is followed by its class.
     """
     shown = frame.head(MAX_TABLE_ROWS)
     shown = shown[[column.name for column in shown if _has_values(column)]]
+    for name in filter(shown.columns.__contains__, _CLASSED):
+        classes = [None if value is None else dockq_class(value) for value in shown[name]]
+        shown = shown.insert_column(shown.columns.index(name) + 1, pl.Series(f"{name}_class", classes, pl.String))
     known = _known_terms(tuple(measures))
     found = [
         (terms or {}).get(name) or known.get(name) or Term(name.replace("_", " ").capitalize())

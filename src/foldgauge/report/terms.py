@@ -87,7 +87,7 @@ _ROUNDS = {
     "mode": Term("Mode", "A peak of the density of a unit's scores. Two modes mean that its models are of two kinds."),
     "lower_mode": Term("Lower mode", "Where a unit's density of scores has two peaks, the score at the lower one."),
     "upper_mode": Term("Upper mode", "The score at the upper peak of the unit's density, or at its only peak."),
-    "best_group": Term("Best group", "The group that has the unit's best model by the measure before it."),
+    "best_group": Term("Best group", "The group that has the unit's best model, or in a tie the first of them."),
     "best_model": Term("Best model", "The file of the unit's best model."),
     "best_interface_group": Term("Best at the interface", "The group that has the unit's best interface score."),
     "pool": Term("Open to", "Whether all groups could predict the unit, or only servers."),
@@ -114,6 +114,20 @@ _MODELS = {
     "note": Term("Note", "What bears on the row's values, or why some are empty."),
     "cause": Term("Cause", "Why the model could not be scored."),
     "target": Term("Target", "The experimental structure that models are compared with."),
+    "ranges": Term("Chains and residues", "The target's residues that are scored, by their numbers in its file."),
+    "trimmed": Term("Trimmed", "Whether all residues stay within 3.5 Å between members. If not, all scores are lower."),
+    "kind_of_note": Term("Note", "What bears on some models' scores. Three dots stand for what differs among them."),
+    "noted_models": Term("Models", "The number of models that have the note."),
+    "whose": Term("Whose", "Those whose models have the note, with how many of their models."),
+    "dockq_class": Term(
+        "DockQ class", "An interface is acceptable from a DockQ of 0.23, medium from 0.49 and high from 0.80."
+    ),
+    "right_interfaces": Term("Interface right", "The number of complexes with a DockQ of 0.23 or more.", True),
+    "dockq_high": Term("High", "The number of complexes with a DockQ of 0.80 or more.", True),
+    "dockq_medium": Term("Medium", "The number of complexes with a DockQ from 0.49 to under 0.80."),
+    "dockq_acceptable": Term("Acceptable", "The number of complexes with a DockQ from 0.23 to under 0.49."),
+    "dockq_incorrect": Term("Incorrect", "The number of complexes with a DockQ under 0.23.", False),
+    "without_dockq": Term("No model", "The number of complexes whose model is missing or has no DockQ."),
     "target_length": Term("Target's residues", "The number of the target's residues that are scored."),
     "matched": Term("Residues", "The number of the target's scored residues that the model has."),
     "chains": Term("Chains", "The target's chains that were scored."),
@@ -206,6 +220,7 @@ _ENSEMBLES = {
     ),
 }
 TERMS = _ROUNDS | _MODELS | _BENCHMARKS | _ENSEMBLES
+TERMS["best_dockq_class"] = TERMS["dockq_class"]
 
 # Each entry has a column's name and its label, with a place for the measure's, and what it says of the measure.
 # The columns of the first list are better or worse as the measure is.

@@ -187,7 +187,7 @@ def score_matrix(models: ModelSet, measure: Measure, threads: int | None, dtype:
             f"or have copies of a chain. The limit is {MAX_PAIRED:,}; give a sample of the models"
         )
     if paired > _MANY_PAIRED:
-        logging.getLogger("foldgauge").warning("Scoring %s pairs one by one, which takes a while.", f"{paired:,}")
+        logging.getLogger("foldgauge.run").warning("Scoring %s pairs one by one, which takes a while.", f"{paired:,}")
     matrix = np.full((size, size), np.nan, dtype, order="F")  # A data frame takes such columns without a copy.
     for stack in stacks:
         values = _of_stack(stack, measure, models.options.search, np.zeros((len(stack.ca),) * 2, dtype), threads)

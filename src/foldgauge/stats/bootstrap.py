@@ -145,6 +145,11 @@ def rank_interval(sums: Floats2) -> Ints2:
     )
 
 
+def wins_of(sums: Floats2, group: int) -> Floats:
+    """Return, for each group, the share of the resamples in which the given one has the higher sum."""
+    return _share_of_wins(sums[group] - sums)
+
+
 def tiers(sums: Floats2) -> Ints:
     """Number the tiers of ranked groups. A new tier starts at a group that the leader beats in 95% of resamples."""
     leader, tier = 0, np.ones(len(sums), np.int64)

@@ -23,6 +23,7 @@ from ..ranking.benchmark import summarise
 from ..ranking.outcomes import with_missing
 from ..ranking.samples import read_clusters, read_samples, with_clusters
 from ..report.benchmark import write_benchmark_report
+from ..report.notes import Outline
 from .rounds.layout import Round
 from .rounds.reading import read_predictions, read_round
 from .rounds.run import Progress, Shard, round_units
@@ -174,7 +175,9 @@ def benchmark(
     if rules.clusters is not None:
         with_clusters(round_units(round_), rules.clusters)  # A table that names no unit is refused at once.
     scorer = score_samples(round_, folder.path / "store", measures, threads, cluster, share, progress)
-    _log.warning("Scored %d models (%d reused from an earlier run).", scorer.computed, scorer.reused)
+    logging.getLogger("foldgauge.run").warning(
+        "Scored %d models (%d reused from an earlier run).", scorer.computed, scorer.reused
+    )
     if shard:
         with folder.writing(keep_earlier=True):
             pass  # The share is in the store, and the folder's record says so.
@@ -182,7 +185,14 @@ def benchmark(
         return Benchmark(empty, None, None, empty, empty, empty, empty, empty, verdicts, [], None)
     tables, notices = sample_tables(scorer), scorer.specs.sentences()
     return write_benchmark(
-        *tables, folder, notices, round_.unassigned, rules, measures=scorer.measures, threads=threads
+        *tables,
+        folder,
+        notices,
+        round_.unassigned,
+        rules,
+        measures=scorer.measures,
+        targets=scorer.specs.outlines,
+        threads=threads,
     )
 
 
@@ -218,6 +228,7 @@ def write_benchmark(
     rules: SummaryRules,
     *,
     measures: Sequence[Measure] = (),
+    targets: Mapping[str, Outline] | None = None,
     threads: int | None = None,
 ) -> Benchmark:
     """Summarise the samples, write every file, and log the new notices. `measures` need only name a user's own."""
@@ -231,7 +242,7 @@ def write_benchmark(
         for name in _TABLES:
             if (table := getattr(done, name)) is not None:
                 write_frame(table, new / f"{name}.tsv")
-        write_benchmark_report(found, done.notices, unmatched, new / REPORT, threads)
+        write_benchmark_report(found, done.notices, unmatched, targets or {}, new / REPORT, threads)
     for notice in found.notices:
         _log.warning("%s", notice)
     return done

@@ -1,5 +1,6 @@
 """Several rounds against their templates (Modi et al. 2016, Figures 14 and 15)."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,7 +11,7 @@ from ..io.files import PAGE_ENDINGS, write_file
 from ..io.outputs import require_replaceable
 from ..io.provenance import recorded
 from ..io.tables import write_frame
-from ..ranking.units import SUMMARY_FILE, read_gains
+from ..ranking.units import SUMMARY_FILE, TEMPLATE_ADVICE, read_gains
 from ..report.figures.templates import gains
 from ..report.page import write_page
 from ..report.tables import table
@@ -45,7 +46,7 @@ def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike
     Parameters
     ----------
     rounds : iterable of paths
-        Output folders of `assess`, for rounds that have templates.
+        Output folders of `assess`. A round without templates is left out, with a notice.
     output : path, optional
         By its ending, this file gets a page (`.html`), the figure (`.svg`), or the table of all units.
 
@@ -63,7 +64,11 @@ def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike
     """
     folders = [rounds] if isinstance(rounds, str | os.PathLike) else list(rounds)
     require_replaceable([output], (Path(folder, SUMMARY_FILE) for folder in folders))
-    units = read_gains(folders)
+    units, bare = read_gains(folders)
+    for name in bare:
+        logging.getLogger("foldgauge").warning(
+            "%s is left out, since no unit has a template; %s.", name, TEMPLATE_ADVICE
+        )
     summary, ending = summarise(units), Path(output or "").suffix.lower()
     if output and ending in PAGE_ENDINGS:
         write_page("progress.html", output, chart=gains(units), summary=table(summary, _TERMS), units=table(units))

@@ -124,7 +124,7 @@ def _set_aside(folder: Path) -> None:
         others = folder.with_name(OTHER_RUNS)
         place = others / unused_name(folder.name, {path.name.lower() for path in others.glob("*")})
         _move(folder, place)
-        logging.getLogger("foldgauge").warning(
+        logging.getLogger("foldgauge.run").warning(
             "%s came from other inputs or settings, or was damaged. It is kept as %s.", folder.name, place
         )
 

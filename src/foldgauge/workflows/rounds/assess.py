@@ -191,7 +191,7 @@ def assess(
         mapped = {unit: Mapped(landscape, rows["model"].to_list(), rows) for unit, (landscape, rows) in maps.items()}
         if mapped:
             write_frame(pl.concat(map_table(*pair) for pair in maps.values()), new / "landscapes.tsv")
-        findings = Findings(scores, unassigned, units, mapped, new / "figures", specs.sentences())
+        findings = Findings(scores, unassigned, units, mapped, new / "figures", specs.sentences(), specs.outlines)
         write_round_report(ranking, new / REPORT, findings, threads)
     return _announced(Assessment(scores, ranking, unassigned, scorer.computed, scorer.reused, out / REPORT))
 

@@ -31,7 +31,18 @@ from .fingerprints import Fingerprint, Fingerprints
 from .layout import SAMPLE_COLUMNS, Entry, Round
 from .numbers import group_names, numbered, stated_numbers
 from .specs import UnitSpecs
-from .tasks import DETAILS, RECORD, Job, Pictures, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
+from .tasks import (
+    DETAILS,
+    RECORD,
+    Job,
+    Pictures,
+    TargetSpec,
+    Task,
+    column,
+    ligand_value_columns,
+    measure_columns,
+    run_task,
+)
 
 Progress = Callable[[int, int | None], None]
 FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
@@ -104,7 +115,13 @@ class Scorer:
     """
 
     def __init__(
-        self, specs: UnitSpecs, store: Store, measures: Sequence[Measure], *, with_details: bool = False, with_pictures: bool = False
+        self,
+        specs: UnitSpecs,
+        store: Store,
+        measures: Sequence[Measure],
+        *,
+        with_details: bool = False,
+        with_pictures: bool = False,
     ) -> None:
         self.with_details = with_details
         self.pictures: dict[tuple[str, int], Pictures] = {}
@@ -270,7 +287,9 @@ class Scorer:
             selection = spec.selection if spec.composition is None else replace(spec.selection, chain=chains)
             return explain_command(as_text(unit.target), model, selection, self._options[key])
 
-        return pl.Series("command", itertools.starmap(command, rows["unit", "key", "model", "chains"].rows()), pl.String)
+        return pl.Series(
+            "command", itertools.starmap(command, rows["unit", "key", "model", "chains"].rows()), pl.String
+        )
 
     def report(self, scores: pl.DataFrame, *, is_missing_counted: bool = False) -> None:
         """Log what was not assessed and how targets were read. Raises if nothing was scored."""
@@ -284,7 +303,7 @@ class Scorer:
         for sentence in (sentences := self.specs.sentences())[:_LOGGED_NOTICES]:
             log.warning("%s", sentence)
         if len(sentences) > _LOGGED_NOTICES:
-            log.warning("The report has %d more notices like these.", len(sentences) - _LOGGED_NOTICES)
+            log.getChild("run").warning("The report has %d more notices like these.", len(sentences) - _LOGGED_NOTICES)
         if self.round.passed_over:
             log.warning("Passed over %d hidden or non-structure files.", sum(self.round.passed_over.values()))
         if not (scores["status"] == "ok").any():

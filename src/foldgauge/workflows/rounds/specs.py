@@ -25,6 +25,7 @@ from ...parallel.store import digest, key_parts
 from ...parallel.workers import ordered_map
 from ...ranking.pool import listing
 from ...ranking.presets import Kind
+from ...report.notes import Outline, outline
 from ...scoring.categories import PROTEIN_CATEGORIES, SINGLE_CHAINS, category_of
 from ...scoring.chains import Composition, composition_notice, composition_of
 from ...scoring.models import Batch, as_text
@@ -85,6 +86,7 @@ class UnitSpecs:
         self._ligand_files = files_of_each((unit.target for unit in round_.units), pattern, "target") if pattern else {}
         self.notices: dict[str, dict[str, None]] = {}
         """The units that each notice about a target applies to."""
+        self.outlines: dict[str, Outline] = {}
         self.failed: dict[Unit, str] = {}
         """Why a unit's target cannot be used."""
         self.spec, self._uncut = (
@@ -141,6 +143,7 @@ class UnitSpecs:
             target = self._uncut(unit).prepared()
             for notice in [*target.notices(), *_ensemble_notices(target)]:
                 self.add_notice(unit.name, notice)
+            self.outlines[unit.name] = outline(target)
         except InputError as error:
             self._fail(unit, error)
             return False

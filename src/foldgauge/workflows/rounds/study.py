@@ -106,5 +106,5 @@ def study(
     with folder.writing() as new:
         for name, file in tables.items():
             write_frame(getattr(found, name), new / file)
-        write_study_report(found, MEASURES, len(scores), new / page)
+        write_study_report(found, MEASURES, scores, scorer.specs.outlines, scorer.specs.sentences(), new / page)
     return found

@@ -1,0 +1,121 @@
+"""What a page says of its targets, and of the notes on its models. The macros are in `notes.html`."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from ..ensembles.ensemble import checked_ensemble, is_flexible
+from ..errors import InputError
+from ..measures.lddt import REMOVED_PERCENT
+from ..pairing.notes import residue_ranges
+from ..pairing.target import Target
+from ..scoring.models import as_text
+from ..structure.structure import chain_label
+from ..text import abridged
+from .tables import Table, table
+from .terms import TERMS
+
+_MOST_KINDS, _NAMED = 40, 5
+_MOST_ATOMS = 50  # percent
+# These parts of a note differ from model to model: lists of residues or chains, and numbers.
+_VARYING = r"(?<=^mutations: ).*|(?<=^unpaired: ).*|(?<=^mapping ).*|(?<=^left out: ).*|(?<![\w.])\d+(?:\.\d+)?(?!\w)"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """An outline is what a page says of a target, and is kept in its place."""
+
+    file: str
+    chains: dict[str, tuple[str, int]]
+    """For each chain that may be scored, its ranges of residues and their number."""
+    members: int
+    is_untrimmed: bool
+
+    def on_chains(self, chains: Iterable[str]) -> "Outline":
+        scored = set(chains)
+        return replace(self, chains={name: part for name, part in self.chains.items() if name in scored})
+
+    @property
+    def length(self) -> int:
+        return sum(count for _, count in self.chains.values())
+
+    @property
+    def residues(self) -> str:
+        return abridged([f"{ranges} of chain {name}" for name, (ranges, _) in self.chains.items()], 12)
+
+    def __str__(self) -> str:
+        text = f"The target is {self.file}, with {self.length:,} residues to score: {self.residues}."
+        if self.is_untrimmed:
+            return f"{text} It is an untrimmed ensemble of {self.members} members, whose floppy residues lower scores."
+        return f"{text} It is an ensemble of {self.members} members." if self.members > 1 else text
+
+
+def outline(target: Target) -> Outline:
+    """Describe a target. `str` of the result is a sentence or two."""
+    unit, path, is_untrimmed = target.unit, Path(as_text(target.unit.name)), False
+    with contextlib.suppress(InputError):  # Members that differ too much can still be scored against one by one.
+        is_untrimmed = target.is_ensemble and is_flexible(checked_ensemble(target))
+    parts = {chain_label(unit.chain_names[at]): unit.chain_residues[at] for at in target.chain_order()}
+    chains = {
+        name: (residue_ranges(unit, residues, of_one_chain=True), len(residues)) for name, residues in parts.items()
+    }
+    file = "/".join(path.parts[-2:]) if path.stem == "ensemble" else path.name
+    return Outline(file, chains, len(target.conformers), is_untrimmed)
+
+
+def target_table(outlines: Mapping[str, Outline], scores: pl.DataFrame) -> Table:
+    """List each unit's target, with the chains on which most of its models were scored."""
+    chains = scores.drop_nulls("chains").group_by("unit", maintain_order=True).agg(pl.col("chains").mode().min())
+    rows = []
+    for unit, names in chains.filter(pl.col("unit").is_in(list(outlines))).rows():
+        found = outlines[unit].on_chains(names.split(","))
+        ensemble = (found.members, not found.is_untrimmed) if found.members > 1 else (None, None)
+        rows.append((unit, found.file, found.residues, found.length, *ensemble))
+    schema = {"unit": str, "target": str, "ranges": str, "target_length": int, "members": int, "trimmed": bool}
+    return table(pl.DataFrame(rows, schema, orient="row"))
+
+
+@dataclass(frozen=True)
+class Notes:
+    """The notes on many models, with a row for each kind, and `warnings` of those that cost much of a score."""
+
+    kinds: Table
+    warnings: list[str]
+
+
+def summarise_notes(scores: pl.DataFrame, by: str = "group") -> Notes:
+    """Summarise the column `note` of the rows whose `status` is ok. `by` is the column that says whose a model is."""
+    rows = scores.filter(status="ok").select(whose=by, note=pl.col("note").cast(pl.String))
+    rows = rows.with_columns(total=pl.len().over("whose")).with_row_index()
+    parts = rows.filter(pl.col("note") != "").with_columns(pl.col("note").str.split("; ")).explode("note")
+    texts = parts["note"].unique()
+    kinds = pl.DataFrame([texts, pl.Series("kind", [re.sub(_VARYING, "…", text) for text in texts], pl.String)])
+    parts = parts.join(kinds, "note", maintain_order="left").unique(["index", "kind"], maintain_order=True)
+    found = [
+        (kind if part["note"].n_unique() > 1 else part["note"][0], len(part), _whose(part))
+        for (kind,), part in parts.group_by("kind", maintain_order=True)
+    ]
+    found.sort(key=lambda row: -row[1])
+    schema = {"note": str, "noted_models": int, "whose": str}
+    shown = table(pl.DataFrame(found[:_MOST_KINDS], schema, orient="row"), {"note": TERMS["kind_of_note"]})
+    removed = pl.col("note").str.extract(REMOVED_PERCENT).cast(pl.Int64)
+    warnings = []
+    if len(gutted := rows.filter(removed >= _MOST_ATOMS)):
+        warnings.append(
+            f"lDDT's checks remove half or more of the atoms, for clashes or bad geometry, in models of "
+            f"{_whose(gutted)}. Their lDDT is then low even if the fold is right; lddt_unchecked has no checks."
+        )
+    return Notes(replace(shown, count=len(found)), warnings)
+
+
+def _whose(rows: pl.DataFrame) -> str:
+    """Name those who have the rows, from the one with the largest share of its models."""
+    counts = rows.group_by("whose").agg(pl.first("total"), count=pl.len())
+    counts = counts.sort(pl.col("count") / pl.col("total"), "count", "whose", descending=[True, True, False])
+    return abridged(
+        [f"{name} ({count} of {total})" if total > 1 else name for name, total, count in counts.rows()], _NAMED
+    )
