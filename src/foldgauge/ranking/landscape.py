@@ -15,7 +15,7 @@ from ..io.cartoons import cartoon, cartoon_text
 from ..kernels.types import Floats, Floats2
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
 from ..measures.lddt import lddt
-from ..measures.rmsd import rmsd_ml
+from ..measures.rmsd import rmsd_ca, rmsd_ml
 from ..pairing.comparison import Comparison, pair
 from ..pairing.target import Target
 from ..scoring.pairs import rmsd_matrix
@@ -36,7 +36,8 @@ class Sketch:
     unit: Polymers
     gdt_ts: float
     rmsd_ml: float
-    """NaN for under three residues."""
+    """NaN for under three residues, like `rmsd_ca`."""
+    rmsd_ca: float
     curve: Floats
     lddt: Floats
     backbone: NDArray[np.float32]
@@ -51,12 +52,12 @@ def sketch(comparison: Comparison) -> Sketch:
 
 def _sketch(comparison: Comparison) -> Sketch:
     fits, profile = gdt_fits(comparison, CURVE_CUTOFFS), np.full(len(comparison.target), np.nan)
-    rmsd = rmsd_ml(comparison).value if len(comparison.matched) >= 3 else math.nan
+    ml, ca = (rmsd(comparison).value if len(comparison.matched) >= 3 else math.nan for rmsd in (rmsd_ml, rmsd_ca))
     with contextlib.suppress(UndefinedError):
         profile = np.asarray(lddt(comparison).per_residue)
     unit, moved = comparison.target.unit, comparison.derived(final_superposition).apply(comparison.coordinates)
     backbone = cartoon(unit, moved).astype(np.float32)
-    return Sketch(unit, fits.gdt_ts, rmsd, fits.percent, profile, backbone, moved[unit.ca_atoms])
+    return Sketch(unit, fits.gdt_ts, ml, ca, fits.percent, profile, backbone, moved[unit.ca_atoms])
 
 
 class Sample:
@@ -87,6 +88,7 @@ class Landscape:
     positions: list[int]
     gdt_ts: list[float]
     rmsd_ml: list[float]
+    rmsd_ca: list[float]
     mds: list[list[float]]
     curves: list[list[float]]
     target_mds: list[float]
@@ -129,6 +131,7 @@ def make_landscape(sketches: dict[int, Sketch], threads: int | None = None) -> L
         positions=list(usable),
         gdt_ts=scores.tolist(),
         rmsd_ml=[model.rmsd_ml for model in models],
+        rmsd_ca=[model.rmsd_ca for model in models],
         mds=points[1:],
         curves=[model.curve.round(1).tolist() for model in models],
         target_mds=points[0],

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from ..kernels.types import Floats
 from ..measures.catalogue import INTERFACE
 from ..measures.measure import Measure
+from ..measures.rmsd import RMSD_CA
 from ..ranking.ranking import Ranking, rank_first_models
 from ..ranking.units import best_scores
-from .figures.landscape import unit_densities
+from .figures.densities import unit_densities
 from .figures.measures import best_against_best, summed_scores
 from .figures.ranking import TOP, raw_means
 from .figures.style import Drawing
@@ -85,13 +87,14 @@ class Comparisons:
         if not (found := self.having([name])):
             return None
         rows = self.ranking.scores.drop_nulls(name).group_by("unit", maintain_order=True).agg(name)
-        rows = rows.filter(pl.col(name).list.len() > 2).head(MAX_DENSITIES)
-        values = {unit: np.array(scores) for unit, scores in rows.rows()}
-        top = found[0].bounds[1] or _TOP_RMSD
-        return unit_densities(values, found[0].label, top) if values else None
+        return _densities({unit: np.array(scores) for unit, scores in rows.rows()}, found[0])
 
     def rmsd_densities(self, landscapes: Mapping[str, Mapped]) -> Drawing | None:
-        """Draw the densities of the landscapes' RMSDs, or without them those of the CA RMSD."""
-        rmsds = [(unit, np.array(mapped.landscape.rmsd_ml)) for unit, mapped in landscapes.items()]
-        shown = dict([(unit, values) for unit, values in rmsds if len(values) > 2][:MAX_DENSITIES])
-        return unit_densities(shown, "Maximum-likelihood RMSD (Å)", _TOP_RMSD) if shown else self.densities("rmsd_ca")
+        """Draw the densities of the CA RMSD in the scores, or where that is not a measure, in the landscapes."""
+        rmsds = {unit: np.array(mapped.landscape.rmsd_ca) for unit, mapped in landscapes.items()}
+        return self.densities(RMSD_CA.name) or _densities(rmsds, RMSD_CA)
+
+
+def _densities(values: Mapping[str, Floats], measure: Measure) -> Drawing | None:
+    shown = dict([(unit, scores) for unit, scores in values.items() if len(scores) > 2][:MAX_DENSITIES])
+    return unit_densities(shown, measure.label, measure.bounds[1] or _TOP_RMSD) if shown else None

@@ -23,6 +23,8 @@ from ..ranking.landscape import Landscape, Sample, make_landscape, sketch
 from ..scoring.chains import Composition, describe_composition
 from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
 from ..scoring.result import Result, row_note
+from ..text import short_names
+from .addresses import address
 from .figures.confidence import binned, calibration_figure
 from .ligands import LigandReport
 from .page import write_page
@@ -51,7 +53,7 @@ class TargetReport:
         self._positions: defaultdict[Composition, list[int]] = defaultdict(list)
         self._interfaces: list[Row] = []
         self._bins: Floats2 | None = None
-        self._confidence: list[tuple[float, float]] = []
+        self._confidence: dict[int, tuple[float, float]] = {}
         self._ligands = LigandReport([BY_NAME[column.name] for column in self.columns if column.name in BY_NAME])
 
     def add(self, result: Result) -> None:
@@ -69,7 +71,7 @@ class TargetReport:
         with contextlib.suppress(UndefinedError):
             predicted, actual = comparison.derived(calibration)
             self._bins = binned(predicted, actual) + (0 if self._bins is None else self._bins)
-            self._confidence.append((float(np.nanmean(predicted)), float(np.nanmean(actual))))
+            self._confidence[len(self._rows)] = float(np.nanmean(predicted)), float(np.nanmean(actual))
 
     def scores(self) -> pl.DataFrame:
         return frame(self.columns, self._rows)
@@ -98,12 +100,16 @@ class TargetReport:
             landscape_view(
                 describe_composition(self.target, composition) if is_mixed else name,
                 Mapped(landscape, scores["model"].to_list(), scores[self._positions[composition]]),
+                atoms,
             )
             for composition, landscape in landscapes.items()
         ]
         decimals = {name: measure.decimals for name, measure in known.items()}
         interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
         titles = {n: known[n].label if n in known else n.replace("_", " ").capitalize() for n in interfaces.columns}
+        names = short_names(scores["model"].to_list())
+        confident = [names[at] for at in self._confidence]
+        addresses = [address(unit=name, model=model) for model in confident]
         write_page(
             "target.html",
             path,
@@ -117,7 +123,9 @@ class TargetReport:
             note=shown["note"][0] if is_note_shared else "",
             interfaces=table(interfaces, titles, decimals),
             more_interfaces=len(interfaces) >= MAX_INTERFACES,
-            calibration=None if self._bins is None else calibration_figure(self._bins, self._confidence),
+            calibration=None
+            if self._bins is None
+            else calibration_figure(name, self._bins, list(self._confidence.values()), confident, addresses),
             confident=len(self._confidence),
             errors=table(scores.filter(status="error"), {"note": "Cause"}),
             views=views,

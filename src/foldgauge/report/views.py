@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape
 from ..structure.polymers import Polymers
 from ..text import short_names
+from .addresses import address
 from .figures.landscape import ROLES, landscape_figure
 from .page import Layer, View
 
@@ -32,10 +34,10 @@ def trace_name(structure: Polymers) -> str:
     return "CA/C3'" if "protein" in structure.types else "C3'"
 
 
-def landscape_view(title: str, mapped: Mapped) -> View:
+def landscape_view(title: str, mapped: Mapped, atoms: str = "CA") -> View:
     landscape, known = mapped.landscape, quantities()
     paths = [mapped.names[at] for at in landscape.positions]
-    if "group" in mapped.scores.columns:
+    if "group" in mapped.scores.columns and len({Path(path).name for path in paths}) < len(paths):
         groups = mapped.scores[landscape.positions]["group", "number"].rows()
         names = short_names([f"{group}, model {number}" for group, number in groups])
     else:
@@ -43,7 +45,8 @@ def landscape_view(title: str, mapped: Mapped) -> View:
     scores = {column.name: column for column in mapped.scores if column.count()}
     shown = _COMPLEX_DENSITIES if scores.keys() & {"dockq", "ics"} else _DENSITIES
     densities = {known[name]: scores[name].to_numpy() for name in shown if name in scores}
-    figure = landscape_figure(landscape, names, densities)
+    addresses = [address(unit=title, model=name) for name in names]
+    figure = landscape_figure(title, landscape, names, addresses, densities, atoms)
     labels, dockqs = {}, dict(mapped.scores["model", "dockq"].rows()) if "dockq" in scores else {}
     for role, at in landscape.marks.items():
         labels[role] = f"{role.capitalize()}: {names[at]}, GDT_TS {landscape.gdt_ts[at]:.1f}"

@@ -5,11 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from ...io.tables import printable
 from ...kernels.types import Floats, Floats2
-from .style import BLUE, GREY, ORANGE, drawing, panels
+from .sheet import Panel, Sheet
+from .style import BLUE, GREY, ORANGE, VERMILION, drawing, padded, short_labels
 
 EDGES = np.linspace(0, 100, 51)
 _MERGED, _LEAST_RESIDUES = 5, 5
+_MOST_NAMED, _MOST_DOTS = 10, 3000
+_LEFT, _BOTTOM, _SIDE, _LINE = 46, 34, 205, 13  # points
 
 
 def binned(predicted: Floats, actual: Floats) -> Floats2:
@@ -20,21 +24,60 @@ def binned(predicted: Floats, actual: Floats) -> Floats2:
 
 
 @drawing
-def calibration_figure(bins: Floats2, means: Sequence[tuple[float, float]]) -> Figure:
-    figure, (residues, models) = panels(2, 2, 3.9, 3.5)
-    counts = bins[:, :-2]
-    shades = residues.imshow(
-        np.ma.masked_equal(counts.T, 0), "Blues", "log", vmin=0.3, origin="lower", extent=(0, 100, 0, 100)
-    )
-    figure.colorbar(shades, label="Residues", shrink=0.7, format="%g").minorticks_off()
+def calibration_figure(
+    title: str, bins: Floats2, means: Sequence[tuple[float, float]], names: Sequence[str], addresses: Sequence[str]
+) -> Figure:
+    """Each model has its mean pLDDT and lDDT, a name and an address."""
+    sheet = Sheet(792, _BOTTOM + _SIDE + 44)
+    sheet.text(_LEFT, _BOTTOM + _SIDE + 29, printable(title), "left", size=11, weight="bold")
+    _residues(Panel(sheet, _LEFT, _BOTTOM, _SIDE, _SIDE, (0, 100), (0, 100)), bins)
+    points = np.array(means)
+    limits = padded(np.r_[points.ravel(), points.min() - 3, points.max() + 3], (0, 100))
+    _models(Panel(sheet, 378, _BOTTOM, _SIDE, _SIDE, limits, limits), points, short_labels(names), addresses)
+    return sheet.figure
+
+
+def _frame(panel: Panel, title: str, x: str, y: str) -> None:
+    panel.title(title)
+    panel.x_axis(x)
+    panel.y_axis(y)
+    panel.sheet.lines([panel.at(panel.x, panel.y)], GREY, 1, linestyle="--")
+
+
+def _residues(panel: Panel, bins: Floats2) -> None:
+    counts, sheet = bins[:, :-2], panel.sheet
+    _frame(panel, "Residues", "pLDDT", "lDDT (%)")
+    powers = np.log10(np.where(counts > 0, counts, np.nan))
+    low, high = -0.5, np.log10(max(counts.max(), 10))
+    panel.image((powers.T[::-1] - low) / (high - low), "Blues")
+    ticks = np.arange(np.floor(high) + 1)
+    panel.colour_scale("Blues", (low, high), "Residues", ticks, [f"{10**power:,.0f}" for power in ticks])
     totals = np.column_stack([counts.sum(axis=1), bins[:, -2:]]).reshape(-1, _MERGED, 3).sum(axis=1)
     size, x, y = totals[totals[:, 0] >= _LEAST_RESIDUES].T
-    residues.plot(x / size, y / size, "o-", color=ORANGE, markersize=4, label="Mean")
-    residues.legend(loc="upper left")
-    residues.set(title="Residues", xlabel="pLDDT", ylabel="lDDT (%)")
-    models.plot(*np.transpose(means), "o", color=BLUE, markersize=4, rasterized=len(means) > 2000)
-    models.set(title="Models", xlabel="Mean pLDDT", ylabel="Mean lDDT (%)")
-    for axes in (residues, models):
-        axes.plot([0, 100], [0, 100], "--", color=GREY, linewidth=1)
-        axes.set(xlim=(0, 100), ylim=(0, 100), aspect="equal")
-    return figure
+    for line in (panel.at(x / size, y / size), panel.at([5, 12], 95)):
+        sheet.lines([line], ORANGE, 1.5)
+        sheet.dots(line, ORANGE, 4)
+    sheet.text(*panel.at(15, 93.5), "Mean", "left")
+
+
+def _models(panel: Panel, points: Floats2, labels: Sequence[str], addresses: Sequence[str]) -> None:
+    """Name all of a few models, and of many the most over-confident. Lines lead from a list at the right to them."""
+    sheet, places, excess = panel.sheet, panel.at(*points.T), points[:, 0] - points[:, 1]
+    order = np.argsort(-excess, kind="stable")
+    named = sorted(order[:_MOST_NAMED], key=lambda at: -points[at, 1])
+    drawn = np.union1d(order[np.linspace(0, len(order) - 1, _MOST_DOTS).astype(int)], named)
+    sample = f": a sample, {len(drawn):,} of {len(points):,}" if len(drawn) < len(points) else ""
+    _frame(panel, f"Models{sample}", "Mean pLDDT", "Mean lDDT (%)")
+    left, top = panel.left + panel.width + 24, panel.bottom + panel.height
+    heading = "Model" if len(named) == len(points) else "The most over-confident"
+    sheet.text(left, top + 8, f"{heading} (pLDDT \N{MINUS SIGN} lDDT)", "left", size=8, weight="bold")
+    first = np.clip(places[named, 1].mean() + _LINE * (len(named) - 1) / 2, panel.bottom + _LINE * len(named), top - 8)
+    rows = first - _LINE * np.arange(len(named))
+    sheet.lines(
+        [[places[at], (left - 18, y), (left - 3, y)] for at, y in zip(named, rows, strict=True)], "#b4bac1", 0.5
+    )
+    for at, y in zip(named, rows, strict=True):
+        sheet.text(left, y - 2.6, f"{labels[at]} ({excess[at]:+.1f})", "left", size=7.5, address=addresses[at])
+    drawn = drawn[np.argsort(np.isin(drawn, named), kind="stable")]
+    colours = [VERMILION if at in named and len(named) < len(points) else BLUE for at in drawn]
+    sheet.dots(places[drawn], colours, 5.5 if len(points) <= 30 else 4, [addresses[at] for at in drawn])

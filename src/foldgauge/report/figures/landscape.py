@@ -1,21 +1,23 @@
-"""Figures of the spread of models: densities for all units, and one unit's landscape."""
+"""The figure of one target's landscape. Each dot and each row's name is a link to its model."""
 
-import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
+import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
+from ...io.tables import printable
 from ...kernels.types import Floats, Floats2
-from ...measures.gdt import CURVE_CUTOFFS
+from ...measures.gdt import CURVE_CUTOFFS, GDT_TS
 from ...measures.measure import Measure
+from ...measures.rmsd import RMSD_CA
 from ...ranking.landscape import BEST, TARGET, Landscape
 from ...stats.density import density
-from .style import BLUE, GREY, ORANGE, SKY, VERMILION, drawing, row_labels, short, short_labels
+from .densities import FEWEST
+from .residues import AXIS_HEIGHT, residue_axis
+from .sheet import Panel, Sheet
+from .style import BLUE, ORANGE, SKY, VERMILION, drawing, padded, short_labels
 
 ROLES = {
     TARGET: ("#555555", "*"),
@@ -24,115 +26,148 @@ ROLES = {
     "single mode": (ORANGE, "D"),
     "lower mode": (VERMILION, "s"),
 }
-_ACROSS, _MOST_CURVES, _DENSE = 9, 150, 700
+_MOST_CURVES = 150
+_MAP_COLOURS, _STRIP_COLOURS = "viridis", "cividis"
+_WIDTH, _LEFT, _RIGHT, _SIDE, _STRIP = 792, 46, 776, 180, 9.5  # points
+
+
+@dataclass(frozen=True)
+class _Models:
+    """What the panels share. Each list has an entry for each of the landscape's models."""
+
+    labels: Sequence[str]
+    addresses: Sequence[str]
+    scores: Floats
+    colours: Floats2
+    marks: Mapping[str, int]
 
 
 @drawing
-def unit_densities(values: Mapping[str, Floats], label: str, top: float) -> Figure:
-    """Draw all densities on one axes, which is far faster than an axes for each. Each is scaled to its peak."""
-    across = min(len(values), _ACROSS)
-    down = -(-len(values) // across)
-    figure = Figure((max(1.15 * across, 3), 0.75 * down + 0.5), layout="constrained")
-    axes, shapes, colours, splits = figure.subplots(), [], [], []
-    for at, (unit, scores) in enumerate(values.items()):
-        (row, column), curve = divmod(at, across), density(scores)
-        x = np.linspace(0, top, 80)
-        y = np.interp(x, curve.x, curve.y / curve.y.max(), left=0, right=0)
-        shapes.append(np.column_stack([column + 0.88 * np.r_[0, x, top] / top, 0.68 * np.r_[0, y, 0] - row]))
-        colours.append(BLUE if curve.split is not None else GREY)
-        if curve.split is not None and curve.split < top:
-            splits.append([(column + 0.88 * curve.split / top, height - row) for height in (0, 0.68)])
-        axes.text(column, 0.72 - row, short(unit)[:16], size=7.5).set_in_layout(False)
-    axes.add_collection(PolyCollection(shapes, facecolors=colours, edgecolors=colours, linewidths=0.6, alpha=0.7))
-    axes.add_collection(LineCollection(splits, colors="black", linewidths=0.6, linestyles=":"))
-    ticks = [column + 0.88 * share for column in range(across) for share in (0, 0.5)]
-    axes.set_xticks(ticks, [f"{share * top:g}" for share in (0, 0.5)] * across, size=6.5)
-    axes.set(xlim=(-0.05, across), ylim=(0.92 - down, 1), yticks=[], xlabel=f"{label}, from 0 to {top:g}")
-    axes.spines[:].set_visible(False)
-    return figure
+def landscape_figure(
+    title: str,
+    landscape: Landscape,
+    names: Sequence[str],
+    addresses: Sequence[str],
+    densities: Mapping[Measure, Floats],
+    atoms: str,
+) -> Figure:
+    """`names` and `addresses` follow the landscape's models. `densities` has up to three more measures' values."""
+    scores, rmsds = np.array(landscape.gdt_ts), np.array(landscape.rmsd_ca)
+    rmsd = replace(RMSD_CA, label=RMSD_CA.label.replace("CA ", f"{atoms} "))
+    rmsd_limits = padded(np.append(rmsds, [0, 1]), rmsd.limits)
+    marks = {role: at for role, at in landscape.marks.items() if role == BEST or len(scores) >= FEWEST}
+    colours = matplotlib.colormaps[_MAP_COLOURS](rmsds / rmsd_limits[1])
+    models = _Models(short_labels(names), addresses, scores, colours, marks)
+
+    strips_height = max(_STRIP * len(landscape.strips), 36)
+    middle = AXIS_HEIGHT + strips_height + 62
+    upper = middle + _SIDE + 62
+    sheet = Sheet(_WIDTH, upper + 122)
+    sheet.text(_LEFT, upper + 107, printable(title), "left", size=11, weight="bold")
+    _legend(sheet, upper + 89, models)
+
+    shown = {GDT_TS: scores, rmsd: rmsds} | dict(densities)
+    pitch = (_RIGHT - _LEFT + 30) / len(shown)
+    for at, (measure, values) in enumerate(shown.items()):
+        _distribution(Panel(sheet, _LEFT + at * pitch, upper, pitch - 30, 58), values, measure)
+
+    plane = _map(Panel(sheet, _LEFT, middle, _SIDE, _SIDE), landscape, models)
+    plane.colour_scale(_MAP_COLOURS, rmsd_limits, f"Colour: {rmsd.label} to the target")
+    against = Panel(sheet, 344, middle, _SIDE, _SIDE, padded(np.append(scores, [99, 100]), GDT_TS.limits), rmsd_limits)
+    against.title(f"GDT_TS against {atoms} RMSD")
+    against.x_axis(GDT_TS.label)
+    against.y_axis(rmsd.label)
+    _scatter(against, np.column_stack([scores, rmsds]), (100, 0), models)
+    _curves(Panel(sheet, 572, middle, _RIGHT - 572, _SIDE, (0, 100), (0, 10)), np.array(landscape.curves), models)
+    residues, rows = (-0.5, len(landscape.numbers) - 0.5), (len(landscape.strips) - 0.5, -0.5)
+    _strips(Panel(sheet, 150, AXIS_HEIGHT, 580, strips_height, residues, rows), landscape, models)
+    return sheet.figure
 
 
-def _density_panel(axes: Axes, values: Floats, label: str, highest: float) -> None:
-    axes.set(xlabel=label, yticks=[])
-    if np.isfinite(values).sum() > 1:
+def _mark(sheet: Sheet, place: Floats | tuple[float, float], role: str) -> None:
+    """A model's mark is an outline, through which its dot shows. The target's lies above all else."""
+    colour, marker = ROLES[role]
+    if role == TARGET:
+        sheet.marker(place, marker, 12, color="black", mec="white", mew=0.6, zorder=4)
+    else:
+        sheet.marker(place, marker, 13 if role == BEST else 10, mfc="none", mec=colour, mew=1.8, zorder=3)
+
+
+def _legend(sheet: Sheet, y: float, models: _Models) -> None:
+    entries = {TARGET: "Target"} | {
+        role: f"{role.capitalize()}: {models.labels[at]}" for role, at in models.marks.items()
+    }
+    x = _LEFT + 6.0
+    for role, text in entries.items():
+        _mark(sheet, (x, y + 3), role)
+        sheet.text(x + 12, y, text, "left", address=models.addresses[models.marks[role]] if role != TARGET else None)
+        x += 32 + 5.1 * len(text)
+
+
+def _distribution(panel: Panel, values: Floats, measure: Measure) -> None:
+    """Draw the density, or of a handful the values themselves."""
+    sheet, values = panel.sheet, np.sort(values[np.isfinite(values)])
+    if len(values) < FEWEST or values[0] == values[-1]:
+        panel = replace(panel, x=padded(values, measure.limits), y=(-1, len(values)))
+        panel.title("Each model, sorted" if len(values) < FEWEST else "All equal", "normal")
+        sheet.dots(panel.at(values, np.arange(len(values))), BLUE, 5)
+    else:
         curve = density(values)
-        axes.fill_between(curve.x, curve.y, color=BLUE, alpha=0.35, linewidth=0)
-        axes.vlines(curve.modes, 0, np.interp(curve.modes, curve.x, curve.y), color=BLUE)
+        low, high = np.clip(curve.x[[0, -1]], *measure.limits)
+        panel = replace(panel, x=(low, high), y=(0, curve.y.max()))
+        panel.title("One mode" if curve.split is None else "Two modes", "normal")
+        x, modes = np.linspace(low, high, 200), np.clip(curve.modes, low, high)[:, None]
+        outline = panel.at(np.r_[low, x, high], np.r_[0, np.interp(x, curve.x, curve.y), 0])
+        sheet.lines([outline], "none", facecolor="#a6cee4")
+        sheet.lines(panel.at(modes, np.interp(modes, curve.x, curve.y) * [0, 1]), BLUE, 1.5)
         if curve.split is not None:
-            axes.axvline(curve.split, color="black", linewidth=0.7, linestyle=":")
-        axes.set(xlim=(max(curve.x[0], 0), min(curve.x[-1], highest)), ylim=(0, None))
-        axes.set_title("One mode" if curve.split is None else "Two modes", weight="normal")
+            sheet.lines([panel.at(curve.split, panel.y)], linestyle=":")
+    panel.x_axis(measure.label)
 
 
-def _marked_points(axes: Axes, points: Floats2, target: Sequence[float], landscape: Landscape) -> None:
-    for role, (x, y) in ({TARGET: target} | {role: points[at] for role, at in landscape.marks.items()}).items():
-        colour, marker = ROLES[role]
-        axes.plot(x, y, marker, color=colour, markeredgecolor="black", markersize=13 if role == TARGET else 8)
+def _map(panel: Panel, landscape: Landscape, models: _Models) -> Panel:
+    points, shares = np.array([landscape.target_mds, *landscape.mds]), landscape.variance_shares
+    (x, y), half = (points.min(axis=0) + points.max(axis=0)) / 2, 0.56 * max(np.ptp(points, axis=0).max(), 0.1)
+    panel = replace(panel, x=(x - half, x + half), y=(y - half, y + half))
+    panel.title("Map by maximum-likelihood RMSD")
+    panel.x_axis(f"Axis 1, {shares[0]:.0%} of variance (Å)")
+    panel.y_axis(f"Axis 2, {shares[1]:.0%} (Å)")
+    _scatter(panel, points[1:], landscape.target_mds, models)
+    return panel
 
 
-@drawing
-def landscape_figure(landscape: Landscape, names: Sequence[str], densities: Mapping[Measure, Floats]) -> Figure:
-    """`names` has a name for each of the landscape's models, and `densities` has up to three more measures' values."""
-    # The panels have fixed places, because a layout engine would triple the time, and a round has a hundred figures.
-    labels = short_labels(names)
-    height = 0.04 + 0.29 * len(landscape.strips) / 23
-    cut = 0.31 - height  # This share of the full 9.6 inches is left out where there are few strips.
-
-    def level(share: float) -> float:
-        return (share - cut) / (1 - cut)
-
-    figure = Figure((11, 9.6 * (1 - cut)))
-    grid = functools.partial(figure.add_gridspec, left=0.06, right=0.98)
-    rmsds, scores, points = np.array(landscape.rmsd_ml), np.array(landscape.gdt_ts), np.array(landscape.mds)
-    shown = [(scores, "GDT_TS", 100), (rmsds, "RMSD to the target (Å)", np.inf)]
-    shown += [(values, measure.label, measure.limits[1]) for measure, values in densities.items()]
-    row = grid(1, len(shown), top=level(0.935), bottom=level(0.83), wspace=0.25).subplots(squeeze=False)[0]
-    for axes, panel in zip(row, shown, strict=True):
-        _density_panel(axes, *panel)
-    row[0].set_ylabel("Density")
-
-    plane, against, curves = grid(1, 3, top=level(0.73), bottom=level(0.45), wspace=0.27).subplots(squeeze=False)[0]
-    look = {"c": rmsds, "s": 14, "cmap": "viridis", "vmin": 0, "linewidths": 0, "rasterized": len(rmsds) > _DENSE}
-    plane.scatter(*points.T, **look)
-    shares = landscape.variance_shares
-    plane.set(xlabel=f"Axis 1, {shares[0]:.0%} of variance (Å)", ylabel=f"Axis 2, {shares[1]:.0%} (Å)")
-    plane.set_aspect("equal", "datalim")
-    _marked_points(plane, points, landscape.target_mds, landscape)
-    against.scatter(scores, rmsds, **look)
-    against.set(xlabel="GDT_TS", ylabel="RMSD to the target (Å)")
-    _marked_points(against, np.column_stack([scores, rmsds]), (100, 0), landscape)
-    spaced = np.argsort(scores)[:: len(scores) // _MOST_CURVES + 1]
-    lines = [np.column_stack([landscape.curves[at], CURVE_CUTOFFS]) for at in spaced]
-    curves.add_collection(LineCollection(lines, colors="#c4c9cf", linewidths=0.5))
-    for role, at in landscape.marks.items():
-        curves.plot(landscape.curves[at], CURVE_CUTOFFS, color=ROLES[role][0], marker=ROLES[role][1], markevery=4)
-    curves.set(xlim=(0, 101), ylim=(0, 10), xlabel="Residues within the cutoff (%)", ylabel="Cutoff (Å)")
-
-    bottom, top = level(0.37 - height), level(0.37)
-    strips, bar = (
-        figure.add_axes((left, bottom, width, top - bottom)) for left, width in ((0.2, 0.71), (0.925, 0.012))
+def _scatter(panel: Panel, points: Floats2, target: Sequence[float], models: _Models) -> None:
+    """Better models lie on top of worse ones, and the marked ones on top of all."""
+    places, count = panel.at(*points.T), len(points)
+    order = np.lexsort((models.scores, np.isin(np.arange(count), list(models.marks.values()))))
+    addresses = [models.addresses[at] for at in order]
+    panel.sheet.dots(
+        places[order], models.colours[order], 6.5 if count <= 30 else 4.5 if count <= 500 else 3, addresses
     )
-    image = strips.imshow(
-        np.array(landscape.strips), cmap="cividis", vmin=0, vmax=1, aspect="auto", interpolation="none"
-    )
-    figure.colorbar(image, bar, label="lDDT", ticks=[0, 0.5, 1])
-    row_labels(strips, [labels[at] for at in landscape.strip_models], 7)
-    places = np.unique(np.linspace(0, len(landscape.numbers) - 1, 9).round().astype(int))
-    chains = np.array(landscape.chains or [""] * len(landscape.numbers))
-    strips.set_xticks(places, [f"{chains[at]} {landscape.numbers[at]}".strip() for at in places])
-    strips.vlines(np.flatnonzero(chains[1:] != chains[:-1]) + 0.5, -0.5, len(landscape.strips) - 0.5, color="white")
-    strips.set_xlabel("Chain and residue" if landscape.chains else "Residue")
-    for axes, title in (
-        (plane, "Map of the models, coloured by RMSD"),
-        (against, "GDT_TS against RMSD"),
-        (curves, "GDT curves"),
-        (strips, "lDDT by residue"),
-    ):
-        axes.set_title(title)
-    for axis in (plane.xaxis, plane.yaxis, against.xaxis, against.yaxis, *(axes.xaxis for axes in row)):
-        axis.set_major_locator(MaxNLocator(4))
+    for role, at in models.marks.items():
+        _mark(panel.sheet, places[at], role)
+    _mark(panel.sheet, panel.at(*target), TARGET)
 
-    roles = {TARGET: "Target"} | {role: f"{role.capitalize()}: {labels[at]}" for role, at in landscape.marks.items()}
-    handles = [Line2D([], [], color=ROLES[role][0], marker=ROLES[role][1], mec="black", linestyle="") for role in roles]
-    figure.legend(handles, list(roles.values()), loc="upper center", ncols=4, columnspacing=1, handletextpad=0.2)
-    return figure
+
+def _curves(panel: Panel, curves: Floats2, models: _Models) -> None:
+    count = min(len(curves), _MOST_CURVES)
+    spaced = np.argsort(-models.scores)[np.linspace(0, len(curves) - 1, count).round().astype(int)]
+    panel.title("GDT curves" + (f": a sample, {count} of {len(curves):,}" if count < len(curves) else ""))
+    panel.sheet.lines(panel.at(curves[spaced], CURVE_CUTOFFS), "#b4bac1", 0.5 if len(curves) > 30 else 0.9)
+    for role, at in reversed(list(models.marks.items())):
+        line = panel.at(curves[at], CURVE_CUTOFFS)
+        panel.sheet.lines([line], ROLES[role][0], 1.8)
+        _mark(panel.sheet, line[3 + 4 * list(models.marks).index(role)], role)
+    panel.x_axis("Residues within the cutoff (%)")
+    panel.y_axis("Cutoff (Å)")
+
+
+def _strips(panel: Panel, landscape: Landscape, models: _Models) -> None:
+    strips, count = np.array(landscape.strips, float), len(models.scores)
+    sample = f": a sample, {len(strips)} of {count:,} models evenly spaced by GDT_TS" if len(strips) < count else ""
+    panel.title(f"lDDT by residue{sample}" + (" (white has no value)" if np.isnan(strips).any() else ""))
+    panel.image(strips, _STRIP_COLOURS)
+    panel.colour_scale(_STRIP_COLOURS, (0, 1), "lDDT")
+    for (x, y), at in zip(panel.at(panel.x[0], np.arange(len(strips))).tolist(), landscape.strip_models, strict=True):
+        panel.sheet.text(x - 4, y - 2.6, models.labels[at], "right", size=7.5, address=models.addresses[at])
+    residue_axis(panel, landscape.chains, landscape.numbers)

@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from typing import Any, TypeVarTuple
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
+from ...io.sources import without_endings
 from ...io.tables import printable
+from ...kernels.types import Floats
+from ...measures.measure import Measure
 from ...text import cut_names
 
 Arguments = TypeVarTuple("Arguments")
+Limits = tuple[float, float]
 
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9")  # by Okabe and Ito
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY = PALETTE
@@ -28,6 +33,7 @@ _DPI = 200  # of the parts that are drawn as images
 _STYLE: Any = {
     "figure.dpi": _DPI,
     "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Arial"],  # Each text repeats this list.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 9,
@@ -39,6 +45,15 @@ _STYLE: Any = {
     "svg.hashsalt": "foldgauge",
     # Names are users' text, in which a dollar sign is no formula.
     "text.parse_math": False,
+}
+OVERLAY = "overlay"
+"""An artist with this `gid` lets clicks through to the links below it."""
+# A page holds the SVG itself, so it must style nothing else, and its links must stay in the page.
+_REPLACED = {
+    '<style type="text/css">*{stroke-linejoin: round; stroke-linecap: butt}</style>': "",
+    "<svg ": '<svg stroke-linejoin="round" ',
+    ' target="_blank">': ">",
+    f'<g id="{OVERLAY}">': '<g pointer-events="none">',
 }
 
 
@@ -56,7 +71,8 @@ class Drawing:
             # `savefig` would draw everything twice.
             canvas: Any = FigureCanvasSVG(self.function.__wrapped__(*self.arguments))
             canvas.print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"]))
-        return text.getvalue()[text.getvalue().index("<svg") :]
+        svg = text.getvalue()[text.getvalue().index("<svg") :]
+        return functools.reduce(lambda svg, pair: svg.replace(*pair), _REPLACED.items(), svg)
 
 
 def drawing(draw: Callable[[*Arguments], Figure]) -> Callable[[*Arguments], Drawing]:
@@ -85,9 +101,29 @@ def panels(count: int, across: int, width: float, height: float) -> tuple[Figure
     return figure, [figure.add_subplot(down, across, at + 1) for at in range(count)]
 
 
+def padded(values: Floats, bounds: Limits) -> Limits:
+    """Limits for an axis that hold the values with a margin, and stay within a measure's bounds."""
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
+    margin = 0.06 * ((high - low) or abs(high) or 1)
+    return max(low - margin, bounds[0]), min(high + margin, bounds[1])
+
+
+def keep_within(axes: Axes, x: Measure | None = None, y: Measure | None = None) -> None:
+    """Cut the axes to the bounds of their measures, and leave the markers on a bound whole."""
+    if x:
+        axes.set_xlim(*np.clip(axes.get_xlim(), *x.limits))
+    if y:
+        axes.set_ylim(*np.clip(axes.get_ylim(), *y.limits))
+    for line in axes.lines:
+        if line.get_marker() != "None":
+            line.set(clip_on=False, in_layout=False)
+
+
 def short_labels(names: Iterable[str], width: int = _LONGEST_LABEL) -> list[str]:
     """Cut names for a figure, so that those that differ still look different."""
-    return cut_names(list(map(printable, names)), width)
+    whole = list(map(printable, names))
+    bare = list(map(without_endings, whole))
+    return cut_names(bare if len(set(bare)) == len(set(whole)) else whole, width)
 
 
 def short(name: str) -> str:

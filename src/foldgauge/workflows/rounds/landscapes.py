@@ -27,7 +27,7 @@ from .layout import Unit
 from .run import Progress, Scorer, result_key, score_key
 from .tasks import Record, TargetSpec
 
-REVISION = 1
+REVISION = 2
 _MEASURES = (GDT_TS, LDDT, RMSD_ML)  # which a landscape is made from
 MAX_UNITS, MAX_MODELS = 300, 1000  # the units with most models; and in each, evenly spaced by GDT_TS
 MAX_POCKETS = 4  # in each unit
