@@ -1,5 +1,6 @@
 """Put a page together: one HTML file that needs no network."""
 
+from .addresses import address
 import re, secrets
 from collections.abc import Callable
 import base64
@@ -17,7 +18,7 @@ from ..io.files import require_page_name, unused_name, write_file
 from ..io.provenance import provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
-from .figures.style import Drawing
+from .figures.style import CHAIN_COLOURS, Drawing
 from .terms import Glossary
 
 _HERE = Path(__file__).parent
@@ -67,18 +68,32 @@ _ENVIRONMENT = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_ENVIRONMENT.globals |= {"address": address, "chain_colours": CHAIN_COLOURS}
 
 
-class _Figures:
-    """A page is rendered with a placeholder for each figure, so that all can then be drawn in parallel.
+class _Page:
+    """The templates call this as `page`. It gives them placeholders for what is known only once they are rendered.
 
-    `svg`, `image` and `packed` are called by the templates.
+    So all figures can be drawn in parallel, and a page holds just the scripts that it needs.
     """
 
     def __init__(self) -> None:
         self.names: dict[Drawing, str] = {}
         self.drawn: dict[Drawing, str] = {}
         self._mark, self._fillers = secrets.token_hex(), list[Callable[[], str]]()
+        self._scripts = dict.fromkeys(["tables.js", "page.js"])
+
+    def needs(self, *scripts: str) -> str:
+        """Add scripts from the folder `static`. The result is empty, so that a template may print it."""
+        self._scripts |= dict.fromkeys(scripts)
+        return ""
+
+    def scripts(self) -> str:
+        return self._placeholder(lambda: "\n".join(f"<script>{_static(name)}</script>" for name in self._scripts))
+
+    def script_hashes(self) -> str:
+        """The page's policy allows only these scripts."""
+        return self._placeholder(lambda: " ".join(f"'sha256-{_script_hash(name)}'" for name in self._scripts))
 
     def svg(self, drawing: Drawing, name: str) -> str:
         self.names[drawing] = name
@@ -110,9 +125,10 @@ def write_page(
 ) -> None:
     """With a folder for `figures`, each figure on the page is also written there as SVG."""
     require_page_name(path)
-    page = _Figures()
-    given = {"svg": page.svg, "image": page.image, "packed": page.packed, "script": _script, "static": _static}
-    text = _ENVIRONMENT.get_template(template).render(content, made=provenance(), glossary=Glossary(), **given)
+    page, style = _Page(), _static("page.css") + _static("tables.css")
+    text = _ENVIRONMENT.get_template(template).render(
+        content, page=page, style=style, made=provenance(), glossary=Glossary()
+    )
     count = min(thread_count(threads), 1 + len(page.names) // _DRAWINGS_A_PROCESS)
     with workers(count, slow=True, thread_safe=False) as pool:  # Matplotlib's style is global.
         page.drawn, used = dict(pool.run(Drawing.svg, page.names)), set[str]()
@@ -127,10 +143,8 @@ def _plain(value: object) -> object:
     return None if isinstance(value, Drawing) else vars(value)
 
 
-def _script(name: str) -> tuple[str, str]:
-    """A script's text, and the hash by which the page's policy allows it."""
-    text = _static(name)
-    return text, f"'sha256-{_base64(hashlib.sha256(text.encode()).digest())}'"
+def _script_hash(name: str) -> str:
+    return _base64(hashlib.sha256(_static(name).encode()).digest())
 
 
 def _static(name: str) -> str:

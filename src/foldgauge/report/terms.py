@@ -60,6 +60,8 @@ _ROUNDS = {
         "are set aside. It is weighted by the formula, and never below the floor. 0 is average.",
         True,
     ),
+    "is_counted": Term("Counts", "Whether this is the model of its group that counts in the result."),
+    "place": Term("Place", "The model's place, from 1, among those that count in its unit.", False),
     "sum_z": Term("Sum of Z", "The group's Z-scores added over all units. A missing model adds the floor.", True),
     "mean_z": Term("Mean Z", "The mean of the group's Z-scores, over only the units that it predicted.", True),
     "floor": Term("Floor", "The least Z-score that a model can get. A missing model gets it too."),

@@ -1,64 +1,150 @@
-"""What a page shows of one target: a figure, its marked models and their 3D view, packed until it is opened."""
+"""What a page shows of one unit: the table of its models, their portraits and their landscape."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
 
 import polars as pl
 
+from ..measures.measure import Measure
 from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape
+from ..ranking.portraits import Portrait, TargetPortrait
 from ..structure.polymers import Polymers
 from ..text import short_names
 from .addresses import address
-from .figures.landscape import ROLES, landscape_figure
-from .page import Layer, View
+from .figures.landscape import landscape_figure
+from .figures.style import Drawing
+from .tables import Table
 
+PROFILE_BYTES = COORDINATE_BYTES = 16_000_000  # of a page, for all its models
 _DENSITIES = ("gdc_all", "lddt", "sphere_grinder")
 _COMPLEX_DENSITIES = ("lddt", "dockq", "ics")
+_SENTENCE_BYTES, _LIGAND_ATOM_BYTES = 30, 12  # when packed
 
 
 @dataclass(frozen=True)
 class Mapped:
-    """A landscape comes with the names that its `positions` index, and with the scores of all the target's models."""
+    """A landscape's `positions` index `scores`, whose column `row` is each model's row in the page's whole table."""
 
     landscape: Landscape
-    names: Sequence[str]
     scores: pl.DataFrame
+    portraits: Mapping[int, Portrait] = field(default_factory=dict)
+    """By `row`."""
+    targets: Mapping[str, TargetPortrait] = field(default_factory=dict)
 
 
-def trace_name(structure: Polymers) -> str:
-    """The name of the atoms that stand for the structure's residues."""
-    if not structure.has_nucleotides:
-        return "CA"
-    return "CA/C3'" if "protein" in structure.types else "C3'"
+@dataclass
+class ListedModel:
+    name: str
+    command: str | None
+    portrait: Portrait | None
+    is_cut: bool
+    """Whether the page leaves out its portrait or its coordinates."""
 
 
-def landscape_view(title: str, mapped: Mapped, atoms: str = "CA") -> View:
-    landscape, known = mapped.landscape, quantities()
-    paths = [mapped.names[at] for at in landscape.positions]
-    if "group" in mapped.scores.columns and len({Path(path).name for path in paths}) < len(paths):
-        groups = mapped.scores[landscape.positions]["group", "number"].rows()
-        names = short_names([f"{group}, model {number}" for group, number in groups])
-    else:
-        names = short_names(paths)
+@dataclass(frozen=True)
+class LandscapeView:
+    title: str
+    figure: Drawing
+    caption: str
+    marks: list[tuple[str, str, str]]
+    """The role, the name and the address of each marked model."""
+
+
+@dataclass(frozen=True)
+class UnitView:
+    name: str
+    """This is empty on the page of one target."""
+    table: Table
+    models: list[ListedModel]
+    """These follow the table's rows."""
+    most_useful: list[ListedModel]
+    """The same models: the marked ones, then those that count in a ranking, then the rest."""
+    targets: Mapping[str, TargetPortrait]
+    landscapes: list[LandscapeView]
+    sentences: Sequence[str] = ()
+
+
+def best_first(measure: Measure) -> pl.Expr:
+    """A key to sort models by. Those without a value come last if nulls do."""
+    return pl.col(measure.name) * (-1 if measure.higher_is_better else 1)
+
+
+def model_names(rows: pl.DataFrame) -> pl.Series:
+    """Name a unit's models by their files, or by group and number if the files' names do not tell them apart."""
+    paths = rows["model"].fill_null("").to_list()
+    if "number" in rows and (len({PurePath(path).name for path in paths}) < len(paths) or not all(paths)):
+        paths = [group + (f", model {number}" if number else "") for group, number in rows["group", "number"].rows()]
+    return pl.Series("model", short_names(paths), pl.String)
+
+
+def unit_view(
+    name: str,
+    rows: pl.DataFrame,
+    table: Table,
+    portraits: Mapping[int, Portrait] | None,
+    targets: Mapping[str, TargetPortrait],
+    landscapes: Mapping[str, Mapped],
+    sentences: Sequence[str] = (),
+) -> UnitView:
+    """`table` shows the first of `rows`, which have the columns `row`, `model` with short names, and `command`.
+
+    `portraits` is None if the page has no pictures of any model. `landscapes` go by their titles.
+    """
+    names, listed = dict(rows["row", "model"].rows()), rows.head(table.rows)
+    links = {row: address(unit=name, model=model) for row, model in listed["row", "model"].rows()}
+    models = {}
+    for row, command in listed["row", "command"].rows():
+        portrait = (portraits or {}).get(row)
+        models[row] = ListedModel(names[row], command, portrait, portraits is not None and not portrait and bool(command))
+    marked = [_rows(mapped)[at] for mapped in landscapes.values() for at in mapped.landscape.marks.values()]
+    counted = listed.filter("is_counted")["row"] if "is_counted" in listed else []
+    order = dict.fromkeys(row for row in [*marked, *counted, *models] if row in models)
+    atoms = next((target["trace"] for target in targets.values()), "CA")
+    return UnitView(
+        name,
+        table.linked(model=list(links.values())),
+        list(models.values()),
+        [models[row] for row in order],
+        targets,
+        [_landscape_view(title, mapped, names, links, atoms) for title, mapped in landscapes.items()],
+        sentences,
+    )
+
+
+def keep_most_useful(units: Iterable[UnitView]) -> None:
+    """Drop the portraits, and the coordinates of portraits, that pass the page's limits. The units take turns."""
+    turns = sorted((turn for unit in units for turn in enumerate(unit.most_useful)), key=lambda turn: turn[0])
+    profiles = coordinates = 0
+    for _, model in turns:
+        if portrait := model.portrait:
+            profiles += len(portrait["profiles"]) + _SENTENCE_BYTES * (2 + len(portrait["sentences"]))
+            ligand_atoms = sum(len(ligand["elements"]) for ligand in portrait["ligands"])
+            coordinates += len(portrait["atoms"] or "") + _LIGAND_ATOM_BYTES * ligand_atoms
+            if profiles > PROFILE_BYTES:
+                model.portrait, model.is_cut = None, True
+            elif coordinates > COORDINATE_BYTES:
+                model.portrait, model.is_cut = portrait | {"atoms": None, "ligands": []}, True
+
+
+def _rows(mapped: Mapped) -> list[int]:
+    """The `row` of each of the landscape's models."""
+    return mapped.scores["row"].gather(mapped.landscape.positions).to_list()
+
+
+def _landscape_view(
+    title: str, mapped: Mapped, names: Mapping[int, str], links: Mapping[int, str], atoms: str
+) -> LandscapeView:
+    landscape, rows, known = mapped.landscape, _rows(mapped), quantities()
     scores = {column.name: column for column in mapped.scores if column.count()}
     shown = _COMPLEX_DENSITIES if scores.keys() & {"dockq", "ics"} else _DENSITIES
     densities = {known[name]: scores[name].to_numpy() for name in shown if name in scores}
-    addresses = [address(unit=title, model=name) for name in names]
-    figure = landscape_figure(title, landscape, names, addresses, densities, atoms)
-    labels, dockqs = {}, dict(mapped.scores["model", "dockq"].rows()) if "dockq" in scores else {}
-    for role, at in landscape.marks.items():
-        labels[role] = f"{role.capitalize()}: {names[at]}, GDT_TS {landscape.gdt_ts[at]:.1f}"
-        if (dockq := dockqs.get(paths[at])) is not None:
-            labels[role] += f", DockQ {dockq:.3f}"
-    layers = [
-        Layer(labels.get(role, "Target"), ROLES[role][0], text, shown=role != "lower mode")
-        for role, text in landscape.backbones.items()
-    ]
+    labels, addresses = [names[row] for row in rows], [links.get(row, "") for row in rows]
     shares = ", ".join(f"{share:.1%}" for share in landscape.variance_shares)
     caption = (
-        f"{len(names)} models. The map is the classical scaling of all pairs' RMSDs under maximum-likelihood "
-        f"superposition. Its first ten axes hold {shares} of the variance, counting all positive eigenvalues."
+        f"The map is the classical scaling of all pairs' RMSDs under maximum-likelihood superposition. "
+        f"Its first ten axes hold {shares} of the variance, counting all positive eigenvalues."
     )
-    return View(title, figure, caption, layers)
+    marks = [(role, labels[at], addresses[at]) for role, at in landscape.marks.items() if addresses[at]]
+    return LandscapeView(title, landscape_figure(title, landscape, labels, addresses, densities, atoms), caption, marks)

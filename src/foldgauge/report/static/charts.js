@@ -68,7 +68,7 @@ function residueChart(target, series, top, segments = []) {
       Plot.link(chains, { ...strip, stroke: "colour", strokeWidth: 4, strokeLinecap: "butt", dy: -3 }),
       Plot.text(chains, { x: (chain) => (chain.first + chain.last) / 2, frameAnchor: "top", text: "name", dy: -17 }),
       ...lines,
-      Plot.ruleX(d3.range(count), Plot.pointerX({ stroke: MARK_COLOUR })),
+      Plot.ruleX(d3.range(count), Plot.pointerX({ stroke: PURPLE })),
     ],
   });
 }

@@ -1,5 +1,7 @@
 "use strict";
 
+const CHAIN_COLOURS = document.querySelector("#model").dataset.chainColours.split(" ");
+
 // The section that shows one model of a unit: its scores, what is wrong with it, its charts and its 3D view.
 class ModelSection {
   constructor(root) {
@@ -7,6 +9,7 @@ class ModelSection {
     this.find = (selector) => root.querySelector(selector);
     this.controls = this.find("form").elements;
     this.choice = this.find(".chooser select");
+    this.slider = this.find("input[type=range]");
     this.choice.onchange = () => go({ model: this.choice.value });
     for (const button of root.querySelectorAll("button[data-step]")) {
       const stepped = () => this.unit.models.at((this.choice.selectedIndex + Number(button.dataset.step)) % this.choice.length);
@@ -14,13 +17,13 @@ class ModelSection {
     }
     this.find("form").onchange = ({ target }) => {
       if (target.name === "colour") go({ model: this.model.name, colour: target.value }, { replace: true });
-      else if (target.name !== "residue") this.showScene();
+      else this.showScene();
     };
-    this.controls.residue.oninput = () => this.mark(this.controls.residue.valueAsNumber);
+    this.slider.oninput = () => this.mark(this.slider.valueAsNumber);
     for (const figure of root.querySelectorAll(".along")) {
       figure.addEventListener("input", ({ target }) => target.value !== null && this.mark(target.value));
     }
-    whenNear(this.find(".viewer"), () => {
+    whenNear(this.find(".spatial"), () => {
       this.scene = new Scene(root, (residue) => this.mark(residue));
       this.showScene();
     });
@@ -51,6 +54,7 @@ class ModelSection {
     const target = this.unit.targets[chains];
     target.cartoon ??= await unpackedAtoms(target, target.atoms);
     target.chainOf ??= target.chains.flatMap(({ first, last }, at) => Array(last - first + 1).fill(at));
+    target.chains.forEach((chain, at) => (chain.colour = CHAIN_COLOURS[at % CHAIN_COLOURS.length]));
     return target;
   }
 
@@ -58,6 +62,7 @@ class ModelSection {
   showText() {
     const { model, find } = this;
     this.choice.value = model.name;
+    find(".chooser").hidden = this.choice.length === 1;
     find("h2 span").textContent = model.name;
     const headings = model.row.closest("table").tHead.rows[0].cells;
     const cells = [...model.row.cells].filter((cell) => cell.textContent && cell.textContent !== model.name);
@@ -98,11 +103,11 @@ class ModelSection {
       controls.other.options[at + 1].disabled = !portrait?.atoms || portrait.chains !== model.portrait.chains;
     }
     if (controls.other.selectedOptions[0].disabled) controls.other.value = "";
-    controls.other.parentElement.hidden = this.find(".chooser").hidden = unit.models.length === 1;
+    controls.other.parentElement.hidden = unit.models.length === 1;
     controls.ligands.parentElement.hidden = !target.ligands.length && !model.portrait.ligands.length;
     controls.interfaces.parentElement.hidden = target.chains.length === 1;
     controls.interfaces.checked &&= target.chains.length > 1;
-    controls.residue.max = target.residues.length - 1;
+    this.slider.max = target.residues.length - 1;
     this.find("output").value = "";
   }
 
@@ -121,9 +126,8 @@ class ModelSection {
     const { distance, lddt, plddt } = this.profiles;
     const values = [[distance, (value) => `${value.toFixed(1)} Å off`], [lddt, (value) => `lDDT ${value}%`], [plddt, (value) => `pLDDT ${value}`]];
     const known = values.filter(([profile]) => Number.isFinite(profile[residue])).map(([profile, text]) => text(profile[residue]));
-    const slider = this.controls.residue;
-    slider.value = residue;
-    this.find("output").value = slider.ariaValueText = `${this.target.residues[residue]}: ${known.join(", ") || "not in the model"}`;
+    this.slider.value = residue;
+    this.find("output").value = this.slider.ariaValueText = `${this.target.residues[residue]}: ${known.join(", ") || "not in the model"}`;
     if (this.model.portrait.atoms) this.scene?.mark(residue);
   }
 }
