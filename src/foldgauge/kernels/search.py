@@ -32,10 +32,10 @@ def search(
     wins.
     """
     moments, _, centres = pair_moments(model, target)
-    rows, nibbles, before = _tables(moments)
+    rows, nibbles, before = subset_tables(moments)
     blocks = rows.shape[1] // WIDTH
     distances, chosen = aligned_zeros(blocks * WIDTH), np.zeros(blocks, np.int64)
-    keys = _hash_keys(blocks + len(radii))
+    keys = hash_keys(blocks + len(radii))
     seen, visited = np.zeros(8192, np.int64), 0
 
     # A seed adds at most one set a branch and any other fit at most one, so this many can wait.
@@ -59,12 +59,12 @@ def search(
                 by_lane[k, lane] = waiting[queued + lane, k]
         solve_lanes(by_lane, transforms)
         if 4 * (visited + room) > len(seen):
-            seen = _enlarged(seen, visited + room)
+            seen = enlarged(seen, visited + room)
 
         for lane in range(batch):
             is_seed, first = lane_branches[lane] == _SEED, max(lane_branches[lane], 0)
             radius = radii[first, 0 if is_seed else 1]
-            score, size, code = _measure(rows, transforms[:, lane], scales, radius, keys, distances, chosen)
+            score, size, code = measure_pairs(rows, transforms[:, lane], scales, radius, keys, distances, chosen)
             _count(distances, cutoffs, transforms, lane, records, best)
             if len(scales) and score > records[len(cutoffs), 0]:
                 _keep(transforms, lane, np.float64(score), score, len(cutoffs), records, best)
@@ -74,8 +74,8 @@ def search(
                     size, code = _select(distances, radius, keys, chosen)
                 if size < 3 and widen > 0 and len(model) >= 3:
                     size, code = _select(distances, _widened(distances, radius, widen), keys, chosen)
-                if size >= 3 and _is_new(seen, (code + keys[blocks + branch]) | 1):
-                    store(waiting, (queued, 0), _moments_of(chosen, nibbles))
+                if size >= 3 and is_new(seen, (code + keys[blocks + branch]) | 1):
+                    store(waiting, (queued, 0), moments_of(chosen, nibbles))
                     branches[queued] = branch
                     queued, visited = queued + 1, visited + 1
 
@@ -85,7 +85,7 @@ def search(
 
 
 @allocating_helper
-def _tables(moments: Floats2) -> tuple[Float32s2, Float32s3, Floats2]:
+def subset_tables(moments: Floats2) -> tuple[Float32s2, Float32s3, Floats2]:
     """One padded row per axis; the moments of every subset of each four pairs; the moments before each pair."""
     n = len(moments)
     padded = -(-n // WIDTH) * WIDTH
@@ -107,7 +107,7 @@ def _tables(moments: Floats2) -> tuple[Float32s2, Float32s3, Floats2]:
 
 
 @helper
-def _measure(
+def measure_pairs(
     rows: Float32s2, m: Floats, scales: Floats2, radius: float, keys: Ints, distances: Float32s, chosen: Ints
 ) -> tuple[Any, int, int]:
     """Fill `distances` under a transform. Returns the sum for the scale, if there is one, and what `_select` would.
@@ -186,7 +186,7 @@ def _widened(distances: Float32s, radius: float, step: float) -> float:
 
 
 @helper
-def _moments_of(chosen: Ints, nibbles: Float32s3) -> Any:
+def moments_of(chosen: Ints, nibbles: Float32s3) -> Any:
     a = b = c = d = spread(np.float32(0))
     for block in range(len(chosen)):
         mask = chosen[block]
@@ -198,7 +198,7 @@ def _moments_of(chosen: Ints, nibbles: Float32s3) -> Any:
 
 
 @allocating_helper
-def _hash_keys(count: int) -> Ints:
+def hash_keys(count: int) -> Ints:
     keys, state = np.zeros(count, np.int64), 1
     for k in range(count):
         state = (state ^ state >> 29) * 6364136223846793005 + 1442695040888963407
@@ -207,7 +207,7 @@ def _hash_keys(count: int) -> Ints:
 
 
 @helper
-def _is_new(seen: Ints, code: int) -> bool:
+def is_new(seen: Ints, code: int) -> bool:
     """Enter a non-zero hash into an open-addressed table."""
     at = code >> 36 & len(seen) - 1
     while seen[at]:
@@ -219,12 +219,12 @@ def _is_new(seen: Ints, code: int) -> bool:
 
 
 @allocating_helper
-def _enlarged(seen: Ints, needed: int) -> Ints:
+def enlarged(seen: Ints, needed: int) -> Ints:
     size = len(seen)
     while size < 16 * needed:
         size *= 2
     larger = np.zeros(size, np.int64)
     for code in seen:
         if code:
-            _is_new(larger, code)
+            is_new(larger, code)
     return larger

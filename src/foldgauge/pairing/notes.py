@@ -14,6 +14,7 @@ from ..kernels.types import Ints
 from ..options import Options
 from ..structure.others import describe_names, describe_others
 from ..structure.polymers import Polymers
+from ..structure.selection import chain_prefix, residue_ranges
 from ..structure.structure import chain_label
 from ..structure.superposition import least_squares
 from ..text import abridged
@@ -144,7 +145,7 @@ def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -
     if is_changed.any():
         changed = np.flatnonzero(is_changed & differs).tolist()
         if listed := _listed(
-            f"{_prefix(unit, at)}{unit.label(at)}>{COMPONENTS[model.kind[residue_map[at]]].name}" for at in changed
+            f"{chain_prefix(unit, at)}{unit.label(at)}>{COMPONENTS[model.kind[residue_map[at]]].name}" for at in changed
         ):
             yield f"mutations: {listed}"
     if leftovers:
@@ -163,16 +164,8 @@ def _has_other_register(chain: Polymers, model: Polymers, column: int, residue_m
     return False
 
 
-def _prefix(structure: Polymers, residue: int) -> str:
-    return f"{chain_label(structure.chain_names[structure.chain[residue]])}:" if len(structure.chain_names) > 1 else ""
-
-
 def _ranges(structure: Polymers, residues: Ints) -> str:
-    def number(residue: int) -> str:
-        return "".join(map(str, structure.identify(residue)[1:3]))
-
-    runs = np.split(residues, np.flatnonzero((np.diff(residues) != 1) | (np.diff(structure.chain[residues]) != 0)) + 1)
-    return _listed(_prefix(structure, run[0]) + "-".join(dict.fromkeys(map(number, run[[0, -1]]))) for run in runs)
+    return _listed(residue_ranges(structure, residues))
 
 
 def _cautions(found: Counterparts, residue_map: Ints) -> Iterator[str]:
@@ -236,7 +229,7 @@ def box_crossing(structure: Polymers) -> str:
         crosses = np.sort(np.abs(steps))[:, 1] < _BOX_SLACK
     first = residues[crosses.argmax()]
     # A broken model has long steps in all directions, and one of them may fit by chance.
-    return _prefix(structure, first) + structure.label(first) if crosses.mean() >= 0.5 and crosses.any() else ""
+    return chain_prefix(structure, first) + structure.label(first) if crosses.mean() >= 0.5 and crosses.any() else ""
 
 
 def _modified(structure: Polymers, residues: Ints) -> list[str]:

@@ -1,5 +1,6 @@
-"""Find the chains and residues that text such as `R,P` or `A:12-45,60-99` names."""
+"""Find the chains and residues that text such as `R,P` or `A:12-45,60-99` names, and write such text."""
 
+import itertools
 import re
 from typing import TypeVar
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import InputError
-from ..kernels.types import Mask
+from ..kernels.types import Ints, Mask
 from .polymers import Polymers
 from .structure import Structure, chain_label
 
@@ -39,6 +40,25 @@ def with_chains(structure: AnyStructure, wanted: str) -> AnyStructure:
     ids = {structure.chains[index].author_id for index in listed}
     others = [at for at, chain in enumerate(structure.chains) if chain.type not in POLYMERS and chain.name in ids]
     return structure.take(np.concatenate([structure.chain_residues[at] for at in sorted({*listed, *others})]))
+
+
+def chain_prefix(structure: Polymers, residue: int) -> str:
+    """Such as `A:`, or nothing if the structure is one chain."""
+    return f"{chain_label(structure.chain_names[structure.chain[residue]])}:" if len(structure.chain_names) > 1 else ""
+
+
+def residue_range(structure: Polymers, first: int, last: int) -> str:
+    """Such as `A:12-45`, for the indices of two residues of one chain."""
+    start, end = ("{1}{2}".format(*structure.identify(residue)) for residue in (first, last))
+    return chain_prefix(structure, first) + (start if start == end else f"{start}-{end}")
+
+
+def residue_ranges(structure: Polymers, residues: Ints) -> list[str]:
+    """A `residue_range` for each run of these indices within a chain."""
+    steps = residues + structure.chain[residues]
+    ends, listed = ((steps[1:] - steps[:-1] != 1).nonzero()[0] + 1).tolist(), residues.tolist()
+    bounds = itertools.pairwise([0, *ends, len(listed)] if listed else [])
+    return [residue_range(structure, listed[start], listed[end - 1]) for start, end in bounds]
 
 
 def empty_ranges(structure: Polymers, residues: str | None) -> list[str]:

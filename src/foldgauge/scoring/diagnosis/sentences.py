@@ -1,0 +1,165 @@
+"""The summary of a diagnosis in words."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ...errors import UndefinedError
+from ...kernels.types import Ints
+from ...measures.assignment import counted_pairs
+from ...measures.dockq import dockq_class
+from ...measures.ligands import ligand_rmsd
+from ...measures.rmsd import rmsd_ca
+from ...pairing.comparison import Comparison
+from ...structure.polymers import Polymers
+from ...structure.selection import residue_range, residue_ranges
+from ...text import abridged
+from ..interfaces import interface_rows
+from ..result import Result
+from .domains import FEWEST, RigidBodies
+from .segments import CONFIDENT, Segment
+
+RIGHT_POSE = 2.0  # Å of ligand RMSD
+_LISTED = 3
+_NEARLY_ALL = 0.85
+
+
+def describe(comparison: Comparison, bodies: RigidBodies, segments: list[Segment]) -> list[str]:
+    """A docking pose lies in the target's own receptor, so only its ligand is described."""
+    if comparison.pose:
+        return list(_ligands(comparison))
+    return [
+        _fit(comparison, bodies),
+        *_motions(comparison.target.unit, bodies),
+        *_segments(comparison.target.unit, bodies, segments),
+        *_interfaces(comparison),
+        *_ligands(comparison),
+    ]
+
+
+def _joined(items: Sequence[str]) -> str:
+    if len(items) > _LISTED:
+        return abridged(items, _LISTED)
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def _extent(unit: Polymers, spans: Ints, domain: int) -> str:
+    return abridged(residue_ranges(unit, (spans == domain).nonzero()[0]), _LISTED + 1)
+
+
+def _fit(comparison: Comparison, bodies: RigidBodies) -> str:
+    unit, domains, matched = comparison.target.unit, bodies.domains, len(comparison.matched)
+    within, fitted = f"within {bodies.epsilon:g} Å", sum(domain.size for domain in domains)
+    total = f"the {matched:,} residues" + (" that it has" if matched < len(unit) else "")
+    if matched < FEWEST:
+        return f"The model has only {_count(matched, 'residue')} of the target, too few to find a rigid domain."
+    if not domains:
+        largest = f"; the largest piece {within} has {bodies.largest_set} of {total}" if bodies.largest_set else ""
+        rmsd = comparison.derived(rmsd_ca).value
+        return f"No domain of the model fits the target {within} (RMSD {rmsd:.1f} Å over all residues){largest}."
+    if len(domains) == 1:
+        counted = f"{fitted:,} of {total} are {within} (RMSD {domains[0].rmsd:.1f} Å)"
+        if fitted >= _NEARLY_ALL * matched:
+            return f"The model fits the target as one rigid body: {counted}."
+        return f"{'Only part' if 2 * fitted < matched else 'The core'} of the model fits the target: {counted}."
+    parts = [
+        f"domain {label + 1} ({_extent(unit, bodies.spans, label)}; RMSD {domain.rmsd:.1f} Å)"
+        for label, domain in enumerate(domains[:_LISTED])
+    ]
+    return (
+        f"The model has {len(domains)} rigid domains that fit the target one at a time, with {fitted:,} of {total} "
+        f"{within}: {_joined(parts + [''] * (len(domains) - _LISTED))}."
+    )
+
+
+def _motions(unit: Polymers, bodies: RigidBodies) -> Iterator[str]:
+    parts = []
+    for label, domain in enumerate(bodies.domains[1:_LISTED], 1):
+        hinges = [residue_range(unit, first, last) for first, last, pair in bodies.hinges if max(pair) == label]
+        where = f" ({'hinges' if len(hinges) > 1 else 'hinge'} at {_joined(hinges)})" if hinges else ""
+        parts.append(
+            f"domain {label + 1} is turned by {domain.angle:.0f}° and moved by {domain.displacement:.1f} Å{where}"
+        )
+    if parts:
+        yield f"Relative to domain 1, {', and '.join(parts)}."
+
+
+def _segments(unit: Polymers, bodies: RigidBodies, segments: list[Segment]) -> Iterator[str]:
+    kinds = dict[str, list[Segment]]()
+    for segment in sorted(segments, key=lambda segment: -segment.size):
+        kinds.setdefault(segment.kind, []).append(segment)
+
+    def listed(kind: str) -> str:
+        names = [residue_range(unit, segment.first, segment.last) for segment in kinds[kind][:_LISTED]]
+        for at, segment in enumerate(kinds[kind][:_LISTED]):
+            if segment.shift:
+                names[at] += f" (by {segment.shift:+})"
+            elif kind in ("wrong", "displaced"):
+                names[at] += f" (up to {bodies.distances[segment.residues].max():.0f} Å off)"
+        return _joined(names + [""] * (len(kinds[kind]) - _LISTED))
+
+    def size(kind: str) -> str:
+        return _count(sum(segment.size for segment in kinds[kind]), "residue")
+
+    if "missing" in kinds:
+        yield f"The model lacks {size('missing')} of the target: {listed('missing')}."
+    # Without a domain nearly every residue is wrong, and which ones are depends on an arbitrary fit.
+    clauses = [f"the backbone is wrong at {listed('wrong')}"] if "wrong" in kinds and bodies.domains else []
+    if "displaced" in kinds and bodies.domains:
+        clauses.append(f"the backbone has the right shape in the wrong place at {listed('displaced')}")
+    if clauses:
+        text = "; ".join([clauses[0], *(clause.replace("the backbone", "it", 1) for clause in clauses[1:])])
+        yield f"With each domain fitted by itself, {text}." if len(bodies.domains) > 1 else f"T{text[1:]}."
+    if "register shift" in kinds:
+        yield f"The sequence is out of register at {listed('register shift')}."
+    if (kind := "confident but wrong") in kinds:
+        yield f"The model is confident (pLDDT {CONFIDENT:.0f} or more) of {size(kind)} that are wrong: {listed(kind)}."
+
+
+def _quality(dockq: float) -> str:
+    name = dockq_class(dockq)
+    return f"of {name} quality" if name in ("medium", "high") else name
+
+
+def _interfaces(comparison: Comparison) -> Iterator[str]:
+    rows = interface_rows(Result("", "", comparison)) if comparison.target.is_complex else []
+    if not rows:
+        return
+    worst = min(rows, key=lambda row: (row["dockq"], -row["contacts"]))
+    name, contacts = f"{worst['chain_1']} and {worst['chain_2']}", worst["contacts"]
+    kept = f"DockQ {worst['dockq']:.2f}, with {round(worst['fnat'] * contacts)} of its {_count(contacts, 'contact')}"
+    if len(rows) == 1:
+        yield f"The interface between {name} is {_quality(worst['dockq'])}: {kept}."
+        return
+    counts = Counter(_quality(row["dockq"]) for row in sorted(rows, key=lambda row: -row["dockq"]))
+    parts = [f"{count} {'is' if count == 1 else 'are'} {quality}" for quality, count in counts.items()]
+    opening = f"Of the {len(rows)} interfaces, {', '.join(parts)}"
+    if len(counts) == 1:
+        opening = f"{'Both' if len(rows) == 2 else f'All {len(rows)}'} interfaces are {next(iter(counts))}"
+    yield f"{opening}; the worst is between {name} ({kept})."
+
+
+def _ligands(comparison: Comparison) -> Iterator[str]:
+    with contextlib.suppress(UndefinedError):
+        if not (comparison.target.has_ligands and (comparison.model_ligands() or comparison.target.wanted_ligands)):
+            return
+        found = comparison.derived(ligand_rmsd)
+        (pairs, lacking), ligands = counted_pairs(found), found.candidates.target.ligands
+        names = {row: f"{ligands[row].name} {ligands[row].id}" for row in (*pairs, *lacking)}
+        rows = sorted(pairs, key=lambda row: -pairs[row].value)
+        wrong = [f"{names[row]} ({pairs[row].value:.1f} Å)" for row in rows if pairs[row].value >= RIGHT_POSE]
+        clauses = []
+        if len(rows) == 1:
+            verdict = "wrong" if wrong else "right"
+            clauses.append(f"ligand {names[rows[0]]} has the {verdict} pose (RMSD {pairs[rows[0]].value:.1f} Å)")
+        elif rows:
+            right = f"{len(rows) - len(wrong)} of the {len(rows)} ligands" if wrong else f"all {len(rows)} ligands"
+            clauses.append(f"the pose is right (RMSD under {RIGHT_POSE:.0f} Å) for {right}")
+            clauses += [f"it is wrong for {_joined(wrong)}"] if wrong else []
+        clauses += [f"the model has no pose for {_joined([names[row] for row in lacking])}"] if lacking else []
+        if text := "; ".join(clauses):
+            yield f"{text[0].upper()}{text[1:]}."
