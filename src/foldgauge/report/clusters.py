@@ -1,19 +1,18 @@
 """The page of clustered models."""
 
-import itertools
 import os
-import re
 from pathlib import Path
 
 import polars as pl
 
-from ..io.sources import without_endings
 from ..ranking.clusters import Overview
+from ..text import short_names
 from .figures.clusters import agreement, matrix_and_map
 from .figures.ensembles import SEQUENCE_SPAN
 from .figures.style import PALETTE
 from .page import Layer, Track, View, write_page
 from .tables import table
+from .terms import TERMS, Term
 from .views import trace_name
 
 _SHOWN_AT_FIRST = 3
@@ -24,7 +23,7 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
     folder = "".join(os.path.commonprefix(placed["model"].to_list()).rpartition("/")[:2])  # noqa: RUF071
     models = models.with_columns(pl.col("model").str.strip_prefix(folder))
     models = models.sort("consensus", "model", descending=[measure.higher_is_better, False], nulls_last=True)
-    sizes = placed.group_by("cluster").agg(size=pl.len(), share=100 * pl.len() / len(placed))
+    sizes = placed.group_by("cluster").agg(models=pl.len(), share=100 * pl.len() / len(placed))
     clusters = models.filter("medoid").join(sizes, on="cluster").sort("cluster")
     layers = [
         Layer(f"Cluster {at + 1}: {clusters['model'][at]}", PALETTE[at], text, shown=at < _SHOWN_AT_FIRST)
@@ -41,14 +40,8 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         "superposed on it, with the residues that count."
     )
     chart = agreement(residues, trace_name(shown.reference))
-    decimals = {"consensus": measure.decimals, "share": 1}
-    headings = {
-        "cluster": "Cluster",
-        "size": "Models",
-        "share": "Share (%)",
-        "model": "Medoid",
-        "consensus": "Its consensus",
-    }
+    meaning = f"A model's mean {measure.label} against the other models, which is no proof of accuracy."
+    terms = {"consensus": Term("Consensus", meaning, measure.higher_is_better, measure.decimals)}
     write_page(
         "clusters.html",
         path,
@@ -58,21 +51,10 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         count=len(placed),
         failed=len(models) - len(placed),
         best=models.row(by_predicate=pl.col("model") == shown.reference.name.removeprefix(folder), named=True),
-        chart=matrix_and_map(shown, _labels(shown.names)),
-        clusters=table(clusters, headings, decimals),
-        models=table(models.with_columns(pl.when("medoid").then(pl.lit("yes")).alias("medoid")), None, decimals),
+        chart=matrix_and_map(shown, short_names(shown.names)),
+        clusters=table(
+            clusters["cluster", "models", "share", "model", "consensus"], terms | {"model": TERMS["medoid"]}
+        ),
+        models=table(models.with_columns(pl.when("medoid").then("medoid")), terms),
         views=[View("agreement", chart, caption, layers, Track(SEQUENCE_SPAN, labels, centres))],
     )
-
-
-def _labels(names: list[str]) -> list[str]:
-    """The file names with only the folders that tell them apart, from the word in which they first differ."""
-    files, *folders = itertools.zip_longest(*(reversed(name.split("/")) for name in names), fillvalue="")
-    names = list(files)
-    for level in folders:
-        longer = [f"{folder}/{name}".lstrip("/") for folder, name in zip(level, names, strict=True)]
-        if len(set(longer)) > len(set(names)):
-            names = longer
-    # The word before is kept too, as in `rank_1`.
-    start = re.sub(r"([^/_]*_)?[^/_]*$", "", os.path.commonprefix(names), count=1)  # noqa: RUF071
-    return [without_endings(name.removeprefix(start)) for name in names]

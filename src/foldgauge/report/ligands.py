@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from ..io.tables import Row, frame
 from ..measures.assignment import OverLigands
-from ..measures.ligands import LIGAND
 from ..measures.measure import Measure
 from ..ranking.pockets import Pocket, Pockets
 from ..scoring.ligands import ligand_columns, ligand_rows
 from ..scoring.result import Result
+from ..text import short_names
 from .figures.ligands import RIGHT_PLI, RIGHT_RMSD, pose_scores
 from .figures.style import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, short
 from .page import Layer, View
@@ -59,15 +58,11 @@ class LigandReport:
         """None unless some model has one of the target's ligands."""
         if not (pockets := self._pockets.pockets()):
             return None
-        names, columns = _short_names(self._names), ligand_columns(self._measures)
+        names, columns = short_names(self._names), ligand_columns(self._measures)
         rows = frame(columns, self._rows).with_columns(
             pl.col("model").replace(dict(zip(self._names, names, strict=True)))
         )
-        labels = {measure.name: measure.label for measure in (*LIGAND, *self._measures)}
-        labels |= {"model_ligand": "Model's ligand", "pb_failed": "Failed checks"}
-        order = sorted(rows.columns, key=lambda name: name == "note")
-        headings = {name: labels.get(name, name.capitalize()) for name in order if (rows[name].cast(str) != "").any()}
-        shown = table(rows, headings, {column.name: column.decimals for column in columns})
+        shown = table(rows.select(pl.exclude("note"), "note").rename({"name": "ligand_name"}), measures=self._measures)
         section = _section([("", pocket, names) for pocket in pockets])
         return replace(section, rows=shown, has_more_rows=self._has_more_rows)
 
@@ -88,14 +83,6 @@ def unit_ligands(landscapes: Mapping[str, Mapped]) -> LigandSection | None:
     return replace(section, sentences=[sentence]) if len(found) > _MAX_SENTENCES else section
 
 
-def _short_names(models: Sequence[str]) -> list[str]:
-    """As few of the paths' last parts as tell the models apart."""
-    for depth in (1, 2, 3):
-        if len(set(names := ["/".join(Path(model).parts[-depth:]) for model in models])) == len(set(models)):
-            return names
-    return list(models)
-
-
 def _section(found: Sequence[tuple[str, Pocket, Sequence[str]]]) -> LigandSection:
     """Each pocket comes with its unit, if any, and with the names that its `positions` index."""
     rows, sentences, views = [], [], list[View]()
@@ -104,9 +91,10 @@ def _section(found: Sequence[tuple[str, Pocket, Sequence[str]]]) -> LigandSectio
         models, rmsds = [names[at] for at in pocket["positions"]], np.array(pocket["rmsds"])
         best, right = int(rmsds.argmin()), int((rmsds < RIGHT_RMSD).sum())
         rows.append(
-            {"Unit": unit or None, "Ligand": title, "Atoms": len(pocket["ligand"]["elements"])}
-            | {"Models with it": len(models), f"Under {RIGHT_RMSD:.0f} Å": right, "Closest model": models[best]}
-            | {"Its RMSD (Å)": rmsds[best], "Its lDDT-PLI": pocket["plis"][best], "Median RMSD (Å)": np.median(rmsds)}
+            {"unit": unit or None, "ligand": title, "atoms": len(pocket["ligand"]["elements"])}
+            | {"models_with_ligand": len(models), "right_poses": right, "closest_model": models[best]}
+            | {"closest_rmsd": rmsds[best], "closest_lddt_pli": pocket["plis"][best]}
+            | {"median_ligand_rmsd": np.median(rmsds)}
         )
         title = f"{unit}: {title}" if unit else title
         sentences.append(f"{title}: {_verdict(models[best], rmsds[best], right, len(models))}")
