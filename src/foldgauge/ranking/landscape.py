@@ -54,9 +54,9 @@ def sketch(comparison: Comparison) -> Sketch:
 
 def _sketch(comparison: Comparison) -> Sketch:
     unit, fits = comparison.target.unit, gdt_fits(comparison, CURVE_CUTOFFS)
-    rmsds = (rmsd(comparison).value if len(comparison.matched) >= 3 else math.nan for rmsd in (rmsd_ml, rmsd_ca))
+    ml, plain = (rmsd(comparison).value if len(comparison.matched) >= 3 else math.nan for rmsd in (rmsd_ml, rmsd_ca))
     ca = comparison.derived(final_superposition).apply(comparison.coordinates[unit.ca_atoms]).astype(np.float32)
-    return Sketch(unit.chain_names, fits.gdt_ts, next(rmsds), next(rmsds), fits.percent, lddt_profile(comparison), ca)
+    return Sketch(unit.chain_names, fits.gdt_ts, ml, plain, fits.percent, lddt_profile(comparison), ca)
 
 
 class Sample:

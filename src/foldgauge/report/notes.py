@@ -6,20 +6,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from ..ensembles.ensemble import checked_ensemble, is_flexible
 from ..errors import InputError
 from ..measures.lddt import REMOVED_PERCENT
-from ..pairing.notes import residue_ranges
 from ..pairing.target import Target
 from ..scoring.models import as_text
+from ..structure.selection import residue_range
 from ..structure.structure import chain_label
 from ..text import abridged
 from .tables import Table, table
 from .terms import TERMS
 
-_MOST_KINDS, _NAMED = 40, 5
+_MOST_KINDS, _NAMED, _RANGES = 40, 5, 20
 _MOST_ATOMS = 50  # percent
 # These parts of a note differ from model to model: lists of residues or chains, and numbers.
 _VARYING = r"(?<=^mutations: ).*|(?<=^unpaired: ).*|(?<=^mapping ).*|(?<=^left out: ).*|(?<![\w.])\d+(?:\.\d+)?(?!\w)"
@@ -30,7 +31,7 @@ class Outline:
     """An outline is what a page says of a target, and is kept in its place."""
 
     file: str
-    chains: dict[str, tuple[str, int]]
+    chains: dict[str, tuple[list[str], int]]
     """For each chain that may be scored, its ranges of residues and their number."""
     members: int
     is_untrimmed: bool
@@ -45,10 +46,11 @@ class Outline:
 
     @property
     def residues(self) -> str:
-        return abridged([f"{ranges} of chain {name}" for name, (ranges, _) in self.chains.items()], 12)
+        chains = f"{'chains' if len(self.chains) > 1 else 'chain'} {abridged(list(self.chains), _RANGES)}"
+        return f"{chains}, residues {abridged([run for runs, _ in self.chains.values() for run in runs], _RANGES)}"
 
     def __str__(self) -> str:
-        text = f"The target is {self.file}, with {self.length:,} residues to score: {self.residues}."
+        text = f"The target is {self.file}: {self.residues} ({self.length:,} in all)."
         if self.is_untrimmed:
             return f"{text} It is an untrimmed ensemble of {self.members} members, whose floppy residues lower scores."
         return f"{text} It is an ensemble of {self.members} members." if self.members > 1 else text
@@ -59,10 +61,12 @@ def outline(target: Target) -> Outline:
     unit, path, is_untrimmed = target.unit, Path(as_text(target.unit.name)), False
     with contextlib.suppress(InputError):  # Members that differ too much can still be scored against one by one.
         is_untrimmed = target.is_ensemble and is_flexible(checked_ensemble(target))
-    parts = {chain_label(unit.chain_names[at]): unit.chain_residues[at] for at in target.chain_order()}
-    chains = {
-        name: (residue_ranges(unit, residues, of_one_chain=True), len(residues)) for name, residues in parts.items()
-    }
+    chains = {}
+    for chain in target.chain_order():
+        residues = unit.chain_residues[chain]
+        runs = np.split(residues, np.flatnonzero(np.diff(unit.number[residues]) > 1) + 1)
+        ranges = [residue_range(unit, run[0], run[-1]) for run in runs]
+        chains[chain_label(unit.chain_names[chain])] = ranges, len(residues)
     file = "/".join(path.parts[-2:]) if path.stem == "ensemble" else path.name
     return Outline(file, chains, len(target.conformers), is_untrimmed)
 
