@@ -39,8 +39,9 @@ def test_click_through_the_round(assessed):
         groups = ranking.locator("tbody tr:visible td:nth-child(2)")
         before = groups.all_inner_texts()
         assert set(HOSTILE.values()) < set(before)
-        ranking.get_by_role("button", name="Sum of Z").click()
-        assert groups.all_inner_texts() == before[::-1]
+        for order in (before, before[::-1]):
+            ranking.get_by_role("button", name="Sum of Z").click()
+            assert groups.all_inner_texts() == order
         page.locator("#ranking input").first.fill("=1+")
         assert groups.all_inner_texts() == ["=1+1"]
         for unit in ("ldh", "kunitz"):
@@ -71,7 +72,7 @@ def test_a_section_without_data_says_what_to_supply(command, tmp_path):
     assert command("rank", tmp_path / "t.csv", "--formula", "rmsd_ca", "--report", tmp_path / "r.html").status == 0
     with opened(tmp_path / "r.html") as page:
         missing = " ".join(page.locator(".missing").all_text_contents())
-        assert all(hint in missing for hint in ("templates/", "groups.tsv", "five or more units", "foldgauge assess"))
+        assert all(hint in missing for hint in ("--groups", "five or more units"))
 
 
 def test_the_page_of_one_target(command, tmp_path):
