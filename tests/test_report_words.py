@@ -100,6 +100,7 @@ def test_notes_are_summarised_by_kind_and_group():
     scores = pl.DataFrame({"group": ["bad"] * 13_000 + ["good"] * 13_000, "note": notes + [None] * 13_000})
     found = summarise_notes(scores.with_columns(status=pl.lit("ok")))
     assert found.kinds.frame.drop("note").rows() == [(13_000, "bad (13000 of 13000)")] * 2
+    assert found.kinds.frame["note"].to_list() == ["mutations: …", "lDDT's checks remove 55 to 94% of the atoms"]
     assert len(found.warnings) == 1 and "bad" in found.warnings[0] and "good" not in found.warnings[0]
 
 

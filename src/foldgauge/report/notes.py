@@ -22,8 +22,10 @@ from .terms import TERMS
 
 _MOST_KINDS, _NAMED, _RANGES = 40, 5, 20
 _MOST_ATOMS = 50  # percent
+_SLOT = "\0"
 # These parts of a note differ from model to model: lists of residues or chains, and numbers.
-_VARYING = r"(?<=^mutations: ).*|(?<=^unpaired: ).*|(?<=^mapping ).*|(?<=^left out: ).*|(?<![\w.])\d+(?:\.\d+)?(?!\w)"
+_NUMBER = r"[0-9]+(?:\.[0-9]+)?"
+_VARYING = rf"(?<=^mutations: ).*|(?<=^unpaired: ).*|(?<=^mapping ).*|(?<=^left out: ).*|(?<![\w.]){_NUMBER}(?!\w)"
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Outline:
 
 def outline(target: Target) -> Outline:
     """Describe a target. `str` of the result is a sentence or two."""
-    unit, path, is_untrimmed = target.unit, Path(as_text(target.unit.name)), False
+    unit, name, is_untrimmed = target.unit, as_text(target.unit.name), False
+    path = Path(name.removesuffix("#1") if target.is_ensemble else name)
     with contextlib.suppress(InputError):  # Members that differ too much can still be scored against one by one.
         is_untrimmed = target.is_ensemble and is_flexible(checked_ensemble(target))
     chains = {}
@@ -97,10 +100,10 @@ def summarise_notes(scores: pl.DataFrame, by: str = "group") -> Notes:
     rows = rows.with_columns(total=pl.len().over("whose")).with_row_index()
     parts = rows.filter(pl.col("note") != "").with_columns(pl.col("note").str.split("; ")).explode("note")
     texts = parts["note"].unique()
-    kinds = pl.DataFrame([texts, pl.Series("kind", [re.sub(_VARYING, "…", text) for text in texts], pl.String)])
+    kinds = pl.DataFrame([texts, pl.Series("kind", [re.sub(_VARYING, _SLOT, text) for text in texts], pl.String)])
     parts = parts.join(kinds, "note", maintain_order="left").unique(["index", "kind"], maintain_order=True)
     found = [
-        (kind if part["note"].n_unique() > 1 else part["note"][0], len(part), _whose(part))
+        (_merged(kind, part["note"].unique().to_list()), len(part), _whose(part))
         for (kind,), part in parts.group_by("kind", maintain_order=True)
     ]
     found.sort(key=lambda row: -row[1])
@@ -114,6 +117,19 @@ def summarise_notes(scores: pl.DataFrame, by: str = "group") -> Notes:
             f"{_whose(gutted)}. Their lDDT is then low even if the fold is right; lddt_unchecked has no checks."
         )
     return Notes(replace(shown, count=len(found)), warnings)
+
+
+def _merged(kind: str, notes: list[str]) -> str:
+    """Fill each slot of the kind with what its notes have there, with the range of their numbers, or with dots."""
+    for texts in map(set, zip(*(re.findall(_VARYING, note) for note in notes), strict=False)):
+        if len(texts) == 1:
+            filling = texts.pop()
+        elif all(re.fullmatch(_NUMBER, text) for text in texts):
+            filling = f"{min(texts, key=float)} to {max(texts, key=float)}"
+        else:
+            filling = "…"
+        kind = kind.replace(_SLOT, filling, 1)
+    return kind
 
 
 def _whose(rows: pl.DataFrame) -> str:

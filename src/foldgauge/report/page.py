@@ -15,10 +15,11 @@ from typing import Any
 import jinja2
 
 from ..io.files import require_page_name, unused_name, write_file
-from ..io.provenance import logged_warnings, provenance
+from ..io.provenance import logged_warnings, provenance, running_settings
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
 from .figures.style import CHAIN_COLOURS, Drawing
+from .settings import settings_text
 from .terms import Glossary
 
 _HERE = Path(__file__).parent
@@ -127,7 +128,13 @@ def write_page(
     require_page_name(path)
     page, style = _Page(), _static("page.css") + _static("tables.css")
     text = _ENVIRONMENT.get_template(template).render(
-        content, page=page, style=style, made=provenance(), logged=logged_warnings(), glossary=Glossary()
+        content,
+        page=page,
+        style=style,
+        made=provenance(),
+        settings=settings_text(running_settings()),
+        logged=logged_warnings(),
+        glossary=Glossary(),
     )
     count = min(thread_count(threads), 1 + len(page.names) // _DRAWINGS_A_PROCESS)
     with workers(count, slow=True, thread_safe=False) as pool:  # Matplotlib's style is global.

@@ -35,7 +35,7 @@ class Term:
                 text = re.sub(rf"\b{old}(?=s?\b)", new, text).replace(old.title(), new.title())
             return text
 
-        parts = tuple(part.reworded(words) for part in self.parts)
+        parts = (self.parts[0].reworded(words), *self.parts[1:]) if self.parts else ()  # A measure keeps its words.
         return replace(self, label=reword(self.label), meaning=reword(self.meaning), parts=parts)
 
 
@@ -118,7 +118,7 @@ _MODELS = {
     "target": Term("Target", "The experimental structure that models are compared with."),
     "ranges": Term("Chains and residues", "The target's residues that are scored, by their numbers in its file."),
     "trimmed": Term("Trimmed", "Whether all residues stay within 3.5 Å between members. If not, all scores are lower."),
-    "kind_of_note": Term("Note", "What bears on some models' scores. Three dots stand for what differs among them."),
+    "kind_of_note": Term("Note", "What bears on some models' scores. A range or three dots stand for what differs."),
     "noted_models": Term("Models", "The number of models that have the note."),
     "whose": Term("Whose", "Those whose models have the note, with how many of their models."),
     "dockq_class": Term(
