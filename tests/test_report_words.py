@@ -59,7 +59,9 @@ def test_verdict_tiers_and_head_to_head_agree(seed):
     ranking = foldgauge.rank(scores_of(**{f"g{at}": row for at, row in enumerate(values)}), formula="gdt_ts")
     leader, *others = ranking.table["group"]
     wins = dict(ranking.head_to_head.filter(group=leader)["other", "wins_all"].rows())
-    rivals = re.findall(r"g\d", winner_sentences(ranking)[0])[1:]
+    verdict, *basis = winner_sentences(ranking)
+    assert re.findall(r"g\d", verdict) == ranking.table.filter(tier=1)["group"].to_list()
+    rivals = re.findall(r"g\d", " ".join([verdict, *(text for text in basis if "further down" in text)]))[1:]
     assert rivals == [other for other in others if wins[other] < 0.95]
     assert ranking.table.filter(tier=2)["group"][0] == next(other for other in others if wins[other] >= 0.95)
 
@@ -93,6 +95,8 @@ def test_the_best_is_marked_only_among_rivals():
     body = table(pl.DataFrame({"unit": list("xxyyz"), "rmsd_ca": [2.0, 1.0, 5.0, 6.0, 0.5], "p": 1e-9})).body
     assert re.findall("<b>(.*?)</b>", body) == ["1.000", "5.000"]
     assert body.count("&lt; 0.001") == 5
+    means = pl.DataFrame({"gdt_ts_mean": [90.0, 60.0, 50.0], "gdt_ts_missing": [4, 0, 0]})
+    assert re.findall("<b>(.*?)</b>", table(means).body) == ["60.00"]
 
 
 def test_notes_are_summarised_by_kind_and_group():

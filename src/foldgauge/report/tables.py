@@ -1,6 +1,7 @@
 """The tables of a page, formatted for the macro in `table.html`."""
 
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
@@ -62,11 +63,18 @@ class Table:
                 pairs = zip(texts, links[: self.rows], strict=True)
                 texts = [f'<a href="{escape(link)}">{text}</a>' if text and link else text for text, link in pairs]
             if term.higher_is_better is not None and column.dtype.is_float():
-                for at in _best_rows(column.to_list(), contests, term.higher_is_better):
+                for at in _best_rows(self._contenders(column), contests, term.higher_is_better):
                     texts[at] = f"<b>{texts[at]}</b>"
             start = f'<td class="{kind}">' if kind else "<td>"
             columns.append([f"{start}{text}</td>" for text in texts])
         return "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
+
+    def _contenders(self, column: pl.Series) -> list[float | None]:
+        """A mean that leaves out more units than others do is flattered by that, and does not compete."""
+        missing = "missing" if column.name == "mean_z" else re.sub("_mean$", "_missing", column.name)
+        if missing != column.name and missing in self.frame:
+            column = column.set(self.frame[missing] > self.frame[missing].min(), None)
+        return column.to_list()
 
 
 def table(frame: pl.DataFrame, terms: Mapping[str, Term] | None = None, measures: Iterable[Measure] = ()) -> Table:

@@ -118,15 +118,17 @@ _MODELS = {
     "target": Term("Target", "The experimental structure that models are compared with."),
     "ranges": Term("Chains and residues", "The target's residues that are scored, by their numbers in its file."),
     "trimmed": Term("Trimmed", "Whether all residues stay within 3.5 Å between members. If not, all scores are lower."),
-    "kind_of_note": Term("Note", "What bears on some models' scores. A range or three dots stand for what differs."),
-    "noted_models": Term("Models", "The number of models that have the note."),
+    "kind_of_note": Term(
+        "Kind of note", "What bears on some models' scores. A range or three dots stand for what differs."
+    ),
+    "noted_models": Term("Models with it", "The number of models that have the note."),
     "whose": Term("Whose", "Those whose models have the note, with how many of their models."),
     "dockq_class": Term(
         "DockQ class", "An interface is acceptable from a DockQ of 0.23, medium from 0.49 and high from 0.80."
     ),
     "right_interfaces": Term("Interface right", "The number of complexes with a DockQ of 0.23 or more.", True),
-    "dockq_high": Term("High", "The number of complexes with a DockQ of 0.80 or more.", True),
-    "dockq_medium": Term("Medium", "The number of complexes with a DockQ from 0.49 to under 0.80."),
+    "dockq_high": Term("High quality", "The number of complexes with a DockQ of 0.80 or more.", True),
+    "dockq_medium": Term("Medium quality", "The number of complexes with a DockQ from 0.49 to under 0.80."),
     "dockq_acceptable": Term("Acceptable", "The number of complexes with a DockQ from 0.23 to under 0.49."),
     "dockq_incorrect": Term("Incorrect", "The number of complexes with a DockQ under 0.23.", False),
     "without_dockq": Term("No model", "The number of complexes whose model is missing or has no DockQ."),
