@@ -35,10 +35,11 @@ def test_the_keywords_are_the_fields():
     assert list(ScoringKeywords.__annotations__) == fields
 
 
-@pytest.mark.parametrize("name", ["score", "uncertainty", "landscape", "compare", "assess", "study"])
+@pytest.mark.parametrize("name", ["score", "uncertainty", "landscape", "compare", "explain", "assess", "study"])
 def test_every_command_takes_them(name, files, command, tmp_path):
     flags = [f"--{key}={value}" for key, value in CHOSEN.items()]
-    inputs = {"compare": [*files, files[1]], "landscape": [*files, "-o", "out"]}.get(name, files)
+    inputs = [*files, "-o", "out"] if name in ("landscape", "explain") else files
+    inputs = [*files, files[1]] if name == "compare" else inputs
     done = command(name, *([".", "-o", "out"] if name in ("assess", "study") else inputs), *flags)
     assert done.status == 0, done.err
     if name == "study":

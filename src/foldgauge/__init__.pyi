@@ -30,6 +30,7 @@ from .scoring.batch import score_each as score_each
 from .scoring.batch import score_residues as score_residues
 from .scoring.confidence import confidence as confidence
 from .scoring.confidence import confidence_interfaces as confidence_interfaces
+from .scoring.explanation import Explanation as Explanation
 from .scoring.ligands import score_ligands as score_ligands
 from .scoring.pairs import rmsd_matrix as rmsd_matrix
 from .scoring.result import Result as Result
@@ -51,6 +52,7 @@ from .workflows.ensembles import EnsembleResult as EnsembleResult
 from .workflows.ensembles import nmr_ensemble as nmr_ensemble
 from .workflows.ensembles import pdb_ensemble as pdb_ensemble
 from .workflows.ensembles import xray_ensemble as xray_ensemble
+from .workflows.explain import explain as explain
 from .workflows.landscape import ModelMap as ModelMap
 from .workflows.landscape import landscape as landscape
 from .workflows.progress import progress as progress

@@ -13,8 +13,8 @@ from ..io.provenance import recording
 from ..io.tables import printable
 
 _NAMES = """
-    score validate confidence align assess benchmark rank ema landscape cluster progress ensemble uncertainty compare
-    study measures warmup
+    score explain validate confidence align assess benchmark rank ema landscape cluster progress ensemble uncertainty
+    compare study measures warmup
 """
 _COMMANDS = {name: f"foldgauge.cli.{name}" for name in _NAMES.split()} | {"serve": "foldgauge.web.command"}
 

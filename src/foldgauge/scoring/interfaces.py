@@ -37,6 +37,15 @@ def molecule_types(types: Iterable[str]) -> list[str]:
     return sorted(set(types), key=_TYPES.index)
 
 
+def chains_of_sides(target: Target) -> dict[int, list[str]]:
+    """The names of the chains on each of `target.sides()`, all in the file's order."""
+    sides: dict[int, list[str]] = {}
+    for chain in target.chain_order():
+        side = int(target.sides()[target.unit.chain_residues[chain][0]])
+        sides.setdefault(side, []).append(target.unit.chain_names[chain])
+    return sides
+
+
 def interface_rows(result: Result, whole: Target | None = None) -> list[Row]:
     """For each two chains that touch in the target, in the file's order.
 
@@ -46,10 +55,7 @@ def interface_rows(result: Result, whole: Target | None = None) -> list[Row]:
     if result.comparison is None or result.comparison.pose:
         return []
     target, mapping = result.comparison.target, result.comparison.chain_mapping()
-    sides: dict[int, list[str]] = {}
-    for chain in target.chain_order():
-        side = int(target.sides()[target.unit.chain_residues[chain][0]])
-        sides.setdefault(side, []).append(target.unit.chain_names[chain])
+    sides = chains_of_sides(target)
     place, rows = {side: at for at, side in enumerate(sides)}, dict[tuple[int, int], Row]()
     with contextlib.suppress(UndefinedError):
         for interface in interfaces(result.comparison):

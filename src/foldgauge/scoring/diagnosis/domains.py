@@ -30,6 +30,7 @@ _FILLED = 0.8  # of a small domain's part of the chain must fit
 _COVERED = 0.7  # of the model must be in domains for small ones to count
 _MOVED = 2.5  # times its own RMSD is the least RMSD of a small domain under the fit of any large one
 _MAX_REFITS = 20
+_LEAST_TURN = 1.0  # degrees, below which the axis is noise
 
 
 class Domain(NamedTuple):
@@ -69,6 +70,19 @@ class RigidBodies:
     """Whether it is in a piece that fits by itself, but does not count as a domain."""
     largest_set: int
     """The most residues that were found to fit together, or 0 if they are too few for a domain."""
+
+    def slide(self, label: int) -> float | None:
+        """How far a domain has moved along the axis about which it has turned, in Å. It is None without a turn.
+
+        As in DynDom, it is positive for a right-handed screw, whichever of the two structures comes first.
+        """
+        main, domain = self.domains[0].fit, self.domains[label]
+        if domain.angle < _LEAST_TURN:
+            return None
+        rotation = domain.fit.rotation @ main.rotation.T
+        axis = np.linalg.eigh(rotation + rotation.T)[1][:, -1]
+        handedness = math.copysign(1, axis @ (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]])
+        return float(handedness * axis @ (domain.fit.translation - rotation @ main.translation))
 
 
 class _Trace(NamedTuple):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...errors import UndefinedError
+from ...io.tables import Row
 from ...kernels.types import Ints
 from ...measures.assignment import counted_pairs
 from ...measures.dockq import dockq_class
@@ -13,6 +14,7 @@ from ...measures.rmsd import rmsd_ca
 from ...pairing.comparison import Comparison
 from ...structure.polymers import Polymers
 from ...structure.selection import residue_range, residue_ranges
+from ...structure.structure import chain_label
 from ...text import abridged
 from ..interfaces import interface_rows
 from ..result import Result
@@ -37,13 +39,14 @@ def describe(comparison: Comparison, bodies: RigidBodies, segments: list[Segment
     ]
 
 
-def _joined(items: Sequence[str]) -> str:
+def joined(items: Sequence[str]) -> str:
+    """Such as `a, b and c`. Only the first three are named, so the others may be blank."""
     if len(items) > _LISTED:
         return abridged(items, _LISTED)
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
@@ -56,23 +59,23 @@ def _fit(comparison: Comparison, bodies: RigidBodies) -> str:
     within, fitted = f"within {bodies.epsilon:g} Å", sum(domain.size for domain in domains)
     total = f"the {matched:,} residues" + (" that it has" if matched < len(unit) else "")
     if matched < FEWEST:
-        return f"The model has only {_count(matched, 'residue')} of the target, too few to find a rigid domain."
+        return f"The model has only {counted(matched, 'residue')} of the target, too few to find a rigid domain."
     if not domains:
         largest = f"; the largest piece {within} has {bodies.largest_set} of {total}" if bodies.largest_set else ""
         rmsd = comparison.derived(rmsd_ca).value
         return f"No domain of the model fits the target {within} (RMSD {rmsd:.1f} Å over all residues){largest}."
     if len(domains) == 1:
-        counted = f"{fitted:,} of {total} are {within} (RMSD {domains[0].rmsd:.1f} Å)"
+        share = f"{fitted:,} of {total} are {within} (RMSD {domains[0].rmsd:.1f} Å)"
         if fitted >= _NEARLY_ALL * matched:
-            return f"The model fits the target as one rigid body: {counted}."
-        return f"{'Only part' if 2 * fitted < matched else 'The core'} of the model fits the target: {counted}."
+            return f"The model fits the target as one rigid body: {share}."
+        return f"{'Only part' if 2 * fitted < matched else 'The core'} of the model fits the target: {share}."
     parts = [
         f"domain {label + 1} ({_extent(unit, bodies.spans, label)}; RMSD {domain.rmsd:.1f} Å)"
         for label, domain in enumerate(domains[:_LISTED])
     ]
     return (
         f"The model has {len(domains)} rigid domains that fit the target one at a time, with {fitted:,} of {total} "
-        f"{within}: {_joined(parts + [''] * (len(domains) - _LISTED))}."
+        f"{within}: {joined(parts + [''] * (len(domains) - _LISTED))}."
     )
 
 
@@ -80,7 +83,7 @@ def _motions(unit: Polymers, bodies: RigidBodies) -> Iterator[str]:
     parts = []
     for label, domain in enumerate(bodies.domains[1:_LISTED], 1):
         hinges = [residue_range(unit, first, last) for first, last, pair in bodies.hinges if max(pair) == label]
-        where = f" ({'hinges' if len(hinges) > 1 else 'hinge'} at {_joined(hinges)})" if hinges else ""
+        where = f" ({'hinges' if len(hinges) > 1 else 'hinge'} at {joined(hinges)})" if hinges else ""
         parts.append(
             f"domain {label + 1} is turned by {domain.angle:.0f}° and moved by {domain.displacement:.1f} Å{where}"
         )
@@ -100,10 +103,10 @@ def _segments(unit: Polymers, bodies: RigidBodies, segments: list[Segment]) -> I
                 names[at] += f" (by {segment.shift:+})"
             elif kind in ("wrong", "displaced"):
                 names[at] += f" (up to {bodies.distances[segment.residues].max():.0f} Å off)"
-        return _joined(names + [""] * (len(kinds[kind]) - _LISTED))
+        return joined(names + [""] * (len(kinds[kind]) - _LISTED))
 
     def size(kind: str) -> str:
-        return _count(sum(segment.size for segment in kinds[kind]), "residue")
+        return counted(sum(segment.size for segment in kinds[kind]), "residue")
 
     if "missing" in kinds:
         yield f"The model lacks {size('missing')} of the target: {listed('missing')}."
@@ -120,6 +123,10 @@ def _segments(unit: Polymers, bodies: RigidBodies, segments: list[Segment]) -> I
         yield f"The model is confident (pLDDT {CONFIDENT:.0f} or more) of {size(kind)} that are wrong: {listed(kind)}."
 
 
+def interface_name(row: Row) -> str:
+    return f"{chain_label(row['chain_1'])} and {chain_label(row['chain_2'])}"
+
+
 def _quality(dockq: float) -> str:
     name = dockq_class(dockq)
     return f"of {name} quality" if name in ("medium", "high") else name
@@ -130,8 +137,8 @@ def _interfaces(comparison: Comparison) -> Iterator[str]:
     if not rows:
         return
     worst = min(rows, key=lambda row: (row["dockq"], -row["contacts"]))
-    name, contacts = f"{worst['chain_1']} and {worst['chain_2']}", worst["contacts"]
-    kept = f"DockQ {worst['dockq']:.2f}, with {round(worst['fnat'] * contacts)} of its {_count(contacts, 'contact')}"
+    name, contacts = interface_name(worst), worst["contacts"]
+    kept = f"DockQ {worst['dockq']:.2f}, with {round(worst['fnat'] * contacts)} of its {counted(contacts, 'contact')}"
     if len(rows) == 1:
         yield f"The interface between {name} is {_quality(worst['dockq'])}: {kept}."
         return
@@ -159,7 +166,7 @@ def _ligands(comparison: Comparison) -> Iterator[str]:
         elif rows:
             right = f"{len(rows) - len(wrong)} of the {len(rows)} ligands" if wrong else f"all {len(rows)} ligands"
             clauses.append(f"the pose is right (RMSD under {RIGHT_POSE:.0f} Å) for {right}")
-            clauses += [f"it is wrong for {_joined(wrong)}"] if wrong else []
-        clauses += [f"the model has no pose for {_joined([names[row] for row in lacking])}"] if lacking else []
+            clauses += [f"it is wrong for {joined(wrong)}"] if wrong else []
+        clauses += [f"the model has no pose for {joined([names[row] for row in lacking])}"] if lacking else []
         if text := "; ".join(clauses):
             yield f"{text[0].upper()}{text[1:]}."
