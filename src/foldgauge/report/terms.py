@@ -42,7 +42,12 @@ class Term:
 def measure_term(measure: Measure) -> Term:
     low, high = measure.bounds
     span = "" if low is None and high is None else f"Range: {measure.range_text}."
-    return Term(measure.label, f"{measure.meaning} {span}".strip(), measure.higher_is_better, measure.decimals)
+    return Term(
+        measure.label,
+        f"{measure.meaning or 'A measure that was given with the scores.'} {span}".strip(),
+        measure.higher_is_better,
+        measure.decimals,
+    )
 
 
 _P_VALUE = "how often chance alone would give so large a difference, from 0 to 1. Under 0.05 is significant."
@@ -60,6 +65,8 @@ _ROUNDS = {
         "are set aside. It is weighted by the formula, and never below the floor. 0 is average.",
         True,
     ),
+    "is_counted": Term("Counts", "Whether this is the model of its group that counts in the result."),
+    "place": Term("Place", "The model's place, from 1, among those that count in its unit.", False),
     "sum_z": Term("Sum of Z", "The group's Z-scores added over all units. A missing model adds the floor.", True),
     "mean_z": Term("Mean Z", "The mean of the group's Z-scores, over only the units that it predicted.", True),
     "floor": Term("Floor", "The least Z-score that a model can get. A missing model gets it too."),
@@ -112,6 +119,7 @@ _MODELS = {
     "target_length": Term("Target's residues", "The number of the target's residues that are scored."),
     "matched": Term("Residues", "The number of the target's scored residues that the model has."),
     "chains": Term("Chains", "The target's chains that were scored."),
+    "composition": Term("Molecules", "How many copies of each of the target's molecules the model is scored on."),
     "chain_1": Term("Chain 1", "The target's chain on one side of the interface."),
     "chain_2": Term("Chain 2", "The target's chain on the other side of the interface."),
     "model_chain_1": Term("Model's chain 1", "The model's chain that stands for chain 1."),
