@@ -28,7 +28,7 @@ def opened(place):
         page.on("request", lambda r: r.url.startswith(("data:", "blob:", url)) or faults.append(r.url))
         page.goto(url)
         yield page
-    assert faults == []
+    assert faults == [], faults
 
 
 def show_view(page, title=None, section="section:not(#ligands)"):

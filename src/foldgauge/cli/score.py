@@ -72,11 +72,11 @@ def score(
     profile_measure(b_factor)
     unit, page = read_target(target, selection), None
     if report:
-        from ..ranking.landscape import sketch
+        from ..ranking.landscape import pictures
         from ..report.target import TargetReport
-    chosen, results = start_scoring(unit, models, measures, options, threads, prepare=sketch if report else None)
+    chosen, results = start_scoring(unit, models, measures, options, threads, prepare=pictures if report else None)
     if report:
-        page = TargetReport(unit, score_columns(chosen), threads)
+        page = TargetReport(unit, chosen, threads)
     status = write_results(
         results,
         "Scoring",

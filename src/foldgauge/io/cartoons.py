@@ -49,7 +49,7 @@ def cartoon_atoms(structure: Polymers) -> tuple[Ints, Ints]:
 
 
 def cartoon_records(structure: Polymers) -> list[str]:
-    """A PDB record for each of `cartoon_atoms`, whether the structure has that atom or not, with made-up coordinates."""
+    """A PDB record for each of `cartoon_atoms`, present or not, with made-up coordinates."""
     text = cartoon_text(structure, cartoon(structure, np.zeros_like(structure.coordinates)))
     return [line for line in text.splitlines() if line.startswith("ATOM")]
 

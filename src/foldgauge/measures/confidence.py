@@ -20,7 +20,7 @@ DOUBTFUL_QSE = f"qse reads the B-factors as errors in Å, though most are over {
 def calibration(comparison: Comparison) -> tuple[Floats, Floats]:
     """The predicted and the actual lDDT of each target residue, from 0 to 100; both NaN unless there are both."""
     predicted = plddt(comparison.model)[comparison.residue_map]
-    actual = 100 * np.asarray(comparison.derived(lddt).per_residue)
+    actual = 100 * np.asarray(lddt(comparison).per_residue)
     scored = (comparison.residue_map >= 0) & ~np.isnan(actual)
     if not scored.any():
         raise UndefinedError("no residue of the model has an lDDT")

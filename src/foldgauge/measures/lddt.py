@@ -177,7 +177,7 @@ def lddt(comparison: Comparison) -> Score:
     """
     if comparison.target.unit.has_nucleotides:
         return lddt_ost(comparison)
-    return _checked_score(_reference(comparison.target), comparison, False)
+    return comparison.derived(_lddt, False)
 
 
 def lddt_ost(comparison: Comparison) -> Score:
@@ -186,7 +186,11 @@ def lddt_ost(comparison: Comparison) -> Score:
     They test the links between residues too, and see the whole model. They are also applied to the target, whose
     faulty atoms are left out of the score.
     """
-    return _checked_score(_reference(comparison.target, newer_checks=True), comparison, True)
+    return comparison.derived(_lddt, True)
+
+
+def _lddt(comparison: Comparison, newer_checks: bool) -> Score:
+    return _checked_score(_reference(comparison.target, newer_checks=newer_checks), comparison, newer_checks)
 
 
 def lddt_unchecked(comparison: Comparison) -> Score:

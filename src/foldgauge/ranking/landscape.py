@@ -1,9 +1,8 @@
 """How one target's models relate to it and to each other (Modi et al. 2016, Figures 9 to 13)."""
 
-from collections import Counter
-import contextlib
 import math
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,20 +10,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ..errors import InputError, UndefinedError
-from ..io.cartoons import cartoon, cartoon_text
-from ..kernels.types import Floats, Floats2
+from ..errors import InputError
+from ..kernels.types import Floats
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
-from ..measures.lddt import lddt
 from ..measures.rmsd import rmsd_ca, rmsd_ml
 from ..pairing.comparison import Comparison, pair
 from ..pairing.target import Target
 from ..scoring.pairs import rmsd_matrix
 from ..stats.density import density
 from ..stats.mds import classical_mds
-from ..structure.polymers import Polymers
 from .pockets import Pocket
-from .portraits import lddt_profile
+from .portraits import Portrait, lddt_profile, portrait
 
 MAX_MAPPED = 3000  # models; the map's time grows with their square and cube
 _STRIPS = 20
@@ -50,6 +46,14 @@ class Sketch:
 def sketch(comparison: Comparison) -> Sketch:
     """If this is called before the measures, they share its GDT search."""
     return comparison.derived(_sketch)
+
+
+Pictures = tuple[Sketch, Portrait]
+
+
+def pictures(comparison: Comparison) -> Pictures:
+    """All that a page needs of one model beside its scores."""
+    return sketch(comparison), portrait(comparison)
 
 
 def _sketch(comparison: Comparison) -> Sketch:

@@ -49,6 +49,7 @@ class Chain(TypedDict):
 
 
 class TargetPortrait(TypedDict):
+    trace: str
     residues: list[str]
     numbers: list[int]
     chains: list[Chain]
@@ -103,6 +104,7 @@ def target_portrait(target: Target) -> TargetPortrait:
         if np.linalg.norm(unit.ca[:, None] - ligand.coordinates, axis=2).min() < _NEAR
     ]
     return TargetPortrait(
+        trace=unit.trace_name,
         residues=[f"{name} {chain} {number}{code}" for chain, number, code, name in map(unit.identify, order)],
         numbers=unit.number[order].tolist(),
         chains=[Chain(name=chain_label(name), first=at.item(0), last=at.item(-1)) for name, at in ends.items()],

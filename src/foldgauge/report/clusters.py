@@ -13,7 +13,6 @@ from .figures.style import PALETTE
 from .page import Layer, Track, View, write_page
 from .tables import table
 from .terms import TERMS, Term
-from .views import trace_name
 
 _SHOWN_AT_FIRST = 3
 
@@ -39,7 +38,7 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         "How well the other models agree with the consensus model. Below are the medoids of the largest clusters, "
         "superposed on it, with the residues that count."
     )
-    chart = agreement(residues, trace_name(shown.reference))
+    chart = agreement(residues, shown.reference.trace_name)
     meaning = f"A model's mean {measure.label} against the other models, which is no proof of accuracy."
     terms = {"consensus": Term("Consensus", meaning, measure.higher_is_better, measure.decimals)}
     write_page(

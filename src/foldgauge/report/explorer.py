@@ -1,6 +1,7 @@
 """The groups and the units that a reader can open on the page of a round or of a benchmark."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -42,14 +43,24 @@ class Explorer:
     units: list[UnitView]
     has_pictures: bool
 
-    def linked(self, shown: Table, **groups: Sequence[str]) -> Table:
+    def linked(self, shown: Table, **groups: Iterable[str]) -> Table:
         """Link a table's units, and the named columns to these groups, as far as they can be opened."""
-        group_links = {view.name: address(group=view.name) for view in self.groups}
-        links = {column: list(map(group_links.get, names)) for column, names in groups.items()}
+        links = {column: list(map(self._group_links.get, names)) for column, names in groups.items()}
         if "unit" in shown.frame:
-            unit_links = {view.name: address(unit=view.name) for view in self.units}
-            links["unit"] = list(map(unit_links.get, shown.frame["unit"]))
+            links["unit"] = list(map(self._unit_links.get, shown.frame["unit"]))
         return shown.linked(**links)
+
+    def with_groups(self, ranking: Table) -> Table:
+        """Link the groups of a ranking's table."""
+        return self.linked(ranking, group=ranking.frame["group"], name=ranking.frame["group"])
+
+    @functools.cached_property
+    def _group_links(self) -> dict[str, str]:
+        return {view.name: address(group=view.name) for view in self.groups}
+
+    @functools.cached_property
+    def _unit_links(self) -> dict[str, str]:
+        return {view.name: address(unit=view.name) for view in self.units}
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,7 @@ class Round:
     """What `explore` shows."""
 
     models: pl.DataFrame
-    """This has `unit`, `group`, `model`, `is_counted` and the measures, and may have `z`, `note` and `command`."""
+    """It has `unit`, `group`, its `title`, `model`, `is_counted` and the measures, and perhaps `z`, `note` and `command`."""
     measures: Sequence[Measure]
     """Models are sorted by the first."""
     groups: Mapping[str, Group]
@@ -72,7 +83,9 @@ def explore(round_: Round) -> Explorer:
     """A very large round keeps its first units with their best models, and its first groups."""
     absent = [pl.lit(None, pl.String).alias(name) for name in ("note", "command") if name not in round_.models]
     models = round_.models.with_row_index("row").with_columns(absent)
-    models = models.filter(pl.col("unit").is_in(models["unit"].unique(maintain_order=True).head(MAX_TABLE_ROWS).implode()))
+    models = models.filter(
+        pl.col("unit").is_in(models["unit"].unique(maintain_order=True).head(MAX_TABLE_ROWS).implode())
+    )
     ordered = models.sort(best_first(round_.measures[0]), nulls_last=True, maintain_order=True)
     named = [rows.with_columns(model_names(rows)) for rows in ordered.partition_by("unit")]
     most = min(MAX_TABLE_ROWS, MAX_ROWS // len(named))
@@ -89,9 +102,9 @@ def explore(round_: Round) -> Explorer:
 
 
 def _unit(round_: Round, rows: pl.DataFrame, most: int) -> UnitView:
-    name, titles = rows["unit"][0], {name: group.title for name, group in round_.groups.items()}
+    name = rows["unit"][0]
     columns = [column for column in (*_ABOUT, *(measure.name for measure in round_.measures), "note") if column in rows]
-    shown = rows.head(most).select("model", pl.col("group").replace(titles), *columns)
+    shown = rows.head(most).select("model", pl.col("title").alias("group"), *columns)
     mapped = round_.landscapes.get(name)
     return unit_view(
         name,
@@ -100,7 +113,7 @@ def _unit(round_: Round, rows: pl.DataFrame, most: int) -> UnitView:
         mapped.portraits if mapped else {} if round_.landscapes else None,
         mapped.targets if mapped else {},
         {name: mapped} if mapped else {},
-        round_.unit_sentences.get(name, ()),
+        [*round_.unit_sentences.get(name, ()), *([] if rows["is_counted"].any() else ["This unit is not ranked."])],
     )
 
 
@@ -129,7 +142,9 @@ def _group(round_: Round, rows: pl.DataFrame, is_whole: bool) -> GroupView:
     if not is_whole:
         sentences.append(f"This page lists only the first {len(rows):,} units.")
     if missing:
-        sentences.append(f"It has no model that counts in {counted(len(missing), 'unit')}: {abridged(missing, _MOST_NAMED)}.")
+        sentences.append(
+            f"It has no model that counts in {counted(len(missing), 'unit')}: {abridged(missing, _MOST_NAMED)}."
+        )
     links = [
         address(unit=unit, model=model) if is_listed else None
         for unit, model, is_listed in rows["unit", "model", "is_listed"].rows()
@@ -140,4 +155,6 @@ def _group(round_: Round, rows: pl.DataFrame, is_whole: bool) -> GroupView:
         label = TERMS["z"].label if value == "z" else round_.measures[0].label
         chart = {"title": f"{group.title} in each unit", "label": label, "bars": bars.to_dicts()}
     shown = rows.select("unit", "model", "^z$", "place", *(measure.name for measure in round_.measures), "note")
-    return GroupView(name, group.title, sentences, table(shown, round_.terms, round_.measures).linked(model=links), chart)
+    return GroupView(
+        name, group.title, sentences, table(shown, round_.terms, round_.measures).linked(model=links), chart
+    )

@@ -1,13 +1,13 @@
 """Put a page together: one HTML file that needs no network."""
 
-from .addresses import address
-import re, secrets
-from collections.abc import Callable
 import base64
 import gzip
 import hashlib
 import json
 import os
+import re
+import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from ..io.files import require_page_name, unused_name, write_file
 from ..io.provenance import provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
+from .addresses import address
 from .figures.style import CHAIN_COLOURS, Drawing
 from .terms import Glossary
 

@@ -3,9 +3,9 @@
 import itertools
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import polars as pl
 
@@ -16,13 +16,15 @@ from ..ranking.options import Models
 from ..ranking.ranking import Ranking
 from ..ranking.units import interface_measure, main_measure, summarise_units
 from .comparisons import MAX_DENSITIES, Comparisons
+from .explorer import Explorer, Group, Round, explore
+from .figures.ranking import labels
 from .figures.style import Drawing
 from .figures.templates import gains
 from .ligands import unit_ligands
 from .page import write_page
 from .ranking import chart, group_labels, ranking_content, ranking_table, ranking_terms
 from .tables import Table, table
-from .views import Mapped, landscape_view
+from .views import Mapped
 
 _NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from groups.tsv or --groups."
 
@@ -70,15 +72,17 @@ def write_round_report(
     )
     templated = units.drop_nulls("gain") if "gain" in units.columns else units.clear()
     singles, combined, molprobity = compared.by_measure()
-    interface = interface_measure(ranking)
+    interface, explored = interface_measure(ranking), _explored(ranking, findings)
+    content = ranking_content(ranking)
+    content["ranking_table"] = explored.with_groups(content["ranking_table"])
     write_page(
         "round.html",
         path,
         figures=findings.figures if findings else None,
         threads=threads,
-        **ranking_content(ranking),
+        **content,
         notices=[*ranking.notices, *(findings.notices if findings else ())],
-        variants=list(_variants(ranking)),
+        variants=list(_variants(ranking, explored)),
         errors=findings and table(findings.scores.filter(status="error").select("unit", "group", cause="note")),
         unassigned=table(unassigned),
         singles=singles,
@@ -87,7 +91,7 @@ def write_round_report(
         molprobity=molprobity,
         gains=gains(templated.with_columns(round=pl.lit(""))) if len(templated) else None,
         identity=compared.against_identity(templated) if len(templated) else None,
-        units=_unit_table(ranking, units),
+        units=explored.linked(_unit_table(ranking, units)),
         near_best=findings and _near_best(ranking, findings.scores),
         most_densities=MAX_DENSITIES,
         gdt_densities=compared.densities("gdt_ts"),
@@ -95,11 +99,12 @@ def write_round_report(
         interface_densities=compared.densities(interface.name) if interface else None,
         rmsd_densities=compared.rmsd_densities(landscapes),
         ligands=unit_ligands(landscapes),
-        views=[landscape_view(unit, mapped) for unit, mapped in landscapes.items()],
+        explored=explored,
+        has_structures=findings is not None,
     )
 
 
-def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Table | None, str]]:
+def _variants(ranking: Ranking, explored: Explorer) -> Iterator[tuple[str, str, Drawing | None, Table | None, str]]:
     """Yield each other ranking's title, file name, chart and table, or else the reason why there is none."""
     settings = ranking.rules.settings
     for servers, models in itertools.product((False, True), get_args(Models)):
@@ -113,7 +118,30 @@ def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Tabl
             except InputError:
                 yield *names, None, None, _NEEDS_MODELS
             else:
-                yield *names, chart(other), ranking_table(other, ranking_terms(other)), ""
+                yield *names, chart(other), explored.with_groups(ranking_table(other, ranking_terms(other))), ""
+
+
+def _explored(ranking: Ranking, findings: Findings | None) -> Explorer:
+    scores, identity = findings.scores if findings else ranking.scores, ["unit", "group", "number", "model"]
+    z_scores = ranking.z_scores.select(*identity, "z", "is_counted").unique(identity, maintain_order=True)
+    named = ranking.scores.unique("group")
+    titles = dict(zip(named["group"], labels(named), strict=True))
+    models = scores.drop("z", "is_counted", strict=False).with_columns(title=pl.col("group").replace(titles))
+    models = models.join(z_scores, identity, "left", nulls_equal=True, maintain_order="left")
+    groups = {row["group"]: Group(titles[row["group"]], _place(row, ranking)) for row in ranking.table.to_dicts()}
+    lead, known = main_measure(ranking), ranking.rules.quantities
+    measures = [lead, *(known[name] for name in scores.columns if name in known and name != lead.name)]
+    shown = Round(models, measures, groups, ranking.units, ranking_terms(ranking), ranking.missing_z)
+    return explore(replace(shown, landscapes=findings.landscapes) if findings else shown)
+
+
+def _place(row: Mapping[str, Any], ranking: Ranking) -> list[str]:
+    if not row["rank"]:
+        return []
+    sentence = f"It has rank {row['rank']} of {len(ranking.groups):,}, with a sum of Z of {row['sum_z']:z.2f}."
+    if row["tier"]:
+        sentence += f" In 95% of the resamples its rank is from {row['rank_low']} to {row['rank_high']}."
+    return [sentence]
 
 
 def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:

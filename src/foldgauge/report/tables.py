@@ -14,7 +14,15 @@ from .terms import TERMS, Term, measure_terms
 
 MAX_TABLE_ROWS = 2000
 _NAMING = ("name", "model", "group", "predictor", "ensemble", "unit", "round", "ligand", "measure")
-_APART = ("unit", "category", "measure", "ligand", "chain_1", "chain_2")  # Rows that differ in these are no rivals.
+_APART = (
+    "unit",
+    "composition",
+    "category",
+    "measure",
+    "ligand",
+    "chain_1",
+    "chain_2",
+)  # Rows that differ in these are no rivals.
 _LONG_TEXT = ("note", "cause", "reason")
 
 

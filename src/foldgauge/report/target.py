@@ -1,9 +1,10 @@
 """The page of one target's models, for `score --report` and `landscape`."""
 
 import contextlib
+import heapq
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,26 +12,28 @@ import numpy as np
 import polars as pl
 
 from ..errors import InputError, UndefinedError
-from ..io.tables import Column, Row, frame
+from ..io.tables import Row, frame
 from ..kernels.types import Floats2
-from ..measures.catalogue import BY_NAME
 from ..measures.confidence import calibration
-from ..measures.measure import NO_POLYMER
+from ..measures.gdt import GDT_TS
+from ..measures.measure import NO_POLYMER, Measure
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
-from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape, Sample, make_landscape, sketch
+from ..ranking.portraits import Portrait, portrait, target_portrait
 from ..scoring.chains import Composition, describe_composition
 from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
-from ..scoring.result import Result, row_note
-from ..text import short_names
-from .addresses import address
+from ..scoring.models import as_text
+from ..scoring.result import Result, row_note, score_columns
+from .addresses import explain_command
 from .figures.confidence import binned, calibration_figure
+from .figures.style import Drawing
 from .ligands import LigandReport
 from .page import write_page
-from .tables import table
-from .views import Mapped, landscape_view, trace_name
+from .tables import Table, table
+from .views import Mapped, UnitView, best_first, keep_most_useful, model_names, unit_view
 
+_KEPT_PORTRAITS = 3000  # of the best models, of which the table lists fewer
 MAX_INTERFACES = 200  # rows, after which no further model's are listed
 
 
@@ -44,86 +47,130 @@ def _without_polymer_note(result: Result) -> Result:
 
 
 class TargetReport:
-    """Watches results go by, and keeps what their page needs."""
+    """This watches results go by, and keeps what their page needs. Without `portraits` it only maps them."""
 
-    def __init__(self, target: Target, columns: Iterable[Column], threads: int | None) -> None:
-        self.target, self.columns, self.threads = target, list(columns), threads
+    def __init__(
+        self, target: Target, measures: Sequence[Measure], threads: int | None, *, portraits: bool = True
+    ) -> None:
+        self.target, self.measures, self.threads, self._has_portraits = target, measures, threads, portraits
         self._rows: list[Row] = []
         self._samples: defaultdict[Composition, Sample] = defaultdict(Sample)
         self._positions: defaultdict[Composition, list[int]] = defaultdict(list)
+        self._portraits: dict[int, Portrait] = {}
+        self._scored: dict[str, Target] = {}
+        self._commands: dict[int, str] = {}
         self._interfaces: list[Row] = []
         self._bins: Floats2 | None = None
         self._confidence: dict[int, tuple[float, float]] = {}
-        self._ligands = LigandReport([BY_NAME[column.name] for column in self.columns if column.name in BY_NAME])
+        self._ligands = LigandReport(measures)
 
     def add(self, result: Result) -> None:
-        if result.comparison is not None and not result.comparison.pose:
-            chains = result.comparison.target.unit.chain_names
-            composition = () if self.target.is_fixed else self.target.composition_of(chains)
-            self._samples[composition].add(len(self._rows), sketch(result.comparison))
-            self._positions[composition].append(len(self._rows))
-            self._note_confidence(result.comparison)
-            self._interfaces += interface_rows(result) if len(self._interfaces) < MAX_INTERFACES else []
-        self._ligands.add(result)
+        row, comparison = len(self._rows), result.comparison
         self._rows.append(_without_polymer_note(result).row())
+        self._ligands.add(result)
+        if comparison is None or comparison.pose:
+            return
+        composition = () if self.target.is_fixed else self.target.composition_of(comparison.target.unit.chain_names)
+        self._samples[composition].add(row, sketch(comparison))
+        self._positions[composition].append(row)
+        if self._has_portraits:
+            self._note_portrait(row, result.model, comparison)
+            self._note_confidence(row, comparison)
+            self._interfaces += interface_rows(result) if len(self._interfaces) < MAX_INTERFACES else []
 
-    def _note_confidence(self, comparison: Comparison) -> None:
+    def _note_portrait(self, row: int, name: str, comparison: Comparison) -> None:
+        chains, selection = comparison.target.chain_list(), self.target.selection
+        self._portraits[row], self._scored[chains] = portrait(comparison), comparison.target
+        selection = selection if self.target.is_fixed else replace(selection, chain=chains)
+        self._commands[row] = explain_command(as_text(self.target.unit.name), name, selection, comparison.options)
+        if len(self._portraits) > 2 * _KEPT_PORTRAITS:
+            best = heapq.nlargest(_KEPT_PORTRAITS, self._portraits.items(), lambda item: sum(item[1]["curve"]))
+            self._portraits = dict(best)
+
+    def _note_confidence(self, row: int, comparison: Comparison) -> None:
         with contextlib.suppress(UndefinedError):
             predicted, actual = comparison.derived(calibration)
             self._bins = binned(predicted, actual) + (0 if self._bins is None else self._bins)
-            self._confidence[len(self._rows)] = float(np.nanmean(predicted)), float(np.nanmean(actual))
+            self._confidence[row] = float(np.nanmean(predicted)), float(np.nanmean(actual))
 
     def scores(self) -> pl.DataFrame:
-        return frame(self.columns, self._rows)
+        return frame(score_columns(self.measures), self._rows)
 
     def landscapes(self) -> dict[Composition, Landscape]:
         """Models of different compositions do not compare, so each composition has a separate landscape."""
         found = {}
         for composition in sorted(self._samples, key=lambda key: (-len(self._positions[key]), key)):
             with contextlib.suppress(InputError):
-                found[composition] = make_landscape(self._samples[composition].sketches(), self.threads)
+                found[composition] = make_landscape(self.target, self._samples[composition].sketches(), self.threads)
         return found
 
+    def view(self, landscapes: Mapping[Composition, Landscape]) -> UnitView:
+        """List the models that were scored, the best first. Those of the commonest composition come before the rest."""
+        scores, atoms = self.scores().with_row_index("row"), self.target.unit.trace_name
+        compositions = sorted(self._positions, key=lambda key: (-len(self._positions[key]), key))
+        titles = {key: describe_composition(self.target, key) for key in compositions if len(compositions) > 1}
+        title_of_row = {row: title for key, title in titles.items() for row in self._positions[key]}
+        rows = scores.filter(status="ok").with_columns(
+            command=pl.col("row").replace_strict(self._commands, default=None, return_dtype=pl.String),
+            composition=pl.col("row").replace_strict(title_of_row, default=None, return_dtype=pl.Enum(titles.values())),
+        )
+        measures = [replace(measure, label=measure.label.replace("CA ", f"{atoms} ")) for measure in self.measures]
+        filled = sorted((m for m in measures if rows[m.name].count()), key=lambda m: m.name != GDT_TS.name)
+        rows = rows.sort("composition", *map(best_first, filled[:1]), nulls_last=True, maintain_order=True)
+        rows = rows.with_columns(model_names(rows), pl.col("composition").cast(str))
+        columns = [
+            "model",
+            "composition",
+            "matched",
+            *([] if self.target.is_fixed or not self._samples else ["chains"]),
+        ]
+        columns += [measure.name for measure in measures] + (["note"] if rows["note"].n_unique() > 1 else [])
+        mapped = {}
+        for composition, landscape in landscapes.items():
+            places = {row: at for at, row in enumerate(self._positions[composition])}
+            landscape = replace(landscape, positions=[places[row] for row in landscape.positions])
+            mapped[titles.get(composition, self.name)] = Mapped(landscape, scores[list(places)])
+        targets = {chains: target_portrait(target) for chains, target in self._scored.items()}
+        view = unit_view("", rows, table(rows[columns], measures=measures), self._portraits, targets, mapped)
+        keep_most_useful([view])
+        return view
+
+    @property
+    def name(self) -> str:
+        return Path(as_text(self.target.unit.name)).name
+
     def write(
-        self, path: str | os.PathLike[str], landscapes: dict[Composition, Landscape], figures: Path | None = None
+        self, path: str | os.PathLike[str], landscapes: Mapping[Composition, Landscape], figures: Path | None = None
     ) -> None:
-        scores, known = self.scores(), quantities()
-        shown = scores.filter(status="ok")
-        atoms = trace_name(self.target.unit)
-        are_poses = len(shown) > 0 and not self._samples
-        columns = ["model", "matched", *([] if self.target.is_fixed or are_poses else ["chains"])]
-        measures = [
-            replace(known[n], label=known[n].label.replace("CA ", f"{atoms} ")) for n in shown.columns if n in known
-        ]
-        columns += [measure.name for measure in measures]
-        is_note_shared = len(shown) > 0 and shown["note"].n_unique() == 1
-        name, is_mixed = Path(self.target.unit.name).name, len(self._samples) > 1
-        views = [
-            landscape_view(
-                describe_composition(self.target, composition) if is_mixed else name,
-                Mapped(landscape, scores["model"].to_list(), scores[self._positions[composition]]),
-                atoms,
-            )
-            for composition, landscape in landscapes.items()
-        ]
-        interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
+        scores, view = self.scores(), self.view(landscapes)
+        notes, interfaces = scores.filter(status="ok")["note"].unique(), frame(INTERFACE_COLUMNS, self._interfaces)
         write_page(
             "target.html",
             path,
             figures=figures,
-            name=name,
-            is_mixed=is_mixed,
-            are_poses=are_poses,
+            name=self.name,
+            unit=view,
+            is_mixed=len(self._samples) > 1,
+            are_poses=bool(view.models) and not self._samples,
             ligands=self._ligands.section(),
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
-            scores=table(shown[columns if is_note_shared else [*columns, "note"]], measures=measures),
-            note=shown["note"][0] if is_note_shared else "",
-            interfaces=table(interfaces),
+            note=notes[0] if len(notes) == 1 else "",
+            interfaces=self._with_models(interfaces, view),
             more_interfaces=len(interfaces) >= MAX_INTERFACES,
-            calibration=None
-            if self._bins is None
-            else calibration_figure(name, self._bins, list(self._confidence.values()), confident, addresses),
+            calibration=self._calibration(view),
             confident=len(self._confidence),
             errors=table(scores.filter(status="error").select(cause="note")),
-            views=views,
         )
+
+    def _with_models(self, rows: pl.DataFrame, view: UnitView) -> Table:
+        """Make a table whose models have their short names and their links."""
+        row_of = {self._rows[row]["model"]: row for row in view.names}
+        found = [row_of[model] for model in rows["model"]]
+        named = rows.with_columns(model=pl.Series([view.names[row] for row in found], dtype=pl.String))
+        return table(named).linked(model=list(map(view.addresses.get, found)))
+
+    def _calibration(self, view: UnitView) -> Drawing | None:
+        if self._bins is None:
+            return None
+        names, addresses = ([known.get(row, "") for row in self._confidence] for known in (view.names, view.addresses))
+        return calibration_figure(self.name, self._bins, list(self._confidence.values()), names, addresses)

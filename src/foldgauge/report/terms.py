@@ -119,6 +119,7 @@ _MODELS = {
     "target_length": Term("Target's residues", "The number of the target's residues that are scored."),
     "matched": Term("Residues", "The number of the target's scored residues that the model has."),
     "chains": Term("Chains", "The target's chains that were scored."),
+    "composition": Term("Molecules", "How many copies of each of the target's molecules the model is scored on."),
     "chain_1": Term("Chain 1", "The target's chain on one side of the interface."),
     "chain_2": Term("Chain 2", "The target's chain on the other side of the interface."),
     "model_chain_1": Term("Model's chain 1", "The model's chain that stands for chain 1."),

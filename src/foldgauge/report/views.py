@@ -10,7 +10,6 @@ from ..measures.measure import Measure
 from ..ranking.columns import quantities
 from ..ranking.landscape import Landscape
 from ..ranking.portraits import Portrait, TargetPortrait
-from ..structure.polymers import Polymers
 from ..text import short_names
 from .addresses import address
 from .figures.landscape import landscape_figure
@@ -63,6 +62,9 @@ class UnitView:
     """The same models: the marked ones, then those that count in a ranking, then the rest."""
     targets: Mapping[str, TargetPortrait]
     landscapes: list[LandscapeView]
+    names: Mapping[int, str]
+    addresses: Mapping[int, str]
+    """Both go by `row`. A model that the table does not list has no address."""
     sentences: Sequence[str] = ()
 
 
@@ -97,9 +99,11 @@ def unit_view(
     models = {}
     for row, command in listed["row", "command"].rows():
         portrait = (portraits or {}).get(row)
-        models[row] = ListedModel(names[row], command, portrait, portraits is not None and not portrait and bool(command))
+        models[row] = ListedModel(
+            names[row], command, portrait, portraits is not None and not portrait and bool(command)
+        )
     marked = [_rows(mapped)[at] for mapped in landscapes.values() for at in mapped.landscape.marks.values()]
-    counted = listed.filter("is_counted")["row"] if "is_counted" in listed else []
+    counted = listed.filter("is_counted")["row"].to_list() if "is_counted" in listed else []
     order = dict.fromkeys(row for row in [*marked, *counted, *models] if row in models)
     atoms = next((target["trace"] for target in targets.values()), "CA")
     return UnitView(
@@ -109,6 +113,8 @@ def unit_view(
         [models[row] for row in order],
         targets,
         [_landscape_view(title, mapped, names, links, atoms) for title, mapped in landscapes.items()],
+        names,
+        links,
         sentences,
     )
 

@@ -47,6 +47,13 @@ class Polymers(Structure):
         return bool(self.kind[-1] > UNKNOWN)
 
     @View
+    def trace_name(self) -> str:
+        """The name of the atoms that stand for its residues."""
+        if not self.has_nucleotides:
+            return "CA"
+        return "CA/C3'" if "protein" in self.types else "C3'"
+
+    @View
     def is_mostly_nucleic(self) -> bool:
         return bool(self.kind[(len(self) - 1) // 2] > UNKNOWN)
 

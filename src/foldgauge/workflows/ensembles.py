@@ -28,7 +28,6 @@ from ..report.ensembles import SHOWN_MEMBERS, members_layer, residue_track
 from ..report.figures.ensembles import CRYSTAL_FORMS, against_ptls, fluctuation
 from ..report.page import View, write_page
 from ..report.tables import table
-from ..report.views import trace_name
 from ..scoring.models import Models, as_iterable, as_text, source_files
 from ..structure.ensemble import Ensemble
 from ..structure.header import Experiment
@@ -81,7 +80,7 @@ def write_ensemble(
         layers.append(
             replace(members_layer("Removed residues", whole, coloured=False, residues=~trimmed.kept), shown=False)
         )
-    atoms = trace_name(whole.structure.polymers)
+    atoms = whole.structure.polymers.trace_name
     caption = (
         f"{atoms} fluctuation. Point at a residue to find it in the 3D view, which shows up to {SHOWN_MEMBERS} members."
     )

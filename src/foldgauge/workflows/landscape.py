@@ -15,11 +15,10 @@ from ..measures.gdt import GDT_TS
 from ..measures.rmsd import RMSD_ML
 from ..options import ScoringKeywords, split_keywords
 from ..pairing.target import Target
-from ..ranking.landscape import mode_column, sketch
+from ..ranking.landscape import mode_column, pictures, sketch
 from ..report.target import TargetReport
 from ..scoring.batch import read_target, start_scoring
 from ..scoring.models import Model, Models, as_iterable, source_files
-from ..scoring.result import score_columns
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,10 @@ def landscape(
     folder = None if output is None else OutputFolder(output, ["landscape.tsv", REPORT], inputs)
     chosen = resolve([GDT_TS, RMSD_ML, *resolve(measures)])
     selection, settings = split_keywords(options)
-    report = TargetReport(unit := read_target(target, selection), score_columns(chosen), threads)
-    for result in start_scoring(unit, models, chosen, settings, threads, among=(), prepare=sketch)[1]:
+    report = TargetReport(unit := read_target(target, selection), chosen, threads, portraits=bool(folder))
+    for result in start_scoring(
+        unit, models, chosen, settings, threads, among=(), prepare=pictures if folder else sketch
+    )[1]:
         report.add(result)
     scores, landscapes = report.scores(), report.landscapes()
     found = next(iter(landscapes.values()), None)

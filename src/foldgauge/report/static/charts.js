@@ -1,7 +1,7 @@
 "use strict";
 
 const [BLUE, ORANGE, GREEN, VERMILION, PURPLE, GREY] = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#8a8a8a"];
-const CHART = { marginTop: 44, marginLeft: 44, marginRight: 14, marginBottom: 38, style: { fontSize: "12px" } };
+const CHART = { marginTop: 50, marginLeft: 44, marginRight: 14, marginBottom: 38, style: { fontSize: "12px" } };
 
 const resized = new ResizeObserver((entries) => entries.forEach(({ target }) => target.redraw()));
 
@@ -23,21 +23,22 @@ function showChart(figure, title, options) {
   figure.querySelector("figcaption").append(saveLink(() => box.firstChild, title));
 }
 
-function yAxis(label, options) {
-  return Plot.axisY({ label, labelArrow: false, ticks: 4, labelOffset: CHART.marginLeft, ...options });
+// The labels of the y axis stand in a line above it.
+function yLabel(label, fill = "currentColor", place = 0) {
+  return Plot.text([label], { frameAnchor: "top-left", fill, dx: 70 * place - CHART.marginLeft, dy: -CHART.marginTop + 18 });
 }
 
 // `curves` are lists of percentages, of which the last is drawn in colour.
 function gdtChart(cutoffs, curves) {
   const line = (curve, at) => {
-    const look = at === curves.length - 1 ? { stroke: BLUE, marker: "dot", tip: true } : { stroke: GREY, strokeDasharray: "4 3" };
+    const look = at === curves.length - 1 ? { stroke: BLUE, marker: "dot" } : { stroke: GREY, strokeDasharray: "4 3" };
     return Plot.line(curve, { x: (percent) => percent, y: cutoffs, ...look });
   };
   return () => ({
     height: 330,
     x: { domain: [0, 100], label: "Residues within the cutoff (%)", labelArrow: false, labelAnchor: "center", grid: true },
-    y: { domain: [0, cutoffs.at(-1)], label: "Cutoff (Å)" },
-    marks: [yAxis("Cutoff (Å)"), ...curves.map(line)],
+    y: { domain: [0, cutoffs.at(-1)], label: null },
+    marks: [yLabel("Cutoff (Å)"), ...curves.map(line)],
   });
 }
 
@@ -46,17 +47,16 @@ function residueChart(target, series, top, segments = []) {
   const count = target.residues.length;
   const lines = series.flatMap(({ label, colour, values }, at) => [
     Plot.lineY(values, { z: target.chainOf, stroke: colour, strokeWidth: 1.3 }),
-    Plot.text([label], { frameAnchor: "top-left", fill: colour, dx: 70 * at - CHART.marginLeft, dy: -26 }),
+    yLabel(label, colour, at),
   ]);
   const chains = target.chains.length > 1 ? target.chains : [];
   const strip = { x1: (chain) => chain.first - 0.5, x2: (chain) => chain.last + 0.5, y1: top, y2: top };
   return (width) => ({
     height: 190,
     x: { domain: [-0.5, count - 0.5] },
-    y: { domain: [0, top], grid: true, ticks: 4 },
+    y: { domain: [0, top], grid: true, ticks: 4, label: null },
     color: { type: "identity" },
     marks: [
-      yAxis(null),
       Plot.axisX(residueTicks(target, width), {
         tickFormat: (at) => target.numbers[at],
         label: chains.length ? "Residue, under the name of its chain" : "Residue",
@@ -92,10 +92,10 @@ function unitChart({ label, bars }) {
     height: 240 + 7 * longest,
     marginBottom: 20 + 7 * longest,
     x: { type: "band", domain: bars.map((bar) => bar.unit) },
-    y: { grid: true },
+    y: { grid: true, label: null },
     color: { type: "identity" },
     marks: [
-      yAxis(label),
+      yLabel(label),
       Plot.axisX({ label: null, tickRotate: -90, lineWidth: 14, textOverflow: "ellipsis-middle" }),
       Plot.barY(bars, {
         x: "unit",

@@ -63,7 +63,7 @@ class ModelSection {
     const { model, find } = this;
     this.choice.value = model.name;
     find(".chooser").hidden = this.choice.length === 1;
-    find("h2 span").textContent = model.name;
+    find("h2 span").textContent = ` ${model.name}`;
     const headings = model.row.closest("table").tHead.rows[0].cells;
     const cells = [...model.row.cells].filter((cell) => cell.textContent && cell.textContent !== model.name);
     find("dl").replaceChildren(...cells.map((cell) => {

@@ -31,7 +31,6 @@ from ...ranking.ranking import Ranking, rank_by
 from ...ranking.rules import Rules, make_rules, split_names
 from ...ranking.units import SUMMARY_FILE, summarise_units
 from ...report.round import Findings, write_round_report
-from ...report.views import Mapped
 from .landscapes import map_table, unit_landscapes
 from .members import MEMBERS, with_near_best
 from .reading import read_round
@@ -159,7 +158,7 @@ def assess(
     chosen = resolve([*chosen, *lacking, *(["gdt_ts"] if landscapes or round_.templates else [])])
     if not shard:
         _require_rankable(specs, rules, draw_members)
-    scorer = Scorer(specs, Store(out / "store", "scores"), chosen)
+    scorer = Scorer(specs, Store(out / "store", "scores"), chosen, with_pictures=landscapes and not shard)
     with workers(threads, cluster, portable=are_built_in(chosen)) as pool:
         scorer.run(pool, share, progress)
         keyed, unassigned = scorer.table(), round_.unassigned
@@ -176,7 +175,9 @@ def assess(
             )
         ranking = rank_by(scores, rules, keyed.select(MEMBERS) if draw_members else None)
         _point_out_doubtful_qse(scores, ranking)
-        maps = unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
+        mapped = (
+            unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
+        )
         templates = align_templates(scorer, Store(out / "store", "templates"), pool)
 
     with folder.writing() as new:
@@ -188,10 +189,16 @@ def assess(
             write_frame(templates, new / "templates.tsv")
         units = summarise_units(ranking, templates)
         write_frame(units, new / SUMMARY_FILE)
-        mapped = {unit: Mapped(landscape, rows["model"].to_list(), rows) for unit, (landscape, rows) in maps.items()}
         if mapped:
-            write_frame(pl.concat(map_table(*pair) for pair in maps.values()), new / "landscapes.tsv")
-        findings = Findings(scores, unassigned, units, mapped, new / "figures", specs.sentences())
+            write_frame(pl.concat(map(map_table, mapped.values())), new / "landscapes.tsv")
+        findings = Findings(
+            scores.with_columns(scorer.explain_commands(keyed)),
+            unassigned,
+            units,
+            mapped,
+            new / "figures",
+            specs.sentences(),
+        )
         write_round_report(ranking, new / REPORT, findings, threads)
     return _announced(Assessment(scores, ranking, unassigned, scorer.computed, scorer.reused, out / REPORT))
 

@@ -1,14 +1,10 @@
 """Each unit's landscape and its models' portraits, computed as a task and stored like scores."""
 
-from collections.abc import Mapping
-from ...ranking.portraits import target_portrait
-from ...report.views import Mapped
-from ...scoring import diagnosis
 import contextlib
 import functools
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -24,12 +20,15 @@ from ...options import Options
 from ...pairing.comparison import pair
 from ...parallel.store import JSON_RECORD, Store, digest
 from ...parallel.workers import Workers
-from ...ranking.landscape import Landscape, make_landscape, mode_column, sketch
+from ...ranking.landscape import Landscape, Pictures, make_landscape, mode_column, pictures
 from ...ranking.pockets import Pockets
+from ...ranking.portraits import target_portrait
+from ...report.views import Mapped
+from ...scoring import diagnosis
 from ...scoring.models import as_text
 from .layout import Unit
 from .run import Progress, Scorer, result_key, score_key
-from .tasks import Pictures, Record, TargetSpec, pictures
+from .tasks import Record, TargetSpec
 
 REVISION = 2
 _MEASURES = (GDT_TS, LDDT, RMSD_ML)  # which a landscape is made from

@@ -1,6 +1,5 @@
 """Score what a round's store still lacks, and gather the table of all its scores."""
 
-from ...report.addresses import explain_command
 import functools
 import itertools
 import logging
@@ -22,16 +21,18 @@ from ...options import Options
 from ...pairing import comparison
 from ...parallel.store import Store, digest, key_parts
 from ...parallel.workers import Workers
+from ...ranking.landscape import Pictures
 from ...ranking.lists import with_groups
 from ...ranking.names import LAST_RANKED_MODEL, group_ids
 from ...ranking.pool import listing
+from ...report.addresses import explain_command
 from ...scoring.models import as_text
 from ...scoring.result import row_note
 from .fingerprints import Fingerprint, Fingerprints
 from .layout import SAMPLE_COLUMNS, Entry, Round
 from .numbers import group_names, numbered, stated_numbers
 from .specs import UnitSpecs
-from .tasks import DETAILS, RECORD, Job, Pictures, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
+from .tasks import DETAILS, RECORD, Job, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
 
 Progress = Callable[[int, int | None], None]
 FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
@@ -104,7 +105,13 @@ class Scorer:
     """
 
     def __init__(
-        self, specs: UnitSpecs, store: Store, measures: Sequence[Measure], *, with_details: bool = False, with_pictures: bool = False
+        self,
+        specs: UnitSpecs,
+        store: Store,
+        measures: Sequence[Measure],
+        *,
+        with_details: bool = False,
+        with_pictures: bool = False,
     ) -> None:
         self.with_details = with_details
         self.pictures: dict[tuple[str, int], Pictures] = {}
@@ -270,7 +277,9 @@ class Scorer:
             selection = spec.selection if spec.composition is None else replace(spec.selection, chain=chains)
             return explain_command(as_text(unit.target), model, selection, self._options[key])
 
-        return pl.Series("command", itertools.starmap(command, rows["unit", "key", "model", "chains"].rows()), pl.String)
+        return pl.Series(
+            "command", itertools.starmap(command, rows["unit", "key", "model", "chains"].rows()), pl.String
+        )
 
     def report(self, scores: pl.DataFrame, *, is_missing_counted: bool = False) -> None:
         """Log what was not assessed and how targets were read. Raises if nothing was scored."""

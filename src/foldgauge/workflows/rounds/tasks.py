@@ -15,12 +15,11 @@ from ...io.sources import Source
 from ...measures.dockq import DOCKQ
 from ...measures.measure import Measure
 from ...options import Options, Selection
-from ...pairing.comparison import Comparison, pair
-from ...ranking.landscape import Sketch, sketch
-from ...ranking.portraits import Portrait, portrait
+from ...pairing.comparison import pair
 from ...pairing.ligands import molecule_names, with_copies
 from ...pairing.plddt import mean_plddt
 from ...pairing.target import Target
+from ...ranking.landscape import pictures
 from ...scoring.interfaces import interface_rows
 from ...scoring.ligands import ligand_rows
 from ...scoring.models import cause_of
@@ -29,7 +28,6 @@ from ...structure.ligands import Ligand
 from ...structure.structure import Structure
 
 Record = dict[str, object]
-Pictures = tuple[Sketch, Portrait]
 # What is stored of each model beside its measures. A part of the store may lack a column that was added later.
 RECORD = {"key": str, "index": int, "count": int, "error": str, "note": str}
 RECORD |= {"target_length": int, "matched": int, "chains": str}
@@ -129,10 +127,6 @@ def _details(target: Target, result: Result, measures: Sequence[Measure]) -> Rec
         record["ligands"] = json.dumps([{key: row[key] for key in LIGAND} for row in ligands])
         record |= {stored: [row["counts"].get(name) for row in ligands] for name, stored in columns.items()}
     return record
-
-
-def pictures(comparison: Comparison) -> Pictures:
-    return sketch(comparison), portrait(comparison)
 
 
 def _content(model: ParsedModel | Molfile) -> Structure | Ligand:
