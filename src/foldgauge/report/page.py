@@ -15,7 +15,7 @@ from typing import Any
 import jinja2
 
 from ..io.files import require_page_name, unused_name, write_file
-from ..io.provenance import provenance
+from ..io.provenance import logged_warnings, provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
 from .addresses import address
@@ -128,7 +128,7 @@ def write_page(
     require_page_name(path)
     page, style = _Page(), _static("page.css") + _static("tables.css")
     text = _ENVIRONMENT.get_template(template).render(
-        content, page=page, style=style, made=provenance(), glossary=Glossary()
+        content, page=page, style=style, made=provenance(), logged=logged_warnings(), glossary=Glossary()
     )
     count = min(thread_count(threads), 1 + len(page.names) // _DRAWINGS_A_PROCESS)
     with workers(count, slow=True, thread_safe=False) as pool:  # Matplotlib's style is global.

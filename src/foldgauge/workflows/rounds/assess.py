@@ -191,14 +191,8 @@ def assess(
         write_frame(units, new / SUMMARY_FILE)
         if mapped:
             write_frame(pl.concat(map(map_table, mapped.values())), new / "landscapes.tsv")
-        findings = Findings(
-            scores.with_columns(scorer.explain_commands(keyed)),
-            unassigned,
-            units,
-            mapped,
-            new / "figures",
-            specs.sentences(),
-        )
+        models = scores.with_columns(scorer.explain_commands(keyed))
+        findings = Findings(models, unassigned, units, mapped, new / "figures", specs.sentences(), specs.outlines)
         write_round_report(ranking, new / REPORT, findings, threads)
     return _announced(Assessment(scores, ranking, unassigned, scorer.computed, scorer.reused, out / REPORT))
 
