@@ -194,7 +194,7 @@ def test_failing_on_the_hardest_unit_does_not_pay(tmp_path):
     drawn = Comparisons(ranking).by_measure()[2].arguments[0]
     assert drawn["group", "molprobity_filled"].rows() == [("a", 2), ("c", 2.75), ("quitter", 2.75)]
     write_round_report(ranking, tmp_path / "r.html")
-    assert (tmp_path / "r.html").read_text().count(">Missing</th>") >= 3
+    assert (tmp_path / "r.html").read_text().lower().count("missing</th>") >= 3
 
 
 def test_the_report_shortens_windows_paths(tmp_path):

@@ -38,8 +38,8 @@ def class_counts(models: pl.DataFrame) -> pl.DataFrame:
     `models` has a `group`, a `unit` and a `dockq` for every group and complex, which is null where a model is missing.
     """
     classes = pl.col("dockq").map_elements(dockq_class, pl.String)
-    counts = models.with_columns(quality=classes).group_by("group", maintain_order=True)
-    counts = counts.agg(
+    groups = models.with_columns(quality=classes).group_by("group", maintain_order=True)
+    counts = groups.agg(
         right_interfaces=(pl.col("dockq") >= _RIGHT).sum(),
         **{f"dockq_{name}": (pl.col("quality") == name).sum() for name in reversed(DOCKQ_CLASSES)},
         without_dockq=pl.col("dockq").null_count(),

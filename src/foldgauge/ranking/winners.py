@@ -40,7 +40,7 @@ def winner_sentences(ranking: "Ranking", who: str = "group", unit: str = "unit")
         return [verdict, f"{basis}. It takes {bootstrap.FEWEST_UNITS} {unit}s to tell whether a lead is chance."]
 
     sums, subject = ranking.resampled_sums, "They" if is_tie else "It"
-    is_beaten = np.all([bootstrap.wins_of(sums, at) >= bootstrap.CONFIDENCE for at in np.flatnonzero(is_first)], axis=0)
+    is_beaten = np.all([bootstrap.wins_of(sums, at) >= bootstrap.CONFIDENCE for at in range(is_first.sum())], axis=0)
     is_rival = ~is_first & ~is_beaten
     is_peer = is_rival & (table["tier"] == 1).to_numpy()
     if is_peer.any():

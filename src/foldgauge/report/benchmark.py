@@ -72,7 +72,9 @@ def write_benchmark_report(
 
 def _complexes(grid: Grid) -> pl.DataFrame:
     """Return the DockQ of the top-ranked sample, for each predictor and each unit that has one."""
-    rows = grid.rows.select("unit", group="predictor", dockq="dockq" if "dockq" in grid.failed else pl.lit(None, float))
+    rows = grid.rows.select(
+        "unit", group="predictor", dockq="dockq" if "dockq" in grid.failed else pl.lit(None, pl.Float64)
+    )
     rows = rows.filter(pl.col("dockq").is_not_null().any().over("unit"))
     chosen = pl.col("dockq") if grid.counts_failures else pl.col("dockq").drop_nulls()
     return rows.group_by("group", "unit", maintain_order=True).agg(chosen.first())
