@@ -13,6 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 from typing import IO
 
 from isal import isal_zlib
@@ -224,7 +225,7 @@ def find_sources(path: str | os.PathLike[str], *, tally: dict[str, int] | None =
     """
     name = os.fspath(path)
     if not (os.path.isdir(name) or name.lower().endswith(ARCHIVES)):  # noqa: PTH112
-        yield Source(name)
+        yield _member(name) or Source(name)
         return
     from .search import search
 
@@ -241,6 +242,18 @@ def find_sources(path: str | os.PathLike[str], *, tally: dict[str, int] | None =
         logging.getLogger("foldgauge").warning("%s: passed over %d hidden or non-structure files", name, passed_over)
     if not found:
         yield Source(name, fault="holds no structure files")
+
+
+def _member(name: str) -> Source | None:
+    """The file in an archive that tables call by this name, such as `models.zip/first.cif`."""
+    folders = () if os.path.exists(name) else PurePath(name).parents  # noqa: PTH110
+    if archive := next(
+        (path for path in folders if path.name.lower().endswith(ARCHIVES) and os.path.isfile(path)), None
+    ):  # noqa: PTH113
+        return next(
+            (source for source in find_sources(archive, tally={}) if PurePath(source.name) == PurePath(name)), None
+        )
+    return None
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

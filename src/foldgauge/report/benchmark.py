@@ -13,11 +13,13 @@ from ..ranking.interfaces import class_counts, interfaces_verdict
 from ..ranking.outcomes import PASS_MARKS, SELECTIONS, Grid
 from ..ranking.samples import CONFIDENCES
 from ..ranking.verdicts import counted
+from .explorer import Explorer, Group, Round, explore
 from .figures.benchmark import MOST_PREDICTORS, confidence_chart, seed_chart, summary_chart
 from .notes import Outline, summarise_notes, target_table
 from .page import write_page
 from .tables import Table, interval, labelled, table
 from .terms import TERMS, Term, measure_term
+from .views import Mapped
 
 _MOST_CATEGORIES = 16  # in the chart and the sentences; the tables have all
 
@@ -27,6 +29,7 @@ def write_benchmark_report(
     notices: Sequence[str],
     unmatched: Mapping[str, str],
     targets: Mapping[str, Outline],
+    landscapes: Mapping[str, Mapped],
     path: Path,
     threads: int | None,
 ) -> None:
@@ -42,7 +45,7 @@ def write_benchmark_report(
     has_confidence = any(tops[name].count() for name in CONFIDENCES)
     confidence = labelled(found.confidence, found.headlines).with_columns(pl.col("confidence").replace(CONFIDENCES))
     measures = [*found.headlines, *(measure for name, measure in found.measures.items() if name not in names)]
-    complexes = _complexes(found.grid)
+    complexes, explored = _complexes(found.grid), _explored(found.grid, lead, landscapes)
     write_page(
         "benchmark.html",
         path,
@@ -60,14 +63,48 @@ def write_benchmark_report(
         headlines=names,
         lead=lead,
         chart=summary_chart(charted, found.headlines, predictors),
-        scores=[(measure, _scores(found.summary, measure)) for measure in measures],
+        scores=[(measure, _linked(explored, _scores(found.summary, measure))) for measure in measures],
+        explored=explored,
+        by_unit=explored.linked(_by_unit(found.grid, lead)),
         pairs=[(measure, _pairs(found.head_to_head, measure)) for measure in measures if len(found.head_to_head)],
         seeds=seed_chart(seeds, found.headlines, predictors) if (seeds["seeds"] > 1).any() else None,
         scatter=confidence_chart(tops, lead, predictors) if has_confidence else None,
         confidence=table(confidence.select("predictor", "measure", pl.exclude("predictor", "measure", "ranked_units"))),
-        failures=table(found.failures),
+        failures=_linked(explored, table(found.failures)),
         unmatched=table(pl.DataFrame({"subject": list(unmatched), "reason": list(unmatched.values())})),
     )
+
+
+def _top_ranked(grid: Grid, lead: Measure) -> pl.Expr:
+    """Mark the sample that stands for its predictor in its unit."""
+    may_count = pl.col("status").is_not_null() if grid.counts_failures else pl.col(lead.name).is_not_null()
+    return may_count & (may_count.cum_sum() == 1).over("predictor", "unit")
+
+
+def _explored(grid: Grid, lead: Measure, landscapes: Mapping[str, Mapped]) -> Explorer:
+    is_counted = _top_ranked(grid, lead) & (pl.col("status") == "ok")
+    models = grid.rows.with_columns(group="predictor", title="predictor", is_counted=is_counted)
+    measures = [lead, *(measure for measure in grid.measures if measure.name != lead.name)]
+    groups = {name: Group(name, ["These are its top-ranked samples."]) for name in grid.predictors}
+    counts = Term("Top-ranked", "Whether this is the sample that its predictor is most confident of.")
+    terms = {"group": TERMS["predictor"], "is_counted": counts}
+    units = grid.rows["unit"].unique(maintain_order=True).to_list()
+    return explore(
+        Round(models.filter(pl.col("status") != "missing"), measures, groups, units, terms, None, landscapes)
+    )
+
+
+def _linked(explored: Explorer, shown: Table) -> Table:
+    return explored.linked(shown, predictor=shown.frame["predictor"]) if shown.rows else shown
+
+
+def _by_unit(grid: Grid, lead: Measure) -> Table:
+    """Make a row for each unit, and a column for each predictor with its top-ranked sample's score."""
+    columns = {name: f"predictor {at}" for at, name in enumerate(grid.predictors)}
+    rows = grid.rows.filter(_top_ranked(grid, lead)).with_columns(pl.col("predictor").replace(columns))
+    term = replace(measure_term(lead), meaning="", higher_is_better=None)
+    terms = {column: replace(term, label=name) for name, column in columns.items()}
+    return table(rows.pivot("predictor", index=["unit", "category"], values=lead.name), terms)
 
 
 def _complexes(grid: Grid) -> pl.DataFrame:

@@ -68,7 +68,10 @@ class Round:
     """What `explore` shows."""
 
     models: pl.DataFrame
-    """It has `unit`, `group`, its `title`, `model`, `is_counted` and the measures, and perhaps `z`, `note` and `command`."""
+    """It has `unit`, `group`, the group's `title`, `model`, `is_counted` and the measures.
+
+    It may have `z`, `note`, `command`, and the `row` by which the landscapes know a model.
+    """
     measures: Sequence[Measure]
     """Models are sorted by the first."""
     groups: Mapping[str, Group]
@@ -82,7 +85,7 @@ class Round:
 def explore(round_: Round) -> Explorer:
     """A very large round keeps its first units with their best models, and its first groups."""
     absent = [pl.lit(None, pl.String).alias(name) for name in ("note", "command") if name not in round_.models]
-    models = round_.models.with_row_index("row").with_columns(absent)
+    models = (round_.models if "row" in round_.models else round_.models.with_row_index("row")).with_columns(absent)
     models = models.filter(
         pl.col("unit").is_in(models["unit"].unique(maintain_order=True).head(MAX_TABLE_ROWS).implode())
     )

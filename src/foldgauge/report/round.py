@@ -141,7 +141,11 @@ def _explored(ranking: Ranking, findings: Findings | None) -> Explorer:
     lead, known = main_measure(ranking), ranking.rules.quantities
     measures = [lead, *(known[name] for name in scores.columns if name in known and name != lead.name)]
     shown = Round(models, measures, groups, ranking.units, ranking_terms(ranking), ranking.missing_z)
-    return explore(replace(shown, landscapes=findings.landscapes) if findings else shown)
+    if findings:
+        chains = dict(scores.drop_nulls("chains").group_by("unit").agg(pl.col("chains").mode().min()).rows())
+        told = {unit: [str(findings.targets[unit].on_chains(names.split(",")))] for unit, names in chains.items()}
+        shown = replace(shown, landscapes=findings.landscapes, unit_sentences=told)
+    return explore(shown)
 
 
 def _place(row: Mapping[str, Any], ranking: Ranking) -> list[str]:

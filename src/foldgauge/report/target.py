@@ -19,16 +19,19 @@ from ..measures.gdt import GDT_TS
 from ..measures.measure import NO_POLYMER, Measure
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
+from ..ranking.interfaces import interface_verdict
 from ..ranking.landscape import Landscape, Sample, make_landscape, sketch
 from ..ranking.portraits import Portrait, portrait, target_portrait
 from ..scoring.chains import Composition, describe_composition
 from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
 from ..scoring.models import as_text
 from ..scoring.result import Result, row_note, score_columns
+from ..structure.structure import chain_label
 from .addresses import explain_command
 from .figures.confidence import binned, calibration_figure
 from .figures.style import Drawing
 from .ligands import LigandReport
+from .notes import outline, summarise_notes
 from .page import write_page
 from .tables import Table, table
 from .views import Mapped, UnitView, best_first, keep_most_useful, model_names, unit_view
@@ -143,24 +146,33 @@ class TargetReport:
         self, path: str | os.PathLike[str], landscapes: Mapping[Composition, Landscape], figures: Path | None = None
     ) -> None:
         scores, view = self.scores(), self.view(landscapes)
-        notes, interfaces = scores.filter(status="ok")["note"].unique(), frame(INTERFACE_COLUMNS, self._interfaces)
+        interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
+        chains = {chain_label(name) for target in self._scored.values() for name in target.unit.chain_names}
         write_page(
             "target.html",
             path,
             figures=figures,
             name=self.name,
             unit=view,
+            outline=outline(self.target).on_chains(chains) if chains else outline(self.target),
+            notes=summarise_notes(scores.with_columns(model_names(scores)), "model"),
+            interface_verdict=self._interface_verdict(scores, view),
             is_mixed=len(self._samples) > 1,
             are_poses=bool(view.models) and not self._samples,
             ligands=self._ligands.section(),
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
-            note=notes[0] if len(notes) == 1 else "",
             interfaces=self._with_models(interfaces, view),
             more_interfaces=len(interfaces) >= MAX_INTERFACES,
             calibration=self._calibration(view),
             confident=len(self._confidence),
             errors=table(scores.filter(status="error").select(cause="note")),
         )
+
+    def _interface_verdict(self, scores: pl.DataFrame, view: UnitView) -> str:
+        """Models of different compositions do not compare, so then no best one is named."""
+        if "dockq" not in scores or len(self._samples) > 1:
+            return ""
+        return interface_verdict(list(view.names.values()), scores["dockq"].gather(list(view.names)).to_list())
 
     def _with_models(self, rows: pl.DataFrame, view: UnitView) -> Table:
         """Make a table whose models have their short names and their links."""

@@ -24,10 +24,11 @@ from ..ranking.outcomes import with_missing
 from ..ranking.samples import read_clusters, read_samples, with_clusters
 from ..report.benchmark import write_benchmark_report
 from ..report.notes import Outline
+from ..report.views import Mapped
 from .rounds.layout import Round
 from .rounds.reading import read_predictions, read_round
 from .rounds.run import Progress, Shard, round_units
-from .rounds.samples import sample_tables, score_samples
+from .rounds.samples import FOR_THE_PAGE, sample_landscapes, sample_rows, sample_tables, score_samples
 
 Failures = Literal["count", "drop"]
 Predictions = Mapping[str, str | os.PathLike[str]] | Iterable[tuple[str, str | os.PathLike[str]]]
@@ -183,15 +184,16 @@ def benchmark(
             pass  # The share is in the store, and the folder's record says so.
         empty, verdicts = pl.DataFrame(), {"all": [f"The shard {shard} is stored."]}
         return Benchmark(empty, None, None, empty, empty, empty, empty, empty, verdicts, [], None)
-    tables, notices = sample_tables(scorer), scorer.specs.sentences()
+    rows, unmatched = sample_rows(scorer), dict(round_.unassigned)
     return write_benchmark(
-        *tables,
+        *sample_tables(scorer, rows),
         folder,
-        notices,
-        round_.unassigned,
+        scorer.specs.sentences(),
+        unmatched,
         rules,
         measures=scorer.measures,
         targets=scorer.specs.outlines,
+        landscapes=sample_landscapes(scorer, rows, threads),
         threads=threads,
     )
 
@@ -229,6 +231,7 @@ def write_benchmark(
     *,
     measures: Sequence[Measure] = (),
     targets: Mapping[str, Outline] | None = None,
+    landscapes: Mapping[str, Mapped] | None = None,
     threads: int | None = None,
 ) -> Benchmark:
     """Summarise the samples, write every file, and log the new notices. `measures` need only name a user's own."""
@@ -237,12 +240,13 @@ def write_benchmark(
     ligands = None if ligands is None else ligands.fill_nan(None)
     tables = found.summary, found.head_to_head, found.seeds, found.confidence, found.failures
     notices = [*notices, *found.notices]
+    samples = samples.drop(FOR_THE_PAGE, strict=False)
     done = Benchmark(samples, interfaces, ligands, *tables, found.verdicts, notices, folder.path / REPORT)
     with folder.writing() as new:
         for name in _TABLES:
             if (table := getattr(done, name)) is not None:
                 write_frame(table, new / f"{name}.tsv")
-        write_benchmark_report(found, done.notices, unmatched, targets or {}, new / REPORT, threads)
+        write_benchmark_report(found, done.notices, unmatched, targets or {}, landscapes or {}, new / REPORT, threads)
     for notice in found.notices:
         _log.warning("%s", notice)
     return done

@@ -175,9 +175,10 @@ def assess(
             )
         ranking = rank_by(scores, rules, keyed.select(MEMBERS) if draw_members else None)
         _point_out_doubtful_qse(scores, ranking)
-        mapped = (
-            unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
-        )
+        mapped = {}
+        if landscapes:
+            rows = keyed.with_row_index("row").drop_nulls("gdt_ts")
+            mapped = unit_landscapes(scorer, rows, round_.entries_of, pool, progress)
         templates = align_templates(scorer, Store(out / "store", "templates"), pool)
 
     with folder.writing() as new:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ from ...ranking.portraits import target_portrait
 from ...report.views import Mapped
 from ...scoring import diagnosis
 from ...scoring.models import as_text
-from .layout import Unit
+from .layout import Entry, Unit
 from .run import Progress, Scorer, result_key, score_key
 from .tasks import Record, TargetSpec
 
@@ -35,6 +35,7 @@ _MEASURES = (GDT_TS, LDDT, RMSD_ML)  # which a landscape is made from
 MAX_UNITS, MAX_MODELS = 300, 1000  # the units with most models; and in each, evenly spaced by GDT_TS
 MAX_POCKETS = 4  # in each unit
 _Model = Pictures | tuple[Source, Options, int]
+_Entries = Callable[[Unit], Iterable[Entry]]
 _Task = tuple[str, TargetSpec, list[_Model], bool]
 
 
@@ -64,10 +65,10 @@ def _run(task: _Task) -> list[Record]:
 
 
 def unit_landscapes(
-    scorer: Scorer, scores: pl.DataFrame, store: Store, workers: Workers, progress: Progress | None
+    scorer: Scorer, scores: pl.DataFrame, entries_of: _Entries, workers: Workers, progress: Progress | None
 ) -> dict[str, Mapped]:
-    """Map the units of `scorer.table()`."""
-    tables = scores.with_row_index("row").drop_nulls("gdt_ts").partition_by("unit", as_dict=True)
+    """Map these rows of `scorer.table()`, which have a further column `row`. `entries_of` finds a unit's files."""
+    tables, store = scores.partition_by("unit", as_dict=True), Store(scorer.store.folder, "landscapes")
     largest = set(sorted(tables, key=lambda unit: -len(tables[unit]))[:MAX_UNITS])
     rows = {str(unit[0]): _thinned(table) for unit, table in tables.items() if unit in largest}
     models = {unit: [f"{key}#{index}" for key, index in table["key", "index"].rows()] for unit, table in rows.items()}
@@ -89,7 +90,7 @@ def unit_landscapes(
             if name in keys and keys[name] not in stored and isinstance(spec := scorer.spec(unit), TargetSpec):
                 # A pocket needs whole models, so those of a unit with ligands are read again.
                 known = {} if name in with_ligands else scorer.pictures
-                yield keys[name], spec, _models(scorer, unit, spec, rows[name], known), name in with_ligands
+                yield keys[name], spec, _models(unit, spec, entries_of, rows[name], known), name in with_ligands
 
     done = itertools.count(len(stored) + 1)
     new = store.compute(workers, _run, tasks(), JSON_RECORD, lambda *_: progress and progress(next(done), len(keys)))
@@ -119,18 +120,19 @@ def map_table(mapped: Mapped) -> pl.DataFrame:
 
 def _thinned(rows: pl.DataFrame) -> pl.DataFrame:
     """In an order that depends on content alone, so that renaming files changes nothing."""
-    rows = rows.sort("gdt_ts", "key", "index", maintain_order=True)
-    spaced = np.linspace(0, len(rows) - 1, min(len(rows), MAX_MODELS)).round().astype(int)
-    return rows[spaced].sort("key", "index", maintain_order=True)
+    if len(rows) > MAX_MODELS:
+        spaced = np.linspace(0, len(rows) - 1, MAX_MODELS).round().astype(int)
+        rows = rows.sort("gdt_ts", "key", "index", maintain_order=True)[spaced]
+    return rows.sort("key", "index", maintain_order=True)
 
 
 def _models(
-    scorer: Scorer, unit: Unit, spec: TargetSpec, rows: pl.DataFrame, known: Mapping[tuple[str, int], Pictures]
+    unit: Unit, spec: TargetSpec, entries_of: _Entries, rows: pl.DataFrame, known: Mapping[tuple[str, int], Pictures]
 ) -> list[_Model]:
     """Each model's pictures if they are known, and else what they are made from."""
     models, sources = rows["key", "index"].rows(), {}
     wanted = {key for key, index in models if (key, index) not in known}
-    for entry in scorer.round.entries_of(unit) if wanted else ():
+    for entry in entries_of(unit) if wanted else ():
         with contextlib.suppress(InputError):
             source = entry.source.in_memory()
             if (key := score_key(spec, digest(*source.key_parts()), entry.options(unit))) in wanted:

@@ -1,5 +1,6 @@
 """Score a benchmark's samples as a round, and make the tables that it summarises."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ import polars as pl
 from ...measures.catalogue import Measures, are_built_in, resolve
 from ...parallel.store import Store
 from ...parallel.workers import workers
+from ...report.views import Mapped
 from ...scoring.models import as_text
-from .layout import Round
+from .landscapes import unit_landscapes
+from .layout import Entry, Round
 from .run import Progress, Scorer, Shard, round_units
 from .specs import UnitSpecs
 from .tasks import INTERFACE, LIGAND, ligand_value_columns
@@ -23,6 +26,8 @@ _FURTHER = {
 }
 _STRAY = "it lies beside predictions that fit its target better"
 _COPY = "it is a copy of another of the predictor's samples"
+FOR_THE_PAGE = ("row", "command")
+PICTURED_UNITS, PICTURED_RANKS, PICTURED_SAMPLES = 100, 10, 1000
 _WHOSE = ("unit", "predictor")
 _WHICH = ("seed", "sample", "rank", "ranking_score", "model")
 
@@ -59,8 +64,8 @@ def _without_strays(scores: pl.DataFrame, scorer: Scorer) -> pl.DataFrame:
     return scores
 
 
-def sample_tables(scorer: Scorer) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """A row for each sample, the most confident first, one for each of its interfaces, and one for each ligand.
+def sample_rows(scorer: Scorer) -> pl.DataFrame:
+    """A row for each sample, the most confident first, with all that the store has of it.
 
     A predictor that has nothing for a unit gets a row with the status `missing`. A unit whose target cannot be read
     is no predictor's failure, and is left out.
@@ -80,12 +85,35 @@ def sample_tables(scorer: Scorer) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFr
         pl.col("status").fill_null("missing"),
         note=pl.when(pl.col("status").is_null()).then(pl.lit("no prediction was found")).otherwise("note"),
     )
+    return rows.with_row_index("row").with_columns(scorer.explain_commands(rows))
+
+
+def sample_tables(scorer: Scorer, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """The tables of the samples, of their interfaces and of their ligands. The first ends with `FOR_THE_PAGE`."""
     measures = [measure.name for measure in scorer.measures]
     values = "target_length", "matched", *measures, "plddt", "ptm", "iptm", "chains"
-    samples = rows.select(*_WHOSE, "category", "class", *_WHICH, "status", "note", *values)
+    samples = rows.select(*_WHOSE, "category", "class", *_WHICH, "status", "note", *values, *FOR_THE_PAGE)
     ligands = _unpacked(rows, "ligands", LIGAND, lists := ligand_value_columns(scorer.measures))
     ligands = ligands.with_columns(counts=pl.any_horizontal(False, pl.col(list(lists)).is_not_null()))
     return samples, _unpacked(rows, "interfaces", INTERFACE, {}), ligands
+
+
+def sample_landscapes(scorer: Scorer, rows: pl.DataFrame, threads: int | None) -> dict[str, Mapped]:
+    """Map the most confident samples of the first units. Their number is small, so that this adds little time."""
+    rows = rows.filter(pl.col("matched").is_not_null(), pl.col("rank") <= PICTURED_RANKS)
+    rows = rows.filter(pl.col("unit").is_in(rows["unit"].unique(maintain_order=True).head(PICTURED_UNITS).implode()))
+    # The page has no section on ligands, so none of their scores asks for one.
+    rows = rows.sort("rank", maintain_order=True).head(PICTURED_SAMPLES)
+    rows = rows.drop(measure.name for measure in scorer.measures if "ligand" in measure.types)
+    names = {*rows["model"], *rows["model"].str.replace("#[0-9]+$", "")}
+
+    @functools.cache
+    def entries() -> list[Entry]:
+        """A predictor's folder holds all units, so it is searched only once."""
+        return [entry for entry in scorer.round.entries() if as_text(entry.source.name) in names]
+
+    with workers(threads) as pool:
+        return unit_landscapes(scorer, rows, lambda unit: [e for e in entries() if unit in e.units], pool, None)
 
 
 def _unpacked(rows: pl.DataFrame, name: str, keys: dict[str, Any], lists: dict[str, str]) -> pl.DataFrame:
