@@ -58,13 +58,17 @@ def analyse(scores: pl.DataFrame, ensembles: pl.DataFrame, measures: Sequence[Me
     return Study(ensembles, shown, pl.concat(tables), pl.concat(regressions), lengths, failed)
 
 
+def bin_of(measure: Measure) -> tuple[pl.Expr, pl.Expr]:
+    """The ends of the tenth of the measure's range in which each value lies."""
+    top = measure.bounds[1] or 1
+    place = (pl.col(measure.name) * BINS / top + 1e-9).floor().clip(0, BINS - 1)
+    return (place * top / BINS).round(9), ((place + 1) * top / BINS).round(9)
+
+
 def _binned(rows: pl.DataFrame, measure: Measure, *keys: str) -> pl.DataFrame:
     """Average the SDs in each tenth of the measure's range, without those that are outliers in their bin."""
-    top, sd, keys = measure.bounds[1] or 1, f"{measure.name}_sd", ("experiment", *keys, "bin_low")
-    place = (pl.col(measure.name) * BINS / top + 1e-9).floor().clip(0, BINS - 1)
-    rows = rows.drop_nulls(sd).with_columns(
-        bin_low=(place * top / BINS).round(9), bin_high=((place + 1) * top / BINS).round(9)
-    )
+    sd, keys, (low, high) = f"{measure.name}_sd", ("experiment", *keys, "bin_low"), bin_of(measure)
+    rows = rows.drop_nulls(sd).with_columns(bin_low=low, bin_high=high)
     bins = rows.filter(~beyond(sd, OUTLIER_SDS).over(keys)).group_by(*keys, "bin_high")
     means = bins.agg(models=pl.len(), units=pl.n_unique("unit"), sd=pl.mean(sd), self_gdt_sd=pl.mean("self_gdt_sd"))
     return means.with_columns(pl.col("sd", "self_gdt_sd").round(9)).sort(keys)

@@ -8,7 +8,7 @@ import polars as pl
 from ..ranking.clusters import Overview
 from ..text import short_names
 from .figures.clusters import agreement, matrix_and_map
-from .figures.ensembles import SEQUENCE_SPAN
+from .figures.residues import SEQUENCE_SPAN
 from .figures.style import PALETTE
 from .page import Layer, Track, View, write_page
 from .tables import table
@@ -38,7 +38,9 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         "How well the other models agree with the consensus model. Below are the medoids of the largest clusters, "
         "superposed on it, with the residues that count."
     )
-    chart = agreement(residues, trace_name(shown.reference))
+    chart = agreement(
+        f"Agreement with {shown.reference.name.removeprefix(folder)}", residues, trace_name(shown.reference)
+    )
     decimals = {"consensus": measure.decimals, "share": 1}
     headings = {
         "cluster": "Cluster",
@@ -56,7 +58,7 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         count=len(placed),
         failed=len(models) - len(placed),
         best=models.row(by_predicate=pl.col("model") == shown.reference.name.removeprefix(folder), named=True),
-        chart=matrix_and_map(shown, short_names(shown.names)),
+        chart=matrix_and_map(shown, short_names(shown.names), len(placed)),
         clusters=table(clusters, headings, decimals),
         models=table(models.with_columns(pl.when("medoid").then(pl.lit("yes")).alias("medoid")), None, decimals),
         views=[View("agreement", chart, caption, layers, Track(SEQUENCE_SPAN, labels, centres))],

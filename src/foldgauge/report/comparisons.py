@@ -79,7 +79,7 @@ class Comparisons:
         return best_against_best(self.best(), pairs) if pairs else None
 
     def against_identity(self, units: pl.DataFrame) -> Drawing | None:
-        identity = Measure(name="template_identity", label="Identity of the best template (%)")
+        identity = Measure(name="template_identity", label="Identity of the best template (%)", bounds=(0, 100))
         pairs = [(identity, measure) for measure in self.having(_AGAINST_IDENTITY) or self.having(["gdt_ts"])]
         return best_against_best(self.best().join(units, on="unit", maintain_order="left"), pairs)
 

@@ -46,6 +46,6 @@ def write_ema_report(
             for name in ("spearman", "loss")
             if name in grades
         ],
-        scatter=estimates_against_truth(scattered, measure.label),
+        scatter=estimates_against_truth(scattered, measure),
         grades=table(per_target, headings, {name: grade.decimals for name, grade in grades.items()}),
     )

@@ -20,13 +20,18 @@ from ..scoring.models import as_text
 from ..scoring.result import Result
 from ..structure.ensemble import Ensemble
 from ..text import short_names
-from .figures.ensembles import SEQUENCE_SPAN, forms_beside_ensembles, member_scores
+from .figures.ensembles import forms_beside_ensembles, member_scores
+from .figures.residues import SEQUENCE_SPAN
 from .figures.style import BLUE, GREY, ORANGE, SKY
 from .ligands import LigandReport
 from .page import Layer, Track, View, write_page
 from .tables import table
 
 SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
+_MEMBERS = (
+    "A dot is the score against one member of the target. The thick stroke is their mean, "
+    "and the line spans their middle 95%."
+)
 
 
 def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: Mask | None = None) -> Layer:
@@ -64,6 +69,10 @@ def _on_target(comparisons: Sequence[Comparison], labels: Sequence[str]) -> list
     return layers
 
 
+def _title(comparison: Comparison) -> str:
+    return f"Scores against {short_names([as_text(comparison.target.unit.name)])[0]}"
+
+
 def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     """Write a page with the verdict, and with the two models superposed on the target."""
     views, measures = [], resolve(verdict.table["measure"].to_list()) if verdict.comparisons else ()
@@ -71,8 +80,9 @@ def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
     if verdict.comparisons:
         files = short_names([as_text(model_name(comparison)) for comparison in verdict.comparisons])
         names = [f"{letter}: {name}" for letter, name in zip("AB", files, strict=True)]
-        figure = member_scores(names, verdict.member_values, measures)
-        caption = "A dot is the score against one member of the target, and the bar is their mean."
+        figure = member_scores(_title(verdict.comparisons[0]), names, verdict.member_values, measures, verdict.table)
+        caption = _MEMBERS if verdict.comparisons[0].target.is_ensemble else "A stroke is a model's score."
+        caption += " Below is the difference. Where its interval includes zero, chance can explain it."
         views = [View("comparison", figure, caption, _on_target(verdict.comparisons, names))]
         for name, comparison in zip(names, verdict.comparisons, strict=True):
             ligands.add(Result(name, comparison=comparison))
@@ -101,10 +111,13 @@ class UncertaintyReport:
         views, layout, leading = [], columns(self.measures), self._leading
         if leading:
             names = short_names([as_text(result.model) for result in leading])
-            figure = member_scores(names, list(map(member_values, leading)), self.measures)
-            caption = f"Up to {_SHOWN_MODELS} leading models. A dot is one member, and the bar is the mean."
-            best = [result.comparison for result in leading[:1] if result.comparison]
-            views = [View("uncertainty", figure, caption, _on_target(best, names))]
+            best = [result.comparison for result in leading if result.comparison][:1]
+            sample = (
+                f": the best {len(leading)} of {len(self._rows):,} models" if len(self._rows) > _SHOWN_MODELS else ""
+            )
+            values = list(map(member_values, leading))
+            figure = member_scores(_title(best[0]) + sample, names, values, self.measures, None)
+            views = [View("uncertainty", figure, _MEMBERS, _on_target(best, names))]
         rows = table(frame(layout, self._rows), None, {column.name: column.decimals for column in layout})
         write_page("uncertainty.html", path, rows=rows, views=views, ligands=self._ligands.section())
 

@@ -141,4 +141,4 @@ def _view(title: str, pocket: Pocket, models: Sequence[str]) -> View:
     )
     if len(poses) < len(models):
         caption += " It has the closest poses, the farthest, and that of the first model."
-    return View(title, pose_scores(rmsds, np.array(pocket["plis"]), colours), caption, layers)
+    return View(title, pose_scores(title, rmsds, np.array(pocket["plis"]), colours), caption, layers)

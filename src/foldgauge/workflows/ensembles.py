@@ -85,9 +85,12 @@ def write_ensemble(
     caption = (
         f"{atoms} fluctuation. Point at a residue to find it in the 3D view, which shows up to {SHOWN_MEMBERS} members."
     )
-    view = View("fluctuation", fluctuation(residues, threshold, atoms), caption, layers, residue_track(whole, residues))
+    name = Path(summary["ensemble"]).name
+    view = View(
+        "fluctuation", fluctuation(name, residues, threshold, atoms), caption, layers, residue_track(whole, residues)
+    )
     given: dict[str, Any] = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [view]}
-    given |= {"name": Path(summary["ensemble"]).name, "has_nucleotides": whole.structure.polymers.has_nucleotides}
+    given |= {"name": name, "has_nucleotides": whole.structure.polymers.has_nucleotides}
     given["atoms"] = atoms
     write_page(template or f"ensemble_{experiment}.html", folder / REPORT, figures=folder / "figures", **given, **more)
     text = json.dumps({**summary, "experiment": experiment, "format": SUMMARY_FORMAT}, indent=1)
@@ -251,7 +254,10 @@ def _describe(
     write_frame(rows, out / "runs.tsv")
     whole = Trimmed(ensemble, np.ones(len(ensemble.structure), bool))
     digits = dict.fromkeys(["r_work", "r_free", "start_r_work", "start_r_free", "bond_rms"], 3)
-    page: dict[str, Any] = {"runs": table(rows, None, digits), "chart": against_ptls(rows, summary["ptls"])}
+    page: dict[str, Any] = {
+        "runs": table(rows, None, digits),
+        "chart": against_ptls(Path(summary["ensemble"]).name, rows, summary["ptls"]),
+    }
     return write_ensemble(whole, out, summary, "xray", None, crystal_forms=CRYSTAL_FORMS, notices=notices, **page)
 
 

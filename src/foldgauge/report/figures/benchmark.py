@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from ...measures.measure import Measure
 from ...ranking.outcomes import PASS_MARKS
 from ...ranking.samples import CONFIDENCES
-from .style import GREY, PALETTE, drawing, panels, row_labels, short, short_labels
+from .style import GREY, PALETTE, drawing, keep_within, panels, row_labels, short_labels
 
 _COLOURS = (*PALETTE, "black", GREY)
 MOST_PREDICTORS = len(_COLOURS)
@@ -31,7 +31,8 @@ def _title(measure: Measure, column: str) -> str:
 
 
 def _legend(figure: Figure, predictors: Sequence[str], *more: Line2D) -> None:
-    dots = [Line2D([], [], c=c, marker="o", ls="", label=short(p)) for p, c in zip(predictors, _COLOURS, strict=False)]
+    colours = zip(short_labels(predictors), _COLOURS, strict=False)
+    dots = [Line2D([], [], c=colour, marker="o", ls="", label=name) for name, colour in colours]
     handles = [*dots, *more]
     figure.legend(handles, [str(h.get_label()) for h in handles], loc="outside upper center", ncols=4)
 
@@ -53,7 +54,7 @@ def summary_chart(summary: pl.DataFrame, measures: Sequence[Measure], predictors
         axes.hlines(np.arange(1, len(categories)) - 0.5, 0, 1, "#d9dee4", lw=0.6, transform=axes.get_yaxis_transform())
         axes.set(title=_title(measure, column), ylim=(len(categories) - 0.5, -0.5), yticks=[])
         if column == "mean":
-            axes.set_xlim(*np.clip(axes.get_xlim(), *measure.limits))
+            keep_within(axes, measure.limits)
         else:
             axes.set_xlim(0, 1)
             axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -77,8 +78,8 @@ def seed_chart(seeds: pl.DataFrame, measures: Sequence[Measure], predictors: Seq
             axes.xaxis.set_major_formatter("{x:g}")
         else:
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        keep_within(axes, y=measure.limits if column == "mean" else (0, 1))
         if column != "mean":
-            axes.set_ylim(*np.clip(axes.get_ylim(), -0.005, 1.005))
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     _legend(figure, predictors, Line2D([], [], color=GREY, linestyle="--", label="Oracle"))
     return figure
@@ -100,12 +101,17 @@ def confidence_chart(tops: pl.DataFrame, measure: Measure, predictors: Sequence[
         if any(tops.filter(predictor=predictor)[name].count() for name in names)
         for name in names
     ]
+    titles = dict(zip(predictors, short_labels(predictors, 22), strict=True))
     across = len(names) if len(names) > 2 else 4
     figure, all_axes = panels(len(shown), across, 2.5, 2.1)
     for at, (axes, (predictor, colour, name)) in enumerate(zip(all_axes, shown, strict=True)):
         rows = tops.filter(predictor=predictor).drop_nulls(name)
         _scatter(axes, rows[name], rows[measure.name], colour)
         axes.sharey(all_axes[0])
-        axes.set(title=short(predictor), xlabel=CONFIDENCES[name], ylabel="" if at % across else measure.label)
+        axes.set(title=titles[predictor], xlabel=CONFIDENCES[name], ylabel="" if at % across else measure.label)
         axes.set_visible(len(rows) > 0)
+        # The predictors' confidences run to 1 or to 100, except for some ranking scores.
+        ceiling = next((top for top in (1, 100) if rows[name].is_between(0, top).all()), None)
+        keep_within(axes, (0, ceiling) if ceiling else None)
+    keep_within(all_axes[0], y=measure.limits)
     return figure

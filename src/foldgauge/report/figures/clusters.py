@@ -1,6 +1,7 @@
 """Figures of clustered models: their matrix and map, and their agreement along the chain."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,14 +10,16 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from ...ranking.clusters import MAX_MEDOIDS, Overview
-from .ensembles import SEQUENCE_SPAN
+from .residues import AXIS_HEIGHT, plot_by_chain, residue_axes, residue_axis
+from .sheet import Sheet
 from .style import BLUE, GREY, ORANGE, PALETTE, VERMILION, drawing, row_labels, short_labels
 
 _MOST_LABELS, _DENSE = 30, 700
 
 
 @drawing
-def matrix_and_map(shown: Overview, labels: Sequence[str]) -> Figure:
+def matrix_and_map(shown: Overview, labels: Sequence[str], count: int) -> Figure:
+    """`count` is the number of all models, of which those that are shown may be a sample."""
     figure, measure, size = Figure((11, 4.8), layout="constrained"), shown.measure, len(labels)
     grid, plane = figure.subplots(1, 2, width_ratios=(1.15, 1))
     # A few far models would leave one colour for all the others.
@@ -43,7 +46,7 @@ def matrix_and_map(shown: Overview, labels: Sequence[str]) -> Figure:
         )
     unit, shares = "" if measure.higher_is_better else " (Å)", shown.variance_shares
     plane.set(xlabel=f"Axis 1, {shares[0]:.0%} of variance{unit}", ylabel=f"Axis 2, {shares[1]:.0%}{unit}")
-    plane.set_title("Map of the models")
+    plane.set_title("Map of the models" + (f": a sample, {size:,} of {count:,}" if size < count else ""))
     plane.set_aspect("equal", "datalim")
     for axis in (plane.xaxis, plane.yaxis):
         axis.set_major_locator(MaxNLocator(5))
@@ -52,24 +55,17 @@ def matrix_and_map(shown: Overview, labels: Sequence[str]) -> Figure:
 
 
 @drawing
-def agreement(residues: pl.DataFrame, atoms: str) -> Figure:
-    figure, places, chains = Figure((10, 3.6)), np.arange(len(residues)), residues["chain"].to_numpy()
-    grid = figure.add_gridspec(2, left=SEQUENCE_SPAN[0], right=SEQUENCE_SPAN[1], bottom=0.13, top=0.9, hspace=0.15)
-    upper, lower = figure.add_subplot(grid[0]), figure.add_subplot(grid[1])
-    upper.plot(places, residues["lddt_ca"], color=BLUE, label="Mean lDDT of the other models")
+def agreement(title: str, residues: pl.DataFrame, atoms: str) -> Figure:
+    sheet, chains = Sheet(720, 300), residues["chain"].to_list()
+    sheet.title(title, 43)
+    (upper, _), (lower, panel) = (residue_axes(sheet, AXIS_HEIGHT + rise, 96, chains) for rise in (110, 0))
+    plot_by_chain(upper, chains, residues["lddt_ca"], color=BLUE, label="Mean lDDT of the other models", clip_on=False)
     if residues["plddt"].count():
-        upper.plot(places, residues["plddt"] / 100, color=ORANGE, linestyle="--", label="Mean pLDDT / 100")
-    lower.plot(places, residues["ca_distance"], color=VERMILION, label=f"Mean {atoms} distance after superposition")
-    breaks, ticks = (
-        np.flatnonzero(chains[1:] != chains[:-1]),
-        np.unique(np.linspace(0, places[-1], 12).round().astype(int)),
-    )
-    for axes in (upper, lower):
-        axes.set(xlim=(-0.5, len(places) - 0.5), xticks=[])
-        axes.vlines(breaks + 0.5, 0, 1, transform=axes.get_xaxis_transform(), color=GREY, linewidth=0.6)
-    label = "{chain} {number}" if len(breaks) else "{number}"
-    lower.set_xticks(ticks, [label.format(**residue) for residue in residues[ticks].to_dicts()])
-    upper.set(ylabel="lDDT", ylim=(0, 1.02))
-    lower.set(xlabel="Residue of the consensus model", ylabel="Distance (Å)", ylim=(0, None))
-    figure.legend(loc="upper center", ncols=3)
-    return figure
+        plot_by_chain(upper, chains, residues["plddt"] / 100, color=ORANGE, linestyle="--", label="Mean pLDDT / 100")
+    label = f"Mean {atoms} distance after superposition"
+    plot_by_chain(lower, chains, residues["ca_distance"], color=VERMILION, label=label)
+    residue_axis(replace(panel, height=206), chains, residues["number"].to_list(), "Residue of the consensus model")
+    upper.set(ylabel="lDDT", ylim=(0, 1), yticks=[0, 0.5, 1])
+    lower.set(ylabel="Distance (Å)", ylim=(0, None))
+    sheet.figure.legend(loc="upper left", bbox_to_anchor=(0.05, 0.935), ncols=3)
+    return sheet.figure

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...io.tables import printable
 from ...kernels.types import Floats, Floats2
 from .sheet import Panel, Sheet
 from .style import BLUE, GREY, ORANGE, VERMILION, drawing, padded, short_labels
@@ -29,16 +28,16 @@ def calibration_figure(
 ) -> Figure:
     """Each model has its mean pLDDT and lDDT, a name and an address."""
     sheet = Sheet(792, _BOTTOM + _SIDE + 44)
-    sheet.text(_LEFT, _BOTTOM + _SIDE + 29, printable(title), "left", size=11, weight="bold")
+    sheet.title(title, _LEFT)
     _residues(Panel(sheet, _LEFT, _BOTTOM, _SIDE, _SIDE, (0, 100), (0, 100)), bins)
     points = np.array(means)
     limits = padded(np.r_[points.ravel(), points.min() - 3, points.max() + 3], (0, 100))
-    _models(Panel(sheet, 378, _BOTTOM, _SIDE, _SIDE, limits, limits), points, short_labels(names), addresses)
+    _models(Panel(sheet, 378, _BOTTOM, _SIDE, _SIDE, limits, limits), points, short_labels(names, 30), addresses)
     return sheet.figure
 
 
 def _frame(panel: Panel, title: str, x: str, y: str) -> None:
-    panel.title(title)
+    panel.heading(title)
     panel.x_axis(x)
     panel.y_axis(y)
     panel.sheet.lines([panel.at(panel.x, panel.y)], GREY, 1, linestyle="--")
@@ -54,10 +53,9 @@ def _residues(panel: Panel, bins: Floats2) -> None:
     panel.colour_scale("Blues", (low, high), "Residues", ticks, [f"{10**power:,.0f}" for power in ticks])
     totals = np.column_stack([counts.sum(axis=1), bins[:, -2:]]).reshape(-1, _MERGED, 3).sum(axis=1)
     size, x, y = totals[totals[:, 0] >= _LEAST_RESIDUES].T
-    for line in (panel.at(x / size, y / size), panel.at([5, 12], 95)):
-        sheet.lines([line], ORANGE, 1.5)
-        sheet.dots(line, ORANGE, 4)
-    sheet.text(*panel.at(15, 93.5), "Mean", "left")
+    look = {"marker": "o", "ms": 4, "color": ORANGE, "linestyle": "-"}
+    sheet.plot(panel.at(x / size, y / size), **look)
+    sheet.legend(panel.left + 10, panel.bottom + panel.height - 12, {"Mean": look})
 
 
 def _models(panel: Panel, points: Floats2, labels: Sequence[str], addresses: Sequence[str]) -> None:

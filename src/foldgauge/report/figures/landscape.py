@@ -7,7 +7,6 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...io.tables import printable
 from ...kernels.types import Floats, Floats2
 from ...measures.gdt import CURVE_CUTOFFS, GDT_TS
 from ...measures.measure import Measure
@@ -16,7 +15,7 @@ from ...ranking.landscape import BEST, TARGET, Landscape
 from ...stats.density import density
 from .densities import FEWEST
 from .residues import AXIS_HEIGHT, residue_axis
-from .sheet import Panel, Sheet
+from .sheet import Look, Panel, Sheet, margin
 from .style import BLUE, ORANGE, SKY, VERMILION, drawing, padded, short_labels
 
 ROLES = {
@@ -63,8 +62,11 @@ def landscape_figure(
     middle = AXIS_HEIGHT + strips_height + 62
     upper = middle + _SIDE + 62
     sheet = Sheet(_WIDTH, upper + 122)
-    sheet.text(_LEFT, upper + 107, printable(title), "left", size=11, weight="bold")
-    _legend(sheet, upper + 89, models)
+    sheet.title(title, _LEFT)
+    looks = {f"{role.capitalize()}: {models.labels[at]}": _look(role) for role, at in marks.items()}
+    sheet.legend(
+        _LEFT, upper + 89, {"Target": _look(TARGET)} | looks, [None, *(addresses[at] for at in marks.values())]
+    )
 
     shown = {GDT_TS: scores, rmsd: rmsds} | dict(densities)
     pitch = (_RIGHT - _LEFT + 30) / len(shown)
@@ -74,34 +76,23 @@ def landscape_figure(
     plane = _map(Panel(sheet, _LEFT, middle, _SIDE, _SIDE), landscape, models)
     plane.colour_scale(_MAP_COLOURS, rmsd_limits, f"Colour: {rmsd.label} to the target")
     against = Panel(sheet, 344, middle, _SIDE, _SIDE, padded(np.append(scores, [99, 100]), GDT_TS.limits), rmsd_limits)
-    against.title(f"GDT_TS against {atoms} RMSD")
+    against.heading(f"GDT_TS against {atoms} RMSD")
     against.x_axis(GDT_TS.label)
     against.y_axis(rmsd.label)
     _scatter(against, np.column_stack([scores, rmsds]), (100, 0), models)
     _curves(Panel(sheet, 572, middle, _RIGHT - 572, _SIDE, (0, 100), (0, 10)), np.array(landscape.curves), models)
     residues, rows = (-0.5, len(landscape.numbers) - 0.5), (len(landscape.strips) - 0.5, -0.5)
-    _strips(Panel(sheet, 150, AXIS_HEIGHT, 580, strips_height, residues, rows), landscape, models)
+    left = max(150, margin([max((models.labels[at] for at in landscape.strip_models), key=len)], 7.5))
+    _strips(Panel(sheet, left, AXIS_HEIGHT, 730 - left, strips_height, residues, rows), landscape, models)
     return sheet.figure
 
 
-def _mark(sheet: Sheet, place: Floats | tuple[float, float], role: str) -> None:
+def _look(role: str) -> Look:
     """A model's mark is an outline, through which its dot shows. The target's lies above all else."""
     colour, marker = ROLES[role]
     if role == TARGET:
-        sheet.marker(place, marker, 12, color="black", mec="white", mew=0.6, zorder=4)
-    else:
-        sheet.marker(place, marker, 13 if role == BEST else 10, mfc="none", mec=colour, mew=1.8, zorder=3)
-
-
-def _legend(sheet: Sheet, y: float, models: _Models) -> None:
-    entries = {TARGET: "Target"} | {
-        role: f"{role.capitalize()}: {models.labels[at]}" for role, at in models.marks.items()
-    }
-    x = _LEFT + 6.0
-    for role, text in entries.items():
-        _mark(sheet, (x, y + 3), role)
-        sheet.text(x + 12, y, text, "left", address=models.addresses[models.marks[role]] if role != TARGET else None)
-        x += 32 + 5.1 * len(text)
+        return {"marker": marker, "ms": 12, "color": "black", "mec": "white", "mew": 0.6, "zorder": 4}
+    return {"marker": marker, "ms": 13 if role == BEST else 10, "mfc": "none", "mec": colour, "mew": 1.8, "zorder": 3}
 
 
 def _distribution(panel: Panel, values: Floats, measure: Measure) -> None:
@@ -109,13 +100,13 @@ def _distribution(panel: Panel, values: Floats, measure: Measure) -> None:
     sheet, values = panel.sheet, np.sort(values[np.isfinite(values)])
     if len(values) < FEWEST or values[0] == values[-1]:
         panel = replace(panel, x=padded(values, measure.limits), y=(-1, len(values)))
-        panel.title("Each model, sorted" if len(values) < FEWEST else "All equal", "normal")
+        panel.heading("Each model, sorted" if len(values) < FEWEST else "All equal", "normal")
         sheet.dots(panel.at(values, np.arange(len(values))), BLUE, 5)
     else:
         curve = density(values)
         low, high = np.clip(curve.x[[0, -1]], *measure.limits)
         panel = replace(panel, x=(low, high), y=(0, curve.y.max()))
-        panel.title("One mode" if curve.split is None else "Two modes", "normal")
+        panel.heading("One mode" if curve.split is None else "Two modes", "normal")
         x, modes = np.linspace(low, high, 200), np.clip(curve.modes, low, high)[:, None]
         outline = panel.at(np.r_[low, x, high], np.r_[0, np.interp(x, curve.x, curve.y), 0])
         sheet.lines([outline], "none", facecolor="#a6cee4")
@@ -129,7 +120,7 @@ def _map(panel: Panel, landscape: Landscape, models: _Models) -> Panel:
     points, shares = np.array([landscape.target_mds, *landscape.mds]), landscape.variance_shares
     (x, y), half = (points.min(axis=0) + points.max(axis=0)) / 2, 0.56 * max(np.ptp(points, axis=0).max(), 0.1)
     panel = replace(panel, x=(x - half, x + half), y=(y - half, y + half))
-    panel.title("Map by maximum-likelihood RMSD")
+    panel.heading("Map by maximum-likelihood RMSD")
     panel.x_axis(f"Axis 1, {shares[0]:.0%} of variance (Å)")
     panel.y_axis(f"Axis 2, {shares[1]:.0%} (Å)")
     _scatter(panel, points[1:], landscape.target_mds, models)
@@ -145,19 +136,19 @@ def _scatter(panel: Panel, points: Floats2, target: Sequence[float], models: _Mo
         places[order], models.colours[order], 6.5 if count <= 30 else 4.5 if count <= 500 else 3, addresses
     )
     for role, at in models.marks.items():
-        _mark(panel.sheet, places[at], role)
-    _mark(panel.sheet, panel.at(*target), TARGET)
+        panel.sheet.plot(places[at], **_look(role))
+    panel.sheet.plot(panel.at(*target), **_look(TARGET))
 
 
 def _curves(panel: Panel, curves: Floats2, models: _Models) -> None:
     count = min(len(curves), _MOST_CURVES)
     spaced = np.argsort(-models.scores)[np.linspace(0, len(curves) - 1, count).round().astype(int)]
-    panel.title("GDT curves" + (f": a sample, {count} of {len(curves):,}" if count < len(curves) else ""))
+    panel.heading("GDT curves" + (f": a sample, {count} of {len(curves):,}" if count < len(curves) else ""))
     panel.sheet.lines(panel.at(curves[spaced], CURVE_CUTOFFS), "#b4bac1", 0.5 if len(curves) > 30 else 0.9)
-    for role, at in reversed(list(models.marks.items())):
+    for number, (role, at) in reversed(list(enumerate(models.marks.items()))):
         line = panel.at(curves[at], CURVE_CUTOFFS)
         panel.sheet.lines([line], ROLES[role][0], 1.8)
-        _mark(panel.sheet, line[3 + 4 * list(models.marks).index(role)], role)
+        panel.sheet.plot(line[3 + 4 * number], **_look(role))
     panel.x_axis("Residues within the cutoff (%)")
     panel.y_axis("Cutoff (Å)")
 
@@ -165,9 +156,9 @@ def _curves(panel: Panel, curves: Floats2, models: _Models) -> None:
 def _strips(panel: Panel, landscape: Landscape, models: _Models) -> None:
     strips, count = np.array(landscape.strips, float), len(models.scores)
     sample = f": a sample, {len(strips)} of {count:,} models evenly spaced by GDT_TS" if len(strips) < count else ""
-    panel.title(f"lDDT by residue{sample}" + (" (white has no value)" if np.isnan(strips).any() else ""))
+    panel.heading(f"lDDT by residue{sample}" + (" (white has no value)" if np.isnan(strips).any() else ""))
     panel.image(strips, _STRIP_COLOURS)
     panel.colour_scale(_STRIP_COLOURS, (0, 1), "lDDT")
-    for (x, y), at in zip(panel.at(panel.x[0], np.arange(len(strips))).tolist(), landscape.strip_models, strict=True):
-        panel.sheet.text(x - 4, y - 2.6, models.labels[at], "right", size=7.5, address=models.addresses[at])
+    shown = landscape.strip_models
+    panel.rows([models.labels[at] for at in shown], 7.5, [models.addresses[at] for at in shown])
     residue_axis(panel, landscape.chains, landscape.numbers)

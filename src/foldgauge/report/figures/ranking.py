@@ -1,72 +1,92 @@
 """Figures of a ranking."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from ...kernels.types import Floats, Mask
 from ...measures.measure import Measure
 from ...stats.bootstrap import CONFIDENCE
-from .style import BLUE, ORANGE, drawing, row_labels, short_labels
+from .sheet import LEGEND, Panel, Sheet, grid, margin
+from .style import BLUE, GREY, ORANGE, Limits, drawing, padded, short_labels
 
 TOP = 20
+_DARK_ORANGE = "#9a6700"
 
 
 def labels(groups: pl.DataFrame) -> list[str]:
     return [f"{name} ({group})" if name and name != group else group for group, name in groups["group", "name"].rows()]
 
 
-def group_axis(axes: Axes, groups: pl.DataFrame, size: float | None = None) -> None:
-    row_labels(axes, short_labels(labels(groups)), size)
-    axes.set_ylim(len(groups) - 0.4, -0.6)
+def by_rows(panel: Panel, count: int) -> Panel:
+    """The panel with rows 0, 1 and so on from the top."""
+    return replace(panel, y=(count - 0.5, -0.5))
 
 
-def bars(axes: Axes, lengths: pl.Series, colours: str | list[str]) -> None:
-    """Draw horizontal bars as `barh` does, but with one artist for all, which is faster."""
-    shapes = [
-        [(0, row - 0.4), (x, row - 0.4), (x, row + 0.4), (0, row + 0.4)] for row, x in enumerate(lengths.fill_null(0))
-    ]
-    collection = PolyCollection(shapes, facecolors=colours, linewidths=0)
-    collection.sticky_edges.x.append(0)
-    axes.add_collection(collection)
-    axes.autoscale(axis="x")
+def z_bars(panel: Panel, top: pl.DataFrame, sums: pl.Series, label: str) -> Panel:
+    lengths, rows = sums.fill_null(0).to_numpy(), np.arange(len(top))[:, None]
+    panel = replace(
+        by_rows(panel, len(top)), x=padded(np.append(lengths, 0), (0 if lengths.min() >= 0 else -np.inf, np.inf))
+    )
+    bars, is_server = panel.at(lengths[:, None] * [0, 1, 1, 0], np.add(rows, [-0.4, -0.4, 0.4, 0.4])), _are_servers(top)
+    panel.sheet.lines(bars[~is_server], "none", facecolor=BLUE)
+    panel.sheet.lines(bars[is_server], "none", facecolor=ORANGE)
+    panel.sheet.lines([panel.at(0, panel.y)], width=0.6)
+    panel.x_axis(f"Sum of {label}")
+    return panel
 
 
-def z_bars(axes: Axes, top: pl.DataFrame, sums: pl.Series, label: str, size: float | None = None) -> None:
-    bars(axes, sums, [ORANGE if kind == "server" else BLUE for kind in top["kind"]])
-    axes.axvline(0, color="black", linewidth=0.6)
-    axes.set_xlabel(f"Sum of {label}")
-    group_axis(axes, top, size)
+def _are_servers(groups: pl.DataFrame) -> Mask:
+    return groups["kind"].eq_missing("server").to_numpy()
 
 
-def kind_legend(figure: Figure, top: pl.DataFrame) -> None:
-    if 0 < (top["kind"] == "server").sum() < len(top):
-        handles = [Patch(color=BLUE, label="Human groups"), Patch(color=ORANGE, label="Servers")]
-        figure.legend(handles=handles, loc="outside upper right", ncols=2)
+def kind_legend(sheet: Sheet, left: float, top: pl.DataFrame) -> None:
+    if 0 < _are_servers(top).sum() < len(top):
+        kinds = {"Human groups": BLUE, "Servers": ORANGE}
+        sheet.legend(left, sheet.height - 14, {kind: {"marker": "s", "ms": 8, "color": c} for kind, c in kinds.items()})
+
+
+def _intervals(panel: Panel, low: Floats, high: Floats, middle: Floats, colour: str) -> None:
+    rows = np.arange(len(middle))
+    lines = panel.at(np.column_stack([low, high]), rows[:, None])
+    panel.sheet.lines(lines[np.isfinite(low + high)], colour, 1)
+    panel.sheet.plot(panel.at(middle, rows), marker="o", ms=3.5, color=colour, zorder=3)
 
 
 @drawing
 def ranking_chart(top: pl.DataFrame, label: str) -> Figure:
-    figure = Figure((8, 1.1 + 0.24 * len(top)), layout="constrained")
-    has_intervals = not top["tier"].has_nulls()
-    widths = [2, 1] if has_intervals else [2]
-    axes = figure.subplots(1, len(widths), sharey=True, squeeze=False, width_ratios=widths)[0]
-    z_bars(axes[0], top, top["sum_z"], label)
-    kind_legend(figure, top)
+    names, height = short_labels(labels(top)), 17 * len(top)
+    left, has_intervals = margin(names), not top["tier"].has_nulls()
+    sheet = Sheet(left + 460, 36 + height + LEGEND)
+    sums = z_bars(Panel(sheet, left, 36, 280 if has_intervals else 440, height), top, top["sum_z"], label)
+    sums.rows(names)
+    kind_legend(sheet, left, top)
     if has_intervals:
-        axes[1].hlines(range(len(top)), top["rank_low"], top["rank_high"], color="black", linewidth=1)
-        axes[1].plot(top["rank"], range(len(top)), "o", color="black", markersize=3.5)
-        axes[1].set_xlabel("Rank, with its 95% interval")
-        axes[1].xaxis.set_major_locator(MaxNLocator(integer=True))
-        for border in np.flatnonzero(np.diff(top["tier"])):
-            for panel in axes:
-                panel.axhline(border + 0.5, color="grey", linewidth=0.6, linestyle=":")
-    return figure
+        low, high, rank = top["rank_low", "rank_high", "rank"].to_numpy().T
+        last = max(high.max(), rank.max(), 2)
+        ranks = replace(sums, left=left + 304, width=140, x=(1, last))
+        _intervals(ranks, low, high, rank, "black")
+        ticks = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True).tick_values(1, last)
+        ranks.x_axis("Rank, with its 95% interval", np.array([1, *(tick for tick in ticks if 1 < tick <= last)]))
+        borders = sums.at(0, np.flatnonzero(np.diff(top["tier"])) + 0.5)[:, 1]
+        sheet.lines([[(left, y), (left + 444, y)] for y in borders], GREY, linestyle=":")
+    return sheet.figure
+
+
+def matrix_panel(rows: Sequence[str], columns: Sequence[str], cell: Limits, size: float) -> Panel:
+    """Make a sheet with one labelled panel of cells, and with room for its colour scale."""
+    rows, columns = short_labels(rows), short_labels(columns)
+    left, bottom = max(margin(rows, size), margin(columns, size) / 2), 0.87 * margin(columns, size) + 6
+    width, height = cell[0] * max(len(columns), 4), cell[1] * max(len(rows), 4)
+    sheet = Sheet(left + width + 72, bottom + height + 10)
+    panel = by_rows(Panel(sheet, left, bottom, width, height, (-0.5, len(columns) - 0.5)), len(rows))
+    panel.rows(rows, size)
+    panel.columns(columns, size)
+    return panel
 
 
 @drawing
@@ -76,48 +96,38 @@ def head_to_head_matrix(top: pl.DataFrame, pairs: pl.DataFrame) -> Figure:
     shown = pl.all_horizontal(pl.col("group", "other").is_in(list(places)))
     for group, other, share in pairs.filter(shown)["group", "other", "wins"].rows():
         wins[places[group], places[other]] = np.nan if share is None else share
-    figure = Figure((3.6 + 0.27 * len(top), 1.9 + 0.27 * len(top)), layout="constrained")
-    axes = figure.subplots()
-    cells = axes.pcolormesh(*[np.arange(len(top) + 1) - 0.5] * 2, 100 * wins, cmap="PuOr", vmin=0, vmax=100)
-    for row, column in zip(*np.nonzero(~np.isnan(wins)), strict=True):
-        share = wins[row, column]
-        label = f"{np.floor(100 * share + 1e-9):.0f}"
+    panel, (rows, columns) = matrix_panel(labels(top), labels(top), (21, 19), 9), np.nonzero(~np.isnan(wins))
+    panel.image(wins, "PuOr")
+    for (x, y), share in zip(panel.at(columns, rows).tolist(), wins[rows, columns], strict=True):
         colour, weight = "white" if abs(share - 0.5) > 0.3 else "black", "bold" if share >= CONFIDENCE else "normal"
-        text = axes.text(column, row, label, ha="center", va="center", size=7, color=colour, weight=weight)
-        text.set_in_layout(False)
-    group_axis(axes, top)
-    axes.set_xticks(range(len(top)), short_labels(labels(top)), rotation=60, ha="right", rotation_mode="anchor")
-    axes.spines[:].set_visible(False)
-    figure.colorbar(cells, label="Row wins (%)", shrink=0.8)
-    return figure
+        panel.sheet.text(x, y - 2.6, f"{np.floor(100 * share + 1e-9):.0f}", size=7.5, colour=colour, weight=weight)
+    panel.colour_scale("PuOr", (0, 100), "Row wins (%)")
+    return panel.sheet.figure
 
 
 @drawing
 def raw_means(top: pl.DataFrame, measures: Sequence[Measure], most_across: int) -> Figure:
     """Chart the means with missing units filled in. For a group with some, add their number and the unfilled mean."""
-    across = min(len(measures), most_across)
-    down = -(-len(measures) // across)
-    figure = Figure((2 + 2 * across, 0.3 + down * (0.8 + 0.19 * len(top))), layout="constrained")
-    panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
-    marks = {}
-    for axes, measure in zip(panels, measures, strict=False):
+    names, ring = short_labels(labels(top)), {"marker": "o", "ms": 5, "color": ORANGE, "mfc": "none"}
+    left = margin(names)
+    sheet, panels = grid(len(measures), most_across, (118, 13.5 * len(top)), 20, 14, indent=left)
+    for at, (panel, measure) in enumerate(zip(panels, measures, strict=True)):
         parts = "filled", "filled_low", "filled_high", "mean", "missing"
-        filled, low, high, mean, missing = (top[f"{measure.name}_{part}"].to_numpy() for part in parts)
-        axes.hlines(range(len(top)), low, high, color=BLUE, linewidth=1)
-        dots = axes.plot(filled, range(len(top)), "o", color=BLUE, markersize=3.5, zorder=3)
-        axes.set_xlabel(measure.label)
-        if len(rows := np.flatnonzero(missing)):
-            rings = axes.plot(mean[rows], rows, "o", color=ORANGE, markerfacecolor="none", markersize=5)
-            marks = {"Missing units take the unit's worst value": dots[0], "Missing units left out": rings[0]}
-            margin = axes.secondary_yaxis("right")
-            margin.set_ticks(rows, list(map(str, missing[rows])), color=ORANGE, size=7.5)
-            margin.tick_params(length=0)
-            margin.spines[:].set_visible(False)
-            axes.set_title("Missing", color=ORANGE, size=7.5, x=1.04, ha="right", pad=2)
-    if marks:
-        figure.legend(marks.values(), marks, loc="outside upper right", ncols=2)
-    for axes in panels[::across]:
-        group_axis(axes, top)
-    for axes in panels[len(measures) :]:
-        axes.remove()
-    return figure
+        filled, low, high, mean, missing = (top[f"{measure.name}_{part}"].cast(float).to_numpy() for part in parts)
+        rows = np.flatnonzero(missing > 0)
+        panel = replace(by_rows(panel, len(top)), x=padded(np.r_[filled, low, high, mean[rows]], measure.limits))
+        sheet.lines(panel.at(panel.x, np.arange(len(top))[:, None]), "#e3e6ea", 0.5)
+        _intervals(panel, low, high, filled, BLUE)
+        panel.x_axis(measure.label)
+        if at % most_across == 0:
+            replace(panel, left=panel.left - 3).rows(names)
+        if len(rows):
+            sheet.plot(panel.at(mean[rows], rows), **ring)
+            right = panel.left + panel.width + 18
+            sheet.text(right, panel.bottom + panel.height + 3, "Missing", "right", size=7.5, colour=_DARK_ORANGE)
+            for y, count in zip(panel.at(0, rows)[:, 1], missing[rows], strict=True):
+                sheet.text(right, y - 2.6, f"{count:.0f}", "right", size=7.5, colour=_DARK_ORANGE)
+    if any(top[f"{measure.name}_missing"].sum() for measure in measures):
+        dot = {"marker": "o", "ms": 3.5, "color": BLUE}
+        sheet.legend(4, sheet.height - 14, {"Missing units take the unit's worst value": dot, "Left out": ring})
+    return sheet.figure

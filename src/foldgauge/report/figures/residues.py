@@ -2,24 +2,47 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 
 from ...io.tables import printable
-from .sheet import Panel
+from .sheet import Panel, Sheet
 from .style import CHAIN_COLOURS
 
+SEQUENCE_SPAN = (0.06, 0.98)  # of the figure's width
 AXIS_HEIGHT = 46  # points below the panel
 _BAND, _LEAST_GAP, _LETTER = 12, 34, 5.5  # points
 _STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
+
+
+def residue_axes(sheet: Sheet, bottom: float, height: float, chains: Sequence[str]) -> tuple[Axes, Panel]:
+    """Add axes over `SEQUENCE_SPAN`, and the panel at the same place that `residue_axis` takes."""
+    (left, right), limits = SEQUENCE_SPAN, (-0.5, len(chains) - 0.5)
+    axes = sheet.figure.add_axes((left, bottom / sheet.height, right - left, height / sheet.height))
+    axes.set(xlim=limits, xticks=[], facecolor="none")
+    return axes, Panel(sheet, left * sheet.width, bottom, (right - left) * sheet.width, height, limits)
+
+
+def plot_by_chain(axes: Axes, chains: Sequence[str], values: pl.Series, **look: Any) -> None:
+    """Plot a value for each residue, with no line from one chain to the next."""
+    starts = _starts(chains)[1:]
+    x, y = (np.insert(np.array(each, float), starts, np.nan) for each in (range(len(chains)), values.to_numpy()))
+    axes.plot(x, y, **look)
+
+
+def _starts(chains: Sequence[str]) -> list[int]:
+    return [at for at in range(len(chains)) if at == 0 or chains[at] != chains[at - 1]]
 
 
 def residue_axis(panel: Panel, chains: Sequence[str], numbers: Sequence[int], label: str = "Residue") -> None:
     """Number the residues, which lie at 0, 1 and so on. Several chains get a named band each, in their colours."""
     sheet, pitch = panel.sheet, panel.width / len(numbers)
     colours = dict(zip(dict.fromkeys(chains), itertools.cycle(CHAIN_COLOURS)))
-    starts = [at for at in range(len(chains)) if at == 0 or chains[at] != chains[at - 1]]
+    starts = _starts(chains)
     if is_complex := len(colours) > 1:
         borders = panel.left + pitch * np.array([*starts, len(chains)])
         top, bottom = panel.bottom - 1, panel.bottom - _BAND

@@ -4,7 +4,8 @@ Places and lengths are in points, from the figure's lower left corner. Nothing i
 """
 
 import functools
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,25 +16,36 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.markers import MarkerStyle
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D, IdentityTransform
 from numpy.typing import ArrayLike
 
 from ...kernels.types import Floats, Floats2
-from .style import OVERLAY, Limits
+from .style import OVERLAY, Limits, short
 
 POINTS = 72  # in an inch, and also the resolution at which SVG is drawn
-TICK = 3.5
+LEGEND, _TICK = 20, 3.5  # the room for a legend above a grid, and the length of a tick
+Look = Mapping[str, Any]
 Alignment = Literal["left", "center", "right"]
 
 
 @functools.cache
 def _font(size: float, weight: str) -> FontProperties:
     return FontProperties(size=size, weight=weight)
+
+
+@functools.lru_cache(maxsize=1024)
+def text_width(text: str, size: float = 9) -> float:
+    return float(text_to_path.get_text_width_height_descent(text, _font(size, "normal"), ismath=False)[0])
+
+
+def margin(labels: Sequence[str], size: float = 9) -> float:
+    """The room that labels of rows need at the left of a panel."""
+    return 12 + max((text_width(label, size) for label in labels), default=0)
 
 
 class _Direct(Artist):
@@ -62,6 +74,7 @@ class Sheet:
 
     def __init__(self, width: float, height: float) -> None:
         self.figure = Figure((width / POINTS, height / POINTS))
+        self.width, self.height = width, height
         self._below, self._above = _Direct(0), _Direct(9)
         self.figure.add_artist(self._below)
         self.figure.add_artist(self._above)
@@ -93,7 +106,7 @@ class Sheet:
 
     def lines(self, lines: ArrayLike, colour: str = "black", width: float = 0.8, **look: Any) -> None:
         """Draw lines with equally many points as one path. With a `facecolor` they are filled."""
-        points = np.round(lines, 1)
+        points = np.asarray(lines, float).round(1)
         if points.size:
             codes = np.full(points.shape[:2], Path.LINETO)
             codes[:, 0] = Path.MOVETO
@@ -101,14 +114,24 @@ class Sheet:
             self._add(PathPatch(path, edgecolor=colour, linewidth=width, **{"facecolor": "none", **look}))
 
     def dots(self, points: Floats2, colours: Any, diameter: float, addresses: Sequence[str] = ()) -> None:
-        marker = MarkerStyle("o")
-        circle = marker.get_path().transformed(marker.get_transform().scale(diameter))
+        circle = Path.circle(radius=diameter / 2)
         self._add(PathCollection([circle], offsets=points, facecolors=colours, linewidths=0, urls=addresses or [None]))
 
-    def marker(self, point: ArrayLike, marker: str, size: float, **look: Any) -> None:
-        """Draw a marker that lets clicks through to the dots below it."""
-        x, y = np.reshape(point, (2, 1))
-        self._add(Line2D(x, y, marker=marker, markersize=size, linestyle="", gid=OVERLAY, **look))
+    def plot(self, points: ArrayLike, **look: Any) -> None:
+        """Draw markers or a line as `Axes.plot` does. They let clicks through to the dots below them."""
+        x, y = np.reshape(points, (-1, 2)).T
+        self._add(Line2D(x, y, gid=OVERLAY, **{"linestyle": "", **look}))
+
+    def legend(self, x: float, y: float, looks: Mapping[str, Look], addresses: Sequence[str | None] = ()) -> None:
+        """Write the entries from left to right, each after its marker or line."""
+        for (text, look), address in itertools.zip_longest(looks.items(), addresses):
+            self.plot([(x + step, y + 3) for step in (0, 7, 14)], markevery=[1], **look)
+            self.text(x + 18, y, text, "left", address=address)
+            x += 32 + text_width(text)
+
+    def title(self, text: str, left: float) -> None:
+        """Name what the figure is of, so that a saved copy still says so."""
+        self.text(left, self.height - 15, short(text, int((self.width - left) / 7.5)), "left", size=11, weight="bold")
 
 
 @dataclass(frozen=True)
@@ -129,14 +152,14 @@ class Panel:
         up = self.bottom + self.height * np.subtract(y, self.y[0]) / (self.y[1] - self.y[0])
         return np.stack(np.broadcast_arrays(across, up), axis=-1).round(1)
 
-    def title(self, text: str, weight: str = "bold") -> None:
+    def heading(self, text: str, weight: str = "bold") -> None:
         self.sheet.text(self.left, self.bottom + self.height + 8, text, "left", weight=weight)
 
     def x_axis(self, label: str, ticks: Floats | None = None, texts: Sequence[str] = (), drop: float = 0) -> None:
         """`drop` moves the axis down from the panel."""
         ticks, y = _ticks(self.x, self.width / 30) if ticks is None else ticks, self.bottom - drop
         places = self.at(ticks, 0)[:, 0].tolist()
-        self.sheet.lines([[(self.left, y), (self.left + self.width, y)], *([(x, y), (x, y - TICK)] for x in places)])
+        self.sheet.lines([[(self.left, y), (self.left + self.width, y)], *([(x, y), (x, y - _TICK)] for x in places)])
         for x, text in zip(places, texts or map(_number, ticks), strict=True):
             self.sheet.text(x, y - 14, text)
         self.sheet.text(self.left + self.width / 2, y - 27, label)
@@ -147,16 +170,27 @@ class Panel:
         x, way = (self.left, -1) if side == "left" else (self.left + self.width, 1)
         ticks = _ticks(self.y, self.height / 16) if ticks is None else ticks
         places, texts = self.at(0, ticks)[:, 1].tolist(), texts or list(map(_number, ticks))
-        marks = ([(x, y), (x + way * TICK, y)] for y in places)
+        marks = ([(x, y), (x + way * _TICK, y)] for y in places)
         self.sheet.lines([[(x, self.bottom), (x, self.bottom + self.height)], *marks])
         for y, text in zip(places, texts, strict=True):
             self.sheet.text(x + way * 6, y - 3.3, text, "right" if side == "left" else "left")
-        room = 14 + 5.7 * max(map(len, texts))
+        room = 14 + 5.7 * max(map(len, texts), default=0)
         self.sheet.text(x + way * room + 3, self.bottom + self.height / 2, label, angle=90)
 
-    def image(self, values: Floats2, colours: str) -> None:
-        """Fill the panel with cells for values from 0 to 1, the first row on top. NaN stays white."""
-        cells = matplotlib.colormaps[colours](values[::-1], bytes=True)
+    def rows(self, labels: Sequence[str], size: float = 9, addresses: Sequence[str] = ()) -> None:
+        """Label the rows 0, 1 and so on."""
+        places = self.at(0, np.arange(len(labels)))[:, 1].tolist()
+        for y, label, address in itertools.zip_longest(places, labels, addresses):
+            self.sheet.text(self.left - 4, y - 0.35 * size, label, "right", size=size, address=address)
+
+    def columns(self, labels: Sequence[str], size: float = 9) -> None:
+        """Label the columns 0, 1 and so on, at a slant."""
+        for x, label in zip(self.at(np.arange(len(labels)), 0)[:, 0].tolist(), labels, strict=True):
+            self.sheet.text(x + 0.4 * size, self.bottom - 6, label, "right", size=size, angle=60)
+
+    def image(self, values: Floats2, colours: str, missing: str = "none") -> None:
+        """Fill the panel with cells for values from 0 to 1, the first row on top. NaN takes the colour `missing`."""
+        cells = matplotlib.colormaps[colours].with_extremes(bad=missing)(values[::-1], bytes=True)
         self.sheet.image(self.left, self.bottom, self.width, self.height, cells)
 
     def colour_scale(
@@ -166,6 +200,19 @@ class Panel:
         bar = Panel(self.sheet, self.left + self.width + 8, self.bottom, 8, self.height, y=limits)
         bar.image(np.linspace(1, 0, 128)[:, None], colours)
         bar.y_axis(label, ticks, texts, "right")
+
+
+def grid(
+    count: int, across: int, size: Limits, left: float, top: float, indent: float = 0
+) -> tuple[Sheet, list[Panel]]:
+    """Make `count` panels of one size in rows. Each has `left` and `top` as room, and below it room for an axis."""
+    across = min(count, across)
+    down, wide, high = -(-count // across), left + size[0] + 12, top + size[1] + 36
+    sheet = Sheet(max(indent + across * wide + 12, 320), down * high + LEGEND)
+    cells = (divmod(at, across) for at in range(count))
+    return sheet, [
+        Panel(sheet, indent + column * wide + left, (down - 1 - row) * high + 36, *size) for row, column in cells
+    ]
 
 
 @functools.lru_cache(maxsize=64)

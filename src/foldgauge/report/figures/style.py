@@ -17,7 +17,6 @@ from matplotlib.transforms import ScaledTranslation
 from ...io.sources import without_endings
 from ...io.tables import printable
 from ...kernels.types import Floats
-from ...measures.measure import Measure
 from ...text import cut_names
 
 Arguments = TypeVarTuple("Arguments")
@@ -101,19 +100,20 @@ def panels(count: int, across: int, width: float, height: float) -> tuple[Figure
     return figure, [figure.add_subplot(down, across, at + 1) for at in range(count)]
 
 
-def padded(values: Floats, bounds: Limits) -> Limits:
+def padded(values: Floats, bounds: Limits = (-np.inf, np.inf)) -> Limits:
     """Limits for an axis that hold the values with a margin, and stay within a measure's bounds."""
+    values = values[np.isfinite(values)]
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
     margin = 0.06 * ((high - low) or abs(high) or 1)
-    return max(low - margin, bounds[0]), min(high + margin, bounds[1])
+    return max(low - margin, min(bounds[0], low)), min(high + margin, max(bounds[1], high))
 
 
-def keep_within(axes: Axes, x: Measure | None = None, y: Measure | None = None) -> None:
+def keep_within(axes: Axes, x: Limits | None = None, y: Limits | None = None) -> None:
     """Cut the axes to the bounds of their measures, and leave the markers on a bound whole."""
     if x:
-        axes.set_xlim(*np.clip(axes.get_xlim(), *x.limits))
+        axes.set_xlim(*np.clip(axes.get_xlim(), *x))
     if y:
-        axes.set_ylim(*np.clip(axes.get_ylim(), *y.limits))
+        axes.set_ylim(*np.clip(axes.get_ylim(), *y))
     for line in axes.lines:
         if line.get_marker() != "None":
             line.set(clip_on=False, in_layout=False)
@@ -126,6 +126,6 @@ def short_labels(names: Iterable[str], width: int = _LONGEST_LABEL) -> list[str]
     return cut_names(bare if len(set(bare)) == len(set(whole)) else whole, width)
 
 
-def short(name: str) -> str:
+def short(name: str, width: int = _LONGEST_LABEL) -> str:
     """Cut a name that stands alone."""
-    return short_labels([name])[0]
+    return short_labels([name], width)[0]
