@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -70,7 +71,8 @@ def _on_target(comparisons: Sequence[Comparison], labels: Sequence[str]) -> list
 
 
 def _title(comparison: Comparison) -> str:
-    return f"Scores against {short_names([as_text(comparison.target.unit.name)])[0]}"
+    """The folder is named too, because every output folder of `ensemble` calls its file the same."""
+    return f"Scores against {Path(*Path(as_text(comparison.target.unit.name).removesuffix('#1')).parts[-2:])}"
 
 
 def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:

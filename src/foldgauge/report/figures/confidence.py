@@ -31,8 +31,8 @@ def calibration_figure(
     sheet.title(title, _LEFT)
     _residues(Panel(sheet, _LEFT, _BOTTOM, _SIDE, _SIDE, (0, 100), (0, 100)), bins)
     points = np.array(means)
-    limits = padded(np.r_[points.ravel(), points.min() - 3, points.max() + 3], (0, 100))
-    _models(Panel(sheet, 378, _BOTTOM, _SIDE, _SIDE, limits, limits), points, short_labels(names, 30), addresses)
+    limits = padded(np.clip([points.min() - 3, points.max() + 3], 0, 100), (0, 100))
+    _models(Panel(sheet, 378, _BOTTOM, _SIDE, _SIDE, limits, limits), points, short_labels(names), addresses)
     return sheet.figure
 
 
@@ -67,7 +67,7 @@ def _models(panel: Panel, points: Floats2, labels: Sequence[str], addresses: Seq
     sample = f": a sample, {len(drawn):,} of {len(points):,}" if len(drawn) < len(points) else ""
     _frame(panel, f"Models{sample}", "Mean pLDDT", "Mean lDDT (%)")
     left, top = panel.left + panel.width + 24, panel.bottom + panel.height
-    heading = "Model" if len(named) == len(points) else "The most over-confident"
+    heading = "Model" if len(named) == len(points) else "Most over-confident"
     sheet.text(left, top + 8, f"{heading} (pLDDT \N{MINUS SIGN} lDDT)", "left", size=8, weight="bold")
     first = np.clip(places[named, 1].mean() + _LINE * (len(named) - 1) / 2, panel.bottom + _LINE * len(named), top - 8)
     rows = first - _LINE * np.arange(len(named))

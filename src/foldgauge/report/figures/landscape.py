@@ -61,11 +61,11 @@ def landscape_figure(
     strips_height = max(_STRIP * len(landscape.strips), 36)
     middle = AXIS_HEIGHT + strips_height + 62
     upper = middle + _SIDE + 62
-    sheet = Sheet(_WIDTH, upper + 122)
+    sheet = Sheet(_WIDTH, upper + 130)
     sheet.title(title, _LEFT)
     looks = {f"{role.capitalize()}: {models.labels[at]}": _look(role) for role, at in marks.items()}
     sheet.legend(
-        _LEFT, upper + 89, {"Target": _look(TARGET)} | looks, [None, *(addresses[at] for at in marks.values())]
+        _LEFT, upper + 96, {"Target": _look(TARGET)} | looks, [None, *(addresses[at] for at in marks.values())]
     )
 
     shown = {GDT_TS: scores, rmsd: rmsds} | dict(densities)
@@ -100,7 +100,9 @@ def _distribution(panel: Panel, values: Floats, measure: Measure) -> None:
     sheet, values = panel.sheet, np.sort(values[np.isfinite(values)])
     if len(values) < FEWEST or values[0] == values[-1]:
         panel = replace(panel, x=padded(values, measure.limits), y=(-1, len(values)))
-        panel.heading("Each model, sorted" if len(values) < FEWEST else "All equal", "normal")
+        panel.heading(
+            "All equal" if len(values) >= FEWEST else "Each model, sorted" if len(values) > 1 else "", "normal"
+        )
         sheet.dots(panel.at(values, np.arange(len(values))), BLUE, 5)
     else:
         curve = density(values)

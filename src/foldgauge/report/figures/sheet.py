@@ -21,7 +21,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D, IdentityTransform
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from ...kernels.types import Floats, Floats2
@@ -75,13 +75,10 @@ class Sheet:
     def __init__(self, width: float, height: float) -> None:
         self.figure = Figure((width / POINTS, height / POINTS))
         self.width, self.height = width, height
+        self._scale = Affine2D().scale(1 / POINTS) + self.figure.dpi_scale_trans  # Rasterizing changes the resolution.
         self._below, self._above = _Direct(0), _Direct(9)
         self.figure.add_artist(self._below)
         self.figure.add_artist(self._above)
-
-    def _add(self, artist: Artist) -> None:
-        artist.set_transform(IdentityTransform())
-        self.figure.add_artist(artist)
 
     def text(
         self,
@@ -111,20 +108,25 @@ class Sheet:
             codes = np.full(points.shape[:2], Path.LINETO)
             codes[:, 0] = Path.MOVETO
             path = Path(points.reshape(-1, 2), codes.ravel())
-            self._add(PathPatch(path, edgecolor=colour, linewidth=width, **{"facecolor": "none", **look}))
+            look = {"facecolor": "none", "transform": Affine2D(), **look}
+            self.figure.add_artist(PathPatch(path, edgecolor=colour, linewidth=width, **look))
 
     def dots(self, points: Floats2, colours: Any, diameter: float, addresses: Sequence[str] = ()) -> None:
         circle = Path.circle(radius=diameter / 2)
-        self._add(PathCollection([circle], offsets=points, facecolors=colours, linewidths=0, urls=addresses or [None]))
+        look: Look = {"facecolors": colours, "linewidths": 0, "urls": addresses or [None], "transform": Affine2D()}
+        self.figure.add_artist(PathCollection([circle], offsets=points, **look))
 
     def plot(self, points: ArrayLike, **look: Any) -> None:
         """Draw markers or a line as `Axes.plot` does. They let clicks through to the dots below them."""
         x, y = np.reshape(points, (-1, 2)).T
-        self._add(Line2D(x, y, gid=OVERLAY, **{"linestyle": "", **look}))
+        self.figure.add_artist(Line2D(x, y, gid=OVERLAY, transform=self._scale, **{"linestyle": "", **look}))
 
-    def legend(self, x: float, y: float, looks: Mapping[str, Look], addresses: Sequence[str | None] = ()) -> None:
-        """Write the entries from left to right, each after its marker or line."""
+    def legend(self, left: float, y: float, looks: Mapping[str, Look], addresses: Sequence[str | None] = ()) -> None:
+        """Write the entries from left to right, each after its marker or line, and on in a new line at the edge."""
+        x = left
         for (text, look), address in itertools.zip_longest(looks.items(), addresses):
+            if x + 18 + text_width(text) > self.width:
+                x, y = left, y - 14
             self.plot([(x + step, y + 3) for step in (0, 7, 14)], markevery=[1], **look)
             self.text(x + 18, y, text, "left", address=address)
             x += 32 + text_width(text)
@@ -174,8 +176,8 @@ class Panel:
         self.sheet.lines([[(x, self.bottom), (x, self.bottom + self.height)], *marks])
         for y, text in zip(places, texts, strict=True):
             self.sheet.text(x + way * 6, y - 3.3, text, "right" if side == "left" else "left")
-        room = 14 + 5.7 * max(map(len, texts), default=0)
-        self.sheet.text(x + way * room + 3, self.bottom + self.height / 2, label, angle=90)
+        room = 2 + margin(texts)
+        self.sheet.text(x + way * (room + 2) + 3, self.bottom + self.height / 2, label, angle=90)
 
     def rows(self, labels: Sequence[str], size: float = 9, addresses: Sequence[str] = ()) -> None:
         """Label the rows 0, 1 and so on."""
