@@ -17,6 +17,7 @@ from ..measures.catalogue import resolve
 from ..measures.gdt import final_superposition
 from ..measures.measure import Measure
 from ..pairing.comparison import Comparison
+from ..ranking.columns import quantities
 from ..scoring.models import as_text
 from ..scoring.result import Result
 from ..structure.ensemble import Ensemble
@@ -25,14 +26,37 @@ from .figures.ensembles import forms_beside_ensembles, member_scores
 from .figures.residues import SEQUENCE_SPAN
 from .figures.style import BLUE, GREY, ORANGE, SKY
 from .ligands import LigandReport
+from .notes import outline, summarise_notes
 from .page import Layer, Track, View, write_page
-from .tables import table
+from .tables import interval, labelled, table
+from .terms import Term
 
 SHOWN_MEMBERS, _SHOWN_MODELS = 25, 30
 _MEMBERS = (
     "A dot is the score against one member of the target. The thick stroke is their mean, "
     "and the line spans their middle 95%."
 )
+_COMPARISON_TERMS = {
+    "a": Term("Model A", "Model A's score. Against an ensemble it is the mean over the members.", decimals=3),
+    "b": Term("Model B", "Model B's score. Against an ensemble it is the mean over the members.", decimals=3),
+    "difference": Term("Difference", "Model A's score less model B's.", decimals=3),
+    "significant": Term("Significant", "Whether the interval of the difference leaves out 0."),
+    "basis": Term("Basis", "Where the spread comes from: the target's ensemble, published SDs, or your study."),
+    "threshold": Term("Least significant difference", "Half the interval, which a difference must pass.", decimals=3),
+    "paper_threshold": Term(
+        "Two published SDs", "The limit that Li et al. 2016 use. It decides nothing here.", None, 3
+    ),
+}
+_FORM_TERMS = {
+    "protein": Term("Molecule", "The number of a set of chains that are 90% identical."),
+    "a": Term("Form A", "The best-resolved structure of one space group."),
+    "b": Term("Form B", "The best-resolved structure of another space group."),
+    "space_group_a": Term("Space group A", "The symmetry of form A's crystal."),
+    "space_group_b": Term("Space group B", "The symmetry of form B's crystal."),
+    "forms": Term("Forms", "The number of the molecule's space groups."),
+    "aligned": Term("Aligned", "The number of residues that the two forms share, over which GDT_TS is taken."),
+    "min_gdt": Term("Lowest GDT_TS", "The lowest GDT_TS between two of the molecule's forms, from 0 to 100."),
+}
 
 
 def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: Mask | None = None) -> Layer:
@@ -88,8 +112,20 @@ def write_comparison(verdict: Verdict, path: str | os.PathLike[str]) -> None:
         views = [View("comparison", figure, caption, _on_target(verdict.comparisons, names))]
         for name, comparison in zip(names, verdict.comparisons, strict=True):
             ligands.add(Result(name, comparison=comparison))
-    rows = table(verdict.table.drop("note"), None, dict.fromkeys(verdict.table.columns, 3))
-    write_page("compare.html", path, verdict=verdict, rows=rows, views=views, ligands=ligands.section())
+    shown = verdict.table.with_columns(low=interval("low", "high")).rename({"low": "interval"}).drop("high", "note")
+    known = quantities()
+    named = [known[name] for name in shown["measure"] if name in known]
+    rows = table(labelled(shown, named), _COMPARISON_TERMS)
+    write_page(
+        "compare.html",
+        path,
+        verdict=verdict,
+        measures=named,
+        target=verdict.comparisons and outline(verdict.comparisons[0].target),
+        rows=rows,
+        views=views,
+        ligands=ligands.section(),
+    )
 
 
 class UncertaintyReport:
@@ -113,17 +149,26 @@ class UncertaintyReport:
         views, layout, leading = [], columns(self.measures), self._leading
         if leading:
             names = short_names([as_text(result.model) for result in leading])
-            best = [result.comparison for result in leading if result.comparison][:1]
-            sample = (
-                f": the best {len(leading)} of {len(self._rows):,} models" if len(self._rows) > _SHOWN_MODELS else ""
-            )
+            best, count = [result.comparison for result in leading if result.comparison][:1], len(self._rows)
+            sample = f": the best {len(leading)} of {count:,} models" if count > _SHOWN_MODELS else ""
             values = list(map(member_values, leading))
             figure = member_scores(_title(best[0]) + sample, names, values, self.measures, None)
             views = [View("uncertainty", figure, _MEMBERS, _on_target(best, names))]
-        rows = table(frame(layout, self._rows), None, {column.name: column.decimals for column in layout})
-        write_page("uncertainty.html", path, rows=rows, views=views, ligands=self._ligands.section())
+        scores = frame(layout, self._rows)
+        rows = table(scores.select(pl.exclude("status", "note"), "note"), measures=self.measures)
+        target = next((outline(result.comparison.target) for result in leading if result.comparison), None)
+        notes = summarise_notes(scores, "model")
+        write_page(
+            "uncertainty.html",
+            path,
+            target=target,
+            notes=notes,
+            rows=rows,
+            views=views,
+            ligands=self._ligands.section(),
+        )
 
 
 def write_forms_report(forms: pl.DataFrame, ensembles: pl.DataFrame | None, path: str | os.PathLike[str]) -> None:
     chart, stats = forms_beside_ensembles(forms, ensembles), None if ensembles is None else table(ensembles)
-    write_page("forms.html", path, chart=chart, forms=table(forms), ensembles=stats)
+    write_page("forms.html", path, chart=chart, forms=table(forms, _FORM_TERMS), ensembles=stats)

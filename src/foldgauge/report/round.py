@@ -3,28 +3,32 @@
 import itertools
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import polars as pl
 
 from ..errors import InputError
 from ..io.outputs import require_replaceable
 from ..ranking.counting import EmptyMeasuresError
+from ..ranking.interfaces import class_counts, interfaces_verdict
 from ..ranking.options import Models
 from ..ranking.ranking import Ranking
 from ..ranking.units import interface_measure, main_measure, summarise_units
 from .comparisons import MAX_DENSITIES, Comparisons
+from .explorer import Explorer, Group, Round, explore
+from .figures.ranking import labels
 from .figures.style import Drawing
 from .figures.templates import gains
 from .ligands import unit_ligands
+from .notes import Outline, summarise_notes, target_table
 from .page import write_page
-from .ranking import chart, group_labels, ranking_content, ranking_table
+from .ranking import chart, group_labels, ranking_content, ranking_table, ranking_terms
 from .tables import Table, table
-from .views import Mapped, landscape_view
+from .views import Mapped
 
-_NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from groups.tsv or --groups."
+_NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from --groups."
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Findings:
     figures: Path
     notices: list[str]
     """These say how the targets were read."""
+    targets: Mapping[str, Outline]
 
 
 def write_round_report(
@@ -66,29 +71,37 @@ def write_round_report(
     compared = Comparisons(ranking)
     units, landscapes = (findings.units, findings.landscapes) if findings else (summarise_units(ranking), {})
     unassigned = pl.DataFrame(
-        list(findings.not_assessed.items()) if findings else [], {"What": str, "Why": str}, orient="row"
+        list(findings.not_assessed.items()) if findings else [], {"subject": str, "reason": str}, orient="row"
     )
     templated = units.drop_nulls("gain") if "gain" in units.columns else units.clear()
     singles, combined, molprobity = compared.by_measure()
-    interface = interface_measure(ranking)
+    interface, explored = interface_measure(ranking), _explored(ranking, findings)
+    content, complexes = ranking_content(ranking), _complexes(ranking)
+    content["ranking_table"] = explored.with_groups(content["ranking_table"])
     write_page(
         "round.html",
         path,
         figures=findings.figures if findings else None,
         threads=threads,
-        **ranking_content(ranking),
+        **content,
         notices=[*ranking.notices, *(findings.notices if findings else ())],
-        variants=list(_variants(ranking)),
-        errors=findings
-        and table(findings.scores.filter(status="error"), {"unit": "Unit", "group": "Group", "note": "Cause"}),
+        variants=list(_variants(ranking, explored)),
+        is_assessed=findings is not None,
+        notes=findings
+        and summarise_notes(findings.scores.with_columns(pl.col("group").replace(group_labels(ranking)))),
+        targets=findings and target_table(findings.targets, findings.scores),
+        interface_verdict=interfaces_verdict(complexes) if len(complexes) else "",
+        dockq_classes=table(class_counts(complexes)),
+        errors=findings and table(findings.scores.filter(status="error").select("unit", "group", cause="note")),
         unassigned=table(unassigned),
+        charted=compared.having(list(ranking.rules.quantities)),
         singles=singles,
         combined=combined,
         measure_pairs=compared.measure_pairs(),
         molprobity=molprobity,
         gains=gains(templated.with_columns(round=pl.lit(""))) if len(templated) else None,
         identity=compared.against_identity(templated) if len(templated) else None,
-        units=_unit_table(ranking, units),
+        units=explored.linked(_unit_table(ranking, units)),
         near_best=findings and _near_best(ranking, findings.scores),
         most_densities=MAX_DENSITIES,
         gdt_densities=compared.densities("gdt_ts"),
@@ -96,11 +109,11 @@ def write_round_report(
         interface_densities=compared.densities(interface.name) if interface else None,
         rmsd_densities=compared.rmsd_densities(landscapes),
         ligands=unit_ligands(landscapes),
-        views=[landscape_view(unit, mapped) for unit, mapped in landscapes.items()],
+        explored=explored,
     )
 
 
-def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Table | None, str]]:
+def _variants(ranking: Ranking, explored: Explorer) -> Iterator[tuple[str, str, Drawing | None, Table | None, str]]:
     """Yield each other ranking's title, file name, chart and table, or else the reason why there is none."""
     settings = ranking.rules.settings
     for servers, models in itertools.product((False, True), get_args(Models)):
@@ -114,7 +127,39 @@ def _variants(ranking: Ranking) -> Iterator[tuple[str, str, Drawing | None, Tabl
             except InputError:
                 yield *names, None, None, _NEEDS_MODELS
             else:
-                yield *names, chart(other), ranking_table(other), ""
+                yield *names, chart(other), explored.with_groups(ranking_table(other, ranking_terms(other))), ""
+
+
+def _explored(ranking: Ranking, findings: Findings | None) -> Explorer:
+    scores, identity = findings.scores if findings else ranking.scores, ["unit", "group", "number", "model"]
+    z_scores = ranking.z_scores.select(*identity, "z", "is_counted").unique(identity, maintain_order=True)
+    named = ranking.scores.unique("group")
+    titles = dict(zip(named["group"], labels(named), strict=True))
+    models = scores.drop("z", "is_counted", strict=False).with_columns(title=pl.col("group").replace(titles))
+    models = models.join(z_scores, identity, "left", nulls_equal=True, maintain_order="left")
+    groups = {row["group"]: Group(titles[row["group"]], _place(row, ranking)) for row in ranking.table.to_dicts()}
+    lead, known = main_measure(ranking), ranking.rules.quantities
+    measures = [lead, *(known[name] for name in scores.columns if name in known and name != lead.name)]
+    shown = Round(models, measures, groups, ranking.units, ranking_terms(ranking), ranking.missing_z)
+    return explore(replace(shown, landscapes=findings.landscapes) if findings else shown)
+
+
+def _place(row: Mapping[str, Any], ranking: Ranking) -> list[str]:
+    if not row["rank"]:
+        return []
+    sentence = f"It has rank {row['rank']} of {len(ranking.groups):,}, with a sum of Z of {row['sum_z']:z.2f}."
+    if row["tier"]:
+        sentence += f" In 95% of the resamples its rank is from {row['rank_low']} to {row['rank_high']}."
+    return [sentence]
+
+
+def _complexes(ranking: Ranking) -> pl.DataFrame:
+    """Return the DockQ of the model that counts, for each group and each unit that has one."""
+    dockq = pl.col("dockq") if "dockq" in ranking.counted else pl.lit(None, pl.Float64)
+    scored = ranking.counted.select("group", "unit", dockq=dockq).drop_nulls()
+    wanted = ranking.groups.select("group").join(scored.select("unit").unique(), how="cross", maintain_order="left")
+    rows = wanted.join(scored, ["group", "unit"], "left", maintain_order="left")
+    return rows.with_columns(pl.col("group").replace(group_labels(ranking)))
 
 
 def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
@@ -124,26 +169,13 @@ def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
     rows = scores.filter("near_best").sort(
         "unit", measure.name, descending=[False, measure.higher_is_better], maintain_order=True
     )
-    headings = {"unit": "Unit", "group": "Group", "number": "Model"}
-    headings |= {measure.name: measure.label, f"{measure.name}_sd": "SD"}
-    return table(rows, headings, dict.fromkeys(headings, measure.decimals))
+    return table(rows["unit", "group", "number", measure.name, f"{measure.name}_sd"], measures=[measure])
 
 
 def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
-    headings, decimals = {name: name.replace("_", " ").capitalize() for name in units.columns}, {}
-    for measure in filter(None, (main_measure(ranking), interface_measure(ranking))):
-        for part in ("median", "best"):
-            headings[f"{part}_{measure.name}"] = f"{part.capitalize()} {measure.label}"
-            decimals[f"{part}_{measure.name}"] = measure.decimals
-    if "median_first_gdt_ha" in headings:
-        headings |= {"pool": "Open to", "median_first_gdt_ha": "Median GDT_HA of first models"}
-        headings |= {"best_gdt_ha": "Best GDT_HA", "best_gdt_ha_group": "Group with it"}
-        headings |= {"best_gdt_ha_number": "Model number", "best_gdt_ha_model": "Model with it"}
-    if "gain" in headings:
-        headings |= {"template_identity": "Identity (%)", "template_gdt_ts": "Template GDT_TS"}
     shown = units.with_columns(
         pl.col("^best_(interface_|gdt_ha_)?group$").replace(group_labels(ranking)),
         pl.col("^(best_(gdt_ha_)?model|template)$").str.replace(r".*[/\\]", ""),
-        ranked=pl.col("unit").is_in(ranking.units).replace_strict({True: "yes", False: "no"}),
+        ranked=pl.col("unit").is_in(ranking.units),
     )
-    return table(shown, headings | {"ranked": "Ranked"}, decimals)
+    return table(shown, measures=ranking.measures)

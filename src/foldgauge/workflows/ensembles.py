@@ -28,7 +28,6 @@ from ..report.ensembles import SHOWN_MEMBERS, members_layer, residue_track
 from ..report.figures.ensembles import CRYSTAL_FORMS, against_ptls, fluctuation
 from ..report.page import View, write_page
 from ..report.tables import table
-from ..report.views import trace_name
 from ..scoring.models import Models, as_iterable, as_text, source_files
 from ..structure.ensemble import Ensemble
 from ..structure.header import Experiment
@@ -81,15 +80,15 @@ def write_ensemble(
         layers.append(
             replace(members_layer("Removed residues", whole, coloured=False, residues=~trimmed.kept), shown=False)
         )
-    atoms = trace_name(whole.structure.polymers)
+    atoms = whole.structure.polymers.trace_name
     caption = (
         f"{atoms} fluctuation. Point at a residue to find it in the 3D view, which shows up to {SHOWN_MEMBERS} members."
     )
     name = Path(summary["ensemble"]).name
-    view = View(
-        "fluctuation", fluctuation(name, residues, threshold, atoms), caption, layers, residue_track(whole, residues)
-    )
-    given: dict[str, Any] = {"summary": summary, "residues": table(residues), "total": len(residues), "views": [view]}
+    figure = fluctuation(name, residues, threshold, atoms)
+    view = View("fluctuation", figure, caption, layers, residue_track(whole, residues))
+    shown = table(residues.rename({"number": "residue_number"}))
+    given: dict[str, Any] = {"summary": summary, "residues": shown, "total": len(residues), "views": [view]}
     given |= {"name": name, "has_nucleotides": whole.structure.polymers.has_nucleotides}
     given["atoms"] = atoms
     write_page(template or f"ensemble_{experiment}.html", folder / REPORT, figures=folder / "figures", **given, **more)
@@ -253,11 +252,8 @@ def _describe(
     rows = rows.select("ptls", "r_work", "r_free", pl.exclude("ptls", "r_work", "r_free"))
     write_frame(rows, out / "runs.tsv")
     whole = Trimmed(ensemble, np.ones(len(ensemble.structure), bool))
-    digits = dict.fromkeys(["r_work", "r_free", "start_r_work", "start_r_free", "bond_rms"], 3)
-    page: dict[str, Any] = {
-        "runs": table(rows, None, digits),
-        "chart": against_ptls(Path(summary["ensemble"]).name, rows, summary["ptls"]),
-    }
+    chart = against_ptls(Path(summary["ensemble"]).name, rows, summary["ptls"])
+    page: dict[str, Any] = {"runs": table(rows), "chart": chart}
     return write_ensemble(whole, out, summary, "xray", None, crystal_forms=CRYSTAL_FORMS, notices=notices, **page)
 
 

@@ -19,6 +19,7 @@ from ...pairing.comparison import pair
 from ...pairing.ligands import molecule_names, with_copies
 from ...pairing.plddt import mean_plddt
 from ...pairing.target import Target
+from ...ranking.landscape import pictures
 from ...scoring.interfaces import interface_rows
 from ...scoring.ligands import ligand_rows
 from ...scoring.models import cause_of
@@ -72,6 +73,8 @@ class Job:
     options: Options
     measures: tuple[Measure, ...]
     with_details: bool = False
+    with_pictures: bool = False
+    """Whether its records also get `pictures`, which share the work of the measures and are not stored with them."""
 
 
 Task = Sequence[tuple[Source, Sequence[Job]]]
@@ -147,6 +150,8 @@ def run_task(task: Task) -> list[Record]:
                 record: Record = {"key": job.key, "index": index, "count": len(models)}
                 try:
                     comparison = pair(target := job.target.prepared(), content(), job.options)
+                    if job.with_pictures and not comparison.pose:
+                        record["pictures"] = pictures(comparison)
                     result = evaluate(model.name, comparison, job.measures, over_members=True)
                     record |= _record(result, job.measures)
                     record |= _details(target, result, job.measures) if job.with_details else {}
