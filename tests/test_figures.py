@@ -60,7 +60,7 @@ def landscape(count, chains=()):
         "chains": list(chains),
     }
     names = [f"a_job_with_a_name_that_is_far_too_long_model_{at}.cif" for at in range(count)]
-    shown = Landscape(**{name: fields.get(name, {}) for name in Landscape.__dataclass_fields__})
+    shown = Landscape(**fields)
     return landscape_figure("T1 <&>", shown, names, [f"#{at}" for at in range(count)], {LDDT: 1 - steps}, "CA").svg()
 
 
@@ -114,6 +114,11 @@ def test_calibration_names_the_most_over_confident(count):
     svg = calibration_figure("T1", binned(*np.transpose(means)), means, names, addresses).svg()
     assert {text for text in texts(svg) if text[0] == "m"} == {f"m{at} (+{at}.0)" for at in range(count)[-10:]}
     assert sorted(to for to, *_ in dots(svg)) == sorted(addresses)
+
+
+def test_a_model_without_an_address_is_no_link():
+    svg = calibration_figure("T1", binned(np.ones(1), np.ones(1)), [(90, 80), (95, 90)], "ab", ["#a", ""]).svg()
+    assert {link.get(HREF) for link in ET.fromstring(svg).iter(f"{SVG}a")} == {"#a"}
 
 
 def _lines(svg, style):

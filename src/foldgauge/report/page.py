@@ -24,7 +24,7 @@ from .terms import Glossary
 
 _HERE = Path(__file__).parent
 _COMPRESSION = 4  # Higher levels take twice as long to save a few percent.
-_DRAWINGS_A_PROCESS = 7  # Drawing this many figures takes about twice as long as starting a process.
+_DRAWINGS_A_PROCESS = 100  # Drawing this many figures takes about twice as long as starting a process.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ..ranking.landscape import Landscape
 from ..ranking.portraits import Portrait, TargetPortrait
 from ..text import short_names
 from .addresses import address
-from .figures.landscape import landscape_figure
+from .figures.landscape import landscape_figure, shown_marks
 from .figures.style import Drawing
 from .tables import Table
 
@@ -152,5 +152,8 @@ def _landscape_view(
         f"The map is the classical scaling of all pairs' RMSDs under maximum-likelihood superposition. "
         f"Its first ten axes hold {shares} of the variance, counting all positive eigenvalues."
     )
-    marks = [(role, labels[at], addresses[at]) for role, at in landscape.marks.items() if addresses[at]]
-    return LandscapeView(title, landscape_figure(title, landscape, labels, addresses, densities, atoms), caption, marks)
+    marks = [(role, labels[at], addresses[at]) for role, at in shown_marks(landscape).items() if addresses[at]]
+    count = mapped.scores.get_column("gdt_ts", default=pl.Series(rows)).count()
+    heading = title + (f": {len(rows):,} of {count:,} models are mapped" if len(rows) < count else "")
+    figure = landscape_figure(heading, landscape, labels, addresses, densities, atoms)
+    return LandscapeView(title, figure, caption, marks)

@@ -18,8 +18,8 @@ from .residues import AXIS_HEIGHT, residue_axis
 from .sheet import Look, Panel, Sheet, margin
 from .style import BLUE, ORANGE, SKY, VERMILION, drawing, padded, short_labels
 
-ROLES = {
-    TARGET: ("#555555", "*"),
+_ROLES = {
+    TARGET: ("black", "*"),
     BEST: (SKY, "^"),
     "upper mode": (ORANGE, "D"),
     "single mode": (ORANGE, "D"),
@@ -41,6 +41,11 @@ class _Models:
     marks: Mapping[str, int]
 
 
+def shown_marks(landscape: Landscape) -> dict[str, int]:
+    """A handful of models has no modes, so only its best is marked."""
+    return {role: at for role, at in landscape.marks.items() if role == BEST or len(landscape.gdt_ts) >= FEWEST}
+
+
 @drawing
 def landscape_figure(
     title: str,
@@ -50,11 +55,14 @@ def landscape_figure(
     densities: Mapping[Measure, Floats],
     atoms: str,
 ) -> Figure:
-    """`names` and `addresses` follow the landscape's models. `densities` has up to three more measures' values."""
+    """`names` and `addresses` follow the landscape's models, and an empty address makes no link.
+
+    `densities` has up to three more measures' values.
+    """
     scores, rmsds = np.array(landscape.gdt_ts), np.array(landscape.rmsd_ca)
     rmsd = replace(RMSD_CA, label=RMSD_CA.label.replace("CA ", f"{atoms} "))
     rmsd_limits = padded(np.append(rmsds, [0, 1]), rmsd.limits)
-    marks = {role: at for role, at in landscape.marks.items() if role == BEST or len(scores) >= FEWEST}
+    marks = shown_marks(landscape)
     colours = matplotlib.colormaps[_MAP_COLOURS](rmsds / rmsd_limits[1])
     models = _Models(short_labels(names), addresses, scores, colours, marks)
 
@@ -89,9 +97,9 @@ def landscape_figure(
 
 def _look(role: str) -> Look:
     """A model's mark is an outline, through which its dot shows. The target's lies above all else."""
-    colour, marker = ROLES[role]
+    colour, marker = _ROLES[role]
     if role == TARGET:
-        return {"marker": marker, "ms": 12, "color": "black", "mec": "white", "mew": 0.6, "zorder": 4}
+        return {"marker": marker, "ms": 12, "color": colour, "mec": "white", "mew": 0.6, "zorder": 4}
     return {"marker": marker, "ms": 13 if role == BEST else 10, "mfc": "none", "mec": colour, "mew": 1.8, "zorder": 3}
 
 
@@ -149,7 +157,7 @@ def _curves(panel: Panel, curves: Floats2, models: _Models) -> None:
     panel.sheet.lines(panel.at(curves[spaced], CURVE_CUTOFFS), "#b4bac1", 0.5 if len(curves) > 30 else 0.9)
     for number, (role, at) in reversed(list(enumerate(models.marks.items()))):
         line = panel.at(curves[at], CURVE_CUTOFFS)
-        panel.sheet.lines([line], ROLES[role][0], 1.8)
+        panel.sheet.lines([line], _ROLES[role][0], 1.8)
         panel.sheet.plot(line[3 + 4 * number], **_look(role))
     panel.x_axis("Residues within the cutoff (%)")
     panel.y_axis("Cutoff (Å)")

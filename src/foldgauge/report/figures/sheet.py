@@ -63,7 +63,7 @@ class _Direct(Artist):
             renderer.draw_image(context, *image)
         for x, y, text, font, alignment, angle, colour, address in self.texts:
             context.set_foreground(colour)
-            context.set_url(address)
+            context.set_url(address or None)
             anchor.set_position((x, y))
             anchor.set_horizontalalignment(alignment)
             renderer.draw_text(context, x, renderer.height - y, text, font, angle, mtext=anchor)
@@ -113,7 +113,8 @@ class Sheet:
 
     def dots(self, points: Floats2, colours: Any, diameter: float, addresses: Sequence[str] = ()) -> None:
         circle = Path.circle(radius=diameter / 2)
-        look: Look = {"facecolors": colours, "linewidths": 0, "urls": addresses or [None], "transform": Affine2D()}
+        urls = [address or None for address in addresses] or [None]
+        look: Look = {"facecolors": colours, "linewidths": 0, "urls": urls, "transform": Affine2D()}
         self.figure.add_artist(PathCollection([circle], offsets=points, **look))
 
     def plot(self, points: ArrayLike, **look: Any) -> None:
