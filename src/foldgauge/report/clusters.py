@@ -8,7 +8,7 @@ import polars as pl
 from ..ranking.clusters import Overview
 from ..text import short_names
 from .figures.clusters import agreement, matrix_and_map
-from .figures.ensembles import SEQUENCE_SPAN
+from .figures.residues import SEQUENCE_SPAN
 from .figures.style import PALETTE
 from .page import Layer, Track, View, write_page
 from .tables import table
@@ -38,7 +38,8 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         "How well the other models agree with the consensus model. Below are the medoids of the largest clusters, "
         "superposed on it, with the residues that count."
     )
-    chart = agreement(residues, shown.reference.trace_name)
+    consensus = shown.reference.name.removeprefix(folder)
+    chart = agreement(f"Agreement with {consensus}", residues, shown.reference.trace_name)
     meaning = f"A model's mean {measure.label} against the other models, which is no proof of accuracy."
     terms = {"consensus": Term("Consensus", meaning, measure.higher_is_better, measure.decimals)}
     write_page(
@@ -49,8 +50,8 @@ def write_clusters(shown: Overview, models: pl.DataFrame, residues: pl.DataFrame
         folder=folder,
         count=len(placed),
         failed=len(models) - len(placed),
-        best=models.row(by_predicate=pl.col("model") == shown.reference.name.removeprefix(folder), named=True),
-        chart=matrix_and_map(shown, short_names(shown.names)),
+        best=models.row(by_predicate=pl.col("model") == consensus, named=True),
+        chart=matrix_and_map(shown, short_names(shown.names), len(placed)),
         clusters=table(
             clusters["cluster", "models", "share", "model", "consensus"], terms | {"model": TERMS["medoid"]}
         ),
