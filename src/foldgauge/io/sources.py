@@ -13,7 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import PurePath
+from pathlib import Path
 from typing import IO
 
 from isal import isal_zlib
@@ -225,7 +225,8 @@ def find_sources(path: str | os.PathLike[str], *, tally: dict[str, int] | None =
     """
     name = os.fspath(path)
     if not (os.path.isdir(name) or name.lower().endswith(ARCHIVES)):  # noqa: PTH112
-        yield _member(name) or Source(name)
+        is_in_archive = any(f"{ending}/" in name.lower() for ending in ARCHIVES)
+        yield (is_in_archive and _member(name)) or Source(name)
         return
     from .search import search
 
@@ -246,14 +247,10 @@ def find_sources(path: str | os.PathLike[str], *, tally: dict[str, int] | None =
 
 def _member(name: str) -> Source | None:
     """The file in an archive that tables call by this name, such as `models.zip/first.cif`."""
-    folders = () if os.path.exists(name) else PurePath(name).parents  # noqa: PTH110
-    if archive := next(
-        (path for path in folders if path.name.lower().endswith(ARCHIVES) and os.path.isfile(path)), None
-    ):  # noqa: PTH113
-        return next(
-            (source for source in find_sources(archive, tally={}) if PurePath(source.name) == PurePath(name)), None
-        )
-    return None
+    path = Path(name)
+    archives = (folder for folder in path.parents if folder.name.lower().endswith(ARCHIVES) and folder.is_file())
+    members = (source for archive in archives for source in find_sources(archive, tally={}))
+    return next((source for source in members if Path(source.name) == path), None)
 
 
 def natural_order(names: Iterable[str]) -> list[str]:

@@ -15,7 +15,7 @@ from ..ranking.samples import CONFIDENCES
 from ..ranking.verdicts import counted
 from .explorer import Explorer, Group, Round, explore
 from .figures.benchmark import MOST_PREDICTORS, confidence_chart, seed_chart, summary_chart
-from .notes import Outline, summarise_notes, target_table
+from .notes import Outline, as_scored, summarise_notes, target_table
 from .page import write_page
 from .tables import Table, interval, labelled, table
 from .terms import TERMS, Term, measure_term
@@ -45,7 +45,7 @@ def write_benchmark_report(
     has_confidence = any(tops[name].count() for name in CONFIDENCES)
     confidence = labelled(found.confidence, found.headlines).with_columns(pl.col("confidence").replace(CONFIDENCES))
     measures = [*found.headlines, *(measure for name, measure in found.measures.items() if name not in names)]
-    complexes, explored = _complexes(found.grid), _explored(found.grid, lead, landscapes)
+    complexes, explored = _complexes(found.grid), _explored(found.grid, lead, landscapes, targets)
     write_page(
         "benchmark.html",
         path,
@@ -81,7 +81,7 @@ def _top_ranked(grid: Grid, lead: Measure) -> pl.Expr:
     return may_count & (may_count.cum_sum() == 1).over("predictor", "unit")
 
 
-def _explored(grid: Grid, lead: Measure, landscapes: Mapping[str, Mapped]) -> Explorer:
+def _explored(grid: Grid, lead: Measure, landscapes: Mapping[str, Mapped], targets: Mapping[str, Outline]) -> Explorer:
     is_counted = _top_ranked(grid, lead) & (pl.col("status") == "ok")
     models = grid.rows.with_columns(group="predictor", title="predictor", is_counted=is_counted)
     measures = [lead, *(measure for measure in grid.measures if measure.name != lead.name)]
@@ -89,9 +89,8 @@ def _explored(grid: Grid, lead: Measure, landscapes: Mapping[str, Mapped]) -> Ex
     counts = Term("Top-ranked", "Whether this is the sample that its predictor is most confident of.")
     terms = {"group": TERMS["predictor"], "is_counted": counts}
     units = grid.rows["unit"].unique(maintain_order=True).to_list()
-    return explore(
-        Round(models.filter(pl.col("status") != "missing"), measures, groups, units, terms, None, landscapes)
-    )
+    shown = Round(models.filter(pl.col("status") != "missing"), measures, groups, units, terms, landscapes=landscapes)
+    return explore(replace(shown, targets=as_scored(targets, models)) if targets else shown)
 
 
 def _linked(explored: Explorer, shown: Table) -> Table:

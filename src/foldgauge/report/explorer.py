@@ -11,6 +11,7 @@ from ..measures.measure import Measure
 from ..ranking.verdicts import counted
 from ..text import abridged
 from .addresses import address
+from .notes import Outline
 from .tables import MAX_TABLE_ROWS, Table, table
 from .terms import TERMS, Term
 from .views import Mapped, UnitView, best_first, keep_most_useful, model_names, unit_view
@@ -79,7 +80,7 @@ class Round:
     terms: Mapping[str, Term] = field(default_factory=dict)
     missing_z: float | None = None
     landscapes: Mapping[str, Mapped] = field(default_factory=dict)
-    unit_sentences: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    targets: Mapping[str, Outline] = field(default_factory=dict)
 
 
 def explore(round_: Round) -> Explorer:
@@ -108,7 +109,9 @@ def _unit(round_: Round, rows: pl.DataFrame, most: int) -> UnitView:
     name = rows["unit"][0]
     columns = [column for column in (*_ABOUT, *(measure.name for measure in round_.measures), "note") if column in rows]
     shown = rows.head(most).select("model", pl.col("title").alias("group"), *columns)
-    mapped = round_.landscapes.get(name)
+    mapped, sentences = round_.landscapes.get(name), [str(round_.targets[name])] if name in round_.targets else []
+    if not rows["is_counted"].any():
+        sentences.append("None of its models counts in the result.")
     return unit_view(
         name,
         rows,
@@ -116,7 +119,7 @@ def _unit(round_: Round, rows: pl.DataFrame, most: int) -> UnitView:
         mapped.portraits if mapped else {} if round_.landscapes else None,
         mapped.targets if mapped else {},
         {name: mapped} if mapped else {},
-        [*round_.unit_sentences.get(name, ()), *([] if rows["is_counted"].any() else ["This unit is not ranked."])],
+        sentences,
     )
 
 

@@ -74,12 +74,15 @@ def outline(target: Target) -> Outline:
     return Outline(file, chains, len(target.conformers), is_untrimmed)
 
 
-def target_table(outlines: Mapping[str, Outline], scores: pl.DataFrame) -> Table:
-    """List each unit's target, with the chains on which most of its models were scored."""
+def as_scored(outlines: Mapping[str, Outline], scores: pl.DataFrame) -> dict[str, Outline]:
+    """Cut each unit's outline to the chains on which most of its models were scored."""
     chains = scores.drop_nulls("chains").group_by("unit", maintain_order=True).agg(pl.col("chains").mode().min())
+    return {unit: outlines[unit].on_chains(names.split(",")) for unit, names in chains.rows() if unit in outlines}
+
+
+def target_table(outlines: Mapping[str, Outline], scores: pl.DataFrame) -> Table:
     rows = []
-    for unit, names in chains.filter(pl.col("unit").is_in(list(outlines))).rows():
-        found = outlines[unit].on_chains(names.split(","))
+    for unit, found in as_scored(outlines, scores).items():
         ensemble = (found.members, not found.is_untrimmed) if found.members > 1 else (None, None)
         rows.append((unit, found.file, found.residues, found.length, *ensemble))
     schema = {"unit": str, "target": str, "ranges": str, "target_length": int, "members": int, "trimmed": bool}

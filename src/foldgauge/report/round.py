@@ -22,7 +22,7 @@ from .figures.ranking import labels
 from .figures.style import Drawing
 from .figures.templates import gains
 from .ligands import unit_ligands
-from .notes import Outline, summarise_notes, target_table
+from .notes import Outline, as_scored, summarise_notes, target_table
 from .page import write_page
 from .ranking import chart, group_labels, ranking_content, ranking_table, ranking_terms
 from .tables import Table, table
@@ -139,12 +139,13 @@ def _explored(ranking: Ranking, findings: Findings | None) -> Explorer:
     models = models.join(z_scores, identity, "left", nulls_equal=True, maintain_order="left")
     groups = {row["group"]: Group(titles[row["group"]], _place(row, ranking)) for row in ranking.table.to_dicts()}
     lead, known = main_measure(ranking), ranking.rules.quantities
-    measures = [lead, *(known[name] for name in scores.columns if name in known and name != lead.name)]
+    names = dict.fromkeys(
+        [lead.name, *(name for name in ("dockq", *scores.columns) if name in known and name in scores)]
+    )
+    measures = [known[name] for name in names]
     shown = Round(models, measures, groups, ranking.units, ranking_terms(ranking), ranking.missing_z)
     if findings:
-        chains = dict(scores.drop_nulls("chains").group_by("unit").agg(pl.col("chains").mode().min()).rows())
-        told = {unit: [str(findings.targets[unit].on_chains(names.split(",")))] for unit, names in chains.items()}
-        shown = replace(shown, landscapes=findings.landscapes, unit_sentences=told)
+        shown = replace(shown, landscapes=findings.landscapes, targets=as_scored(findings.targets, scores))
     return explore(shown)
 
 

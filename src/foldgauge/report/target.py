@@ -15,6 +15,7 @@ from ..errors import InputError, UndefinedError
 from ..io.tables import Row, frame
 from ..kernels.types import Floats2
 from ..measures.confidence import calibration
+from ..measures.dockq import DOCKQ
 from ..measures.gdt import GDT_TS
 from ..measures.measure import NO_POLYMER, Measure
 from ..pairing.comparison import Comparison
@@ -118,7 +119,8 @@ class TargetReport:
             composition=pl.col("row").replace_strict(title_of_row, default=None, return_dtype=pl.Enum(titles.values())),
         )
         measures = [replace(measure, label=measure.label.replace("CA ", f"{atoms} ")) for measure in self.measures]
-        filled = sorted((m for m in measures if rows[m.name].count()), key=lambda m: m.name != GDT_TS.name)
+        measures.sort(key=lambda measure: (measure.name != GDT_TS.name, measure.name != DOCKQ.name))
+        filled = [measure for measure in measures if rows[measure.name].count()]
         rows = rows.sort("composition", *map(best_first, filled[:1]), nulls_last=True, maintain_order=True)
         rows = rows.with_columns(model_names(rows), pl.col("composition").cast(str))
         columns = [
@@ -157,7 +159,6 @@ class TargetReport:
             outline=outline(self.target).on_chains(chains) if chains else outline(self.target),
             notes=summarise_notes(scores.with_columns(model_names(scores)), "model"),
             interface_verdict=self._interface_verdict(scores, view),
-            is_mixed=len(self._samples) > 1,
             are_poses=bool(view.models) and not self._samples,
             ligands=self._ligands.section(),
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
@@ -169,10 +170,11 @@ class TargetReport:
         )
 
     def _interface_verdict(self, scores: pl.DataFrame, view: UnitView) -> str:
-        """Models of different compositions do not compare, so then no best one is named."""
-        if "dockq" not in scores or len(self._samples) > 1:
+        """Models of different compositions do not compare, so no best one is named among them."""
+        rows = scores.with_row_index("row").drop_nulls("dockq") if "dockq" in scores else scores.clear()
+        if not len(rows) or not any(set(rows["row"]) <= set(positions) for positions in self._positions.values()):
             return ""
-        return interface_verdict(list(view.names.values()), scores["dockq"].gather(list(view.names)).to_list())
+        return interface_verdict([view.names[row] for row in rows["row"]], rows["dockq"].to_list())
 
     def _with_models(self, rows: pl.DataFrame, view: UnitView) -> Table:
         """Make a table whose models have their short names and their links."""

@@ -38,7 +38,7 @@ class Scene {
   }
 
   frame() {
-    this.viewer.zoomTo({ model: this.targetCartoon }).zoom(1.1);
+    this.viewer.zoomTo({ model: this.targetCartoon }).zoom(0.95);
   }
 
   // `model` and `other` have atoms and ligands. `other` is a second model, or null.
