@@ -84,10 +84,12 @@ def write_ensemble(
     caption = (
         f"{atoms} fluctuation. Point at a residue to find it in the 3D view, which shows up to {SHOWN_MEMBERS} members."
     )
-    view = View("fluctuation", fluctuation(residues, threshold, atoms), caption, layers, residue_track(whole, residues))
+    name = Path(summary["ensemble"]).name
+    figure = fluctuation(name, residues, threshold, atoms)
+    view = View("fluctuation", figure, caption, layers, residue_track(whole, residues))
     shown = table(residues.rename({"number": "residue_number"}))
     given: dict[str, Any] = {"summary": summary, "residues": shown, "total": len(residues), "views": [view]}
-    given |= {"name": Path(summary["ensemble"]).name, "has_nucleotides": whole.structure.polymers.has_nucleotides}
+    given |= {"name": name, "has_nucleotides": whole.structure.polymers.has_nucleotides}
     given["atoms"] = atoms
     write_page(template or f"ensemble_{experiment}.html", folder / REPORT, figures=folder / "figures", **given, **more)
     text = json.dumps({**summary, "experiment": experiment, "format": SUMMARY_FORMAT}, indent=1)
@@ -250,7 +252,8 @@ def _describe(
     rows = rows.select("ptls", "r_work", "r_free", pl.exclude("ptls", "r_work", "r_free"))
     write_frame(rows, out / "runs.tsv")
     whole = Trimmed(ensemble, np.ones(len(ensemble.structure), bool))
-    page: dict[str, Any] = {"runs": table(rows), "chart": against_ptls(rows, summary["ptls"])}
+    chart = against_ptls(Path(summary["ensemble"]).name, rows, summary["ptls"])
+    page: dict[str, Any] = {"runs": table(rows), "chart": chart}
     return write_ensemble(whole, out, summary, "xray", None, crystal_forms=CRYSTAL_FORMS, notices=notices, **page)
 
 
