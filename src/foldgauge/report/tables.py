@@ -56,7 +56,10 @@ class Table:
     def body(self) -> str:
         """The rows as HTML, in which all text is escaped. A template's loop over the cells is ten times as slow."""
         apart = [self.frame[name].to_list() for name in _APART if name in self.frame]
-        contests = list(zip(*apart, strict=True)) or [()] * self.rows
+        rivals: dict[object, list[int]] = {}
+        for at, contest in enumerate(zip(*apart, strict=True) if apart else [()] * self.rows):
+            rivals.setdefault(contest, []).append(at)
+        contests = [rows for rows in rivals.values() if len(rows) > 1]
         columns = []
         for column, term, kind in zip(self.frame, self.terms, self.kinds, strict=True):
             texts = _texts(column, term)
@@ -133,16 +136,11 @@ def interval(low: str, high: str) -> pl.Expr:
     return pl.when(pl.col(low).is_not_null(), pl.col(high).is_not_null()).then(pl.concat_list(low, high))
 
 
-def _best_rows(values: list[float | None], contests: Sequence[object], higher_is_better: bool) -> list[int]:
-    """Find the best value of each contest in which the values differ."""
-    rivals: dict[object, dict[int, float]] = {}
-    for at, value in enumerate(values):
-        if value is not None:
-            rivals.setdefault(contests[at], {})[at] = value
-    rows = []
-    for rival in rivals.values():
-        lowest, highest = min(rival.values()), max(rival.values())
-        if lowest < highest:
-            best = highest if higher_is_better else lowest
-            rows += [at for at, value in rival.items() if value == best]
-    return rows
+def _best_rows(values: list[float | None], contests: list[list[int]], higher_is_better: bool) -> list[int]:
+    """Find the rows with the best value, among the rows of each contest in which the values differ."""
+    found = []
+    for rows in contests:
+        if len(distinct := {value for at in rows if (value := values[at]) is not None}) > 1:
+            best = max(distinct) if higher_is_better else min(distinct)
+            found += [at for at in rows if values[at] == best]
+    return found
