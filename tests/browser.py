@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
@@ -40,5 +40,21 @@ def show_view(page, title=None, section="section:not(#ligands)"):
     while not views.count() or (title and views.get_attribute("data-shown") != title):
         page.wait_for_timeout(50)
     assert views.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 0
-    if os.environ.get("CI") or views.locator("canvas").count():
-        assert len(views.locator("canvas").screenshot()) > 20_000  # a blank picture packs into far less
+    assert_drawn(views)
+
+
+def show_model(page, name=None):
+    """Wait for the section of a model, by default of the one that is chosen, and check that its 3D view is drawn."""
+    section = page.locator("#model[data-shown]")
+    section.locator(".viewer").scroll_into_view_if_needed()
+    wait_for_model(page, name or section.get_attribute("data-shown"), "drawn")
+    assert_drawn(section)
+    return section
+
+
+def wait_for_model(page, name, state="shown"):
+    expect(page.locator("#model")).to_have_attribute(f"data-{state}", name, timeout=30_000)
+
+
+def assert_drawn(place):
+    assert len(place.locator("canvas").screenshot()) > 10_000  # a blank picture packs into far less

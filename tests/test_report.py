@@ -6,7 +6,7 @@ import xml.etree.ElementTree as ET
 import matplotlib
 import polars as pl
 import pytest
-from browser import opened, show_view
+from browser import opened, show_model
 from samples import MODELS, ROUND, TARGET
 
 import foldgauge
@@ -33,7 +33,7 @@ def test_click_through_the_round(assessed):
             link.click()
         for summary in page.locator("summary").all():
             summary.click()
-        for image in page.locator("img[data-name]").all():
+        for image in page.locator("figure[data-name] img").all():
             assert image.evaluate("i => (i.loading = 'eager', i.decode()).then(() => i.naturalWidth)") > 0
         ranking = page.locator("#ranking table").first
         groups = ranking.locator("tbody tr:visible td:nth-child(2)")
@@ -45,8 +45,14 @@ def test_click_through_the_round(assessed):
         page.locator("#ranking input").first.fill("=1+")
         assert groups.all_inner_texts() == ["=1+1"]
         for unit in ("ldh", "kunitz"):
-            show_view(page, unit)
-        page.locator(".layers input").last.click()
+            page.locator("nav a", has_text="Units").click()
+            page.locator("#units").get_by_role("link", name=unit).click()
+            page.locator("#opened h2", has_text=unit).wait_for()
+            assert set(HOSTILE.values()) < set(page.locator("#opened td:nth-child(2)").all_inner_texts())
+        page.locator("#opened").get_by_role("link", name=HOSTILE["cedar"]).first.click()
+        assert HOSTILE["cedar"] in show_model(page, f"{HOSTILE['cedar']}.pdb").inner_text()
+        page.locator("#model").get_by_role("link", name=HOSTILE["cedar"]).click()
+        assert page.locator("#opened .by-unit svg").get_attribute("aria-label").startswith(HOSTILE["cedar"])
 
 
 def test_names_stay_text_in_tables_and_figures(assessed):
@@ -79,8 +85,9 @@ def test_the_page_of_one_target(command, tmp_path):
     plain, done = (command("score", TARGET, MODELS, *more) for more in ([], ["--report", tmp_path / "r.html"]))
     assert done.out == plain.out
     with opened(tmp_path / "r.html") as page:
-        assert f"{float(done.rows[0]['gdt_ts']):.2f}" in page.locator("#scores tbody tr").first.inner_text()
-        show_view(page)
+        best = max(float(row["gdt_ts"]) for row in done.rows)
+        assert f"{best:.2f}" in page.locator("#scores tbody tr").first.inner_text()
+        assert f"{best:.2f}" in show_model(page).inner_text()
 
 
 def test_assess_writes_the_z_scores_that_it_sums(assessed):

@@ -139,10 +139,8 @@ def _explored(ranking: Ranking, findings: Findings | None) -> Explorer:
     models = models.join(z_scores, identity, "left", nulls_equal=True, maintain_order="left")
     groups = {row["group"]: Group(titles[row["group"]], _place(row, ranking)) for row in ranking.table.to_dicts()}
     lead, known = main_measure(ranking), ranking.rules.quantities
-    names = dict.fromkeys(
-        [lead.name, *(name for name in ("dockq", *scores.columns) if name in known and name in scores)]
-    )
-    measures = [known[name] for name in names]
+    names = dict.fromkeys([lead.name, "dockq", *scores.columns])
+    measures = [known[name] for name in names if name in known and name in scores]
     shown = Round(models, measures, groups, ranking.units, ranking_terms(ranking), ranking.missing_z)
     if findings:
         shown = replace(shown, landscapes=findings.landscapes, targets=as_scored(findings.targets, scores))
