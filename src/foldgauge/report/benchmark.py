@@ -101,8 +101,8 @@ def _by_unit(grid: Grid, lead: Measure) -> Table:
     """Make a row for each unit, and a column for each predictor with its top-ranked sample's score."""
     columns = {name: f"predictor {at}" for at, name in enumerate(grid.predictors)}
     rows = grid.rows.filter(_top_ranked(grid, lead)).with_columns(pl.col("predictor").replace(columns))
-    term = replace(measure_term(lead), meaning="", higher_is_better=None)
-    terms = {column: replace(term, label=name) for name, column in columns.items()}
+    parts = Term("A predictor's column", "The score of its top-ranked sample of each unit."), measure_term(lead)
+    terms = {column: Term(name, decimals=lead.decimals, parts=parts) for name, column in columns.items()}
     return table(rows.pivot("predictor", index=["unit", "category"], values=lead.name), terms)
 
 
