@@ -129,5 +129,7 @@ def raw_means(top: pl.DataFrame, measures: Sequence[Measure], most_across: int) 
                 sheet.text(right, y - 2.6, f"{count:.0f}", "right", size=7.5, colour=_DARK_ORANGE)
     if any(top[f"{measure.name}_missing"].sum() for measure in measures):
         dot = {"marker": "o", "ms": 3.5, "color": BLUE}
-        sheet.legend(4, sheet.height - 14, {"Missing units take the unit's worst value": dot, "Left out": ring})
+        sheet.legend(
+            4, sheet.height - 14, {"Missing units take the unit's worst value": dot, "Missing units left out": ring}
+        )
     return sheet.figure

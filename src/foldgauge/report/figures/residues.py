@@ -15,7 +15,7 @@ from .style import CHAIN_COLOURS
 
 SEQUENCE_SPAN = (0.06, 0.98)  # of the figure's width
 AXIS_HEIGHT = 46  # points below the panel
-_BAND, _LEAST_GAP, _LETTER = 12, 34, 5.5  # points
+_BAND, _LEAST_GAP, _LETTER = 12, 34, 6.2  # points
 _STEPS = [digit * 10**power for power in range(7) for digit in (1, 2, 5)]
 
 

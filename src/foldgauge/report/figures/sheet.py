@@ -29,6 +29,7 @@ from .style import OVERLAY, Limits, short
 
 POINTS = 72  # in an inch, and also the resolution at which SVG is drawn
 LEGEND, _TICK = 20, 3.5  # the room for a legend above a grid, and the length of a tick
+_FEW_CELLS = 60
 Look = Mapping[str, Any]
 Alignment = Literal["left", "center", "right"]
 
@@ -130,7 +131,7 @@ class Sheet:
                 x, y = left, y - 14
             self.plot([(x + step, y + 3) for step in (0, 7, 14)], markevery=[1], **look)
             self.text(x + 18, y, text, "left", address=address)
-            x += 32 + text_width(text)
+            x += 32 + text_width(text) * (1.14 if address else 1)  # A page shows the chosen model's link in bold.
 
     def title(self, text: str, left: float) -> None:
         """Name what the figure is of, so that a saved copy still says so."""
@@ -160,7 +161,8 @@ class Panel:
 
     def x_axis(self, label: str, ticks: Floats | None = None, texts: Sequence[str] = (), drop: float = 0) -> None:
         """`drop` moves the axis down from the panel."""
-        ticks, y = _ticks(self.x, self.width / 30) if ticks is None else ticks, self.bottom - drop
+        room = self.width / (24 if self.x[1] - self.x[0] >= 5 else 30)  # Whole numbers are shorter than decimals.
+        ticks, y = _ticks(self.x, room) if ticks is None else ticks, self.bottom - drop
         places = self.at(ticks, 0)[:, 0].tolist()
         self.sheet.lines([[(self.left, y), (self.left + self.width, y)], *([(x, y), (x, y - _TICK)] for x in places)])
         for x, text in zip(places, texts or map(_number, ticks), strict=True):
@@ -194,6 +196,8 @@ class Panel:
     def image(self, values: Floats2, colours: str, missing: str = "none") -> None:
         """Fill the panel with cells for values from 0 to 1, the first row on top. NaN takes the colour `missing`."""
         cells = matplotlib.colormaps[colours].with_extremes(bad=missing)(values[::-1], bytes=True)
+        if max(values.shape) <= _FEW_CELLS:  # Some viewers of PDF and SVG blur an image that they enlarge.
+            cells = cells.repeat(8, axis=0).repeat(8, axis=1)
         self.sheet.image(self.left, self.bottom, self.width, self.height, cells)
 
     def colour_scale(
@@ -211,7 +215,7 @@ def grid(
     """Make `count` panels of one size in rows. Each has `left` and `top` as room, and below it room for an axis."""
     across = min(count, across)
     down, wide, high = -(-count // across), left + size[0] + 12, top + size[1] + 36
-    sheet = Sheet(max(indent + across * wide + 12, 320), down * high + LEGEND)
+    sheet = Sheet(max(indent + across * wide + 12, 370), down * high + LEGEND)
     cells = (divmod(at, across) for at in range(count))
     return sheet, [
         Panel(sheet, indent + column * wide + left, (down - 1 - row) * high + 36, *size) for row, column in cells
