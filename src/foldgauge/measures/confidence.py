@@ -17,6 +17,18 @@ ERROR_SCALE, ERROR_CAP = 5.0, 15.0  # Å; the cap is inferred from CASP's tables
 DOUBTFUL_QSE = f"qse reads the B-factors as errors in Å, though most are over {ERROR_CAP:.0f}"
 
 
+def plddt_profile(comparison: Comparison) -> Floats:
+    """The model's pLDDT for each target residue. It is NaN for a missing residue, and for all if the model has none."""
+    return comparison.derived_of_model(_plddt_profile)
+
+
+def _plddt_profile(comparison: Comparison) -> Floats:
+    try:
+        return np.where(comparison.residue_map >= 0, plddt(comparison.model)[comparison.residue_map], np.nan)
+    except UndefinedError:
+        return np.full(len(comparison.target), np.nan)
+
+
 def calibration(comparison: Comparison) -> tuple[Floats, Floats]:
     """The predicted and the actual lDDT of each target residue, from 0 to 100; both NaN unless there are both."""
     predicted = plddt(comparison.model)[comparison.residue_map]

@@ -10,12 +10,12 @@ import numpy as np
 from ..errors import UndefinedError
 from ..io.cartoons import cartoon_atoms, cartoon_records
 from ..kernels.types import Floats, Floats2, Ints, Ints2
+from ..measures.confidence import plddt_profile
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
 from ..measures.interfaces import model_contacts, target_contacts
 from ..measures.lddt import lddt
 from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
-from ..pairing.plddt import plddt
 from ..pairing.target import Target
 from ..scoring.diagnosis import diagnose
 from ..structure.structure import chain_label
@@ -72,7 +72,12 @@ def _portrait(comparison: Comparison) -> Portrait:
     target, curve = comparison.target, gdt_fits(comparison, CURVE_CUTOFFS).percent
     diagnosis, (order, places) = diagnose(comparison), target.derived(_file_order)
     profiles = np.zeros((5, len(target)))
-    profiles[:4] = 10 * ca_distances(comparison), 100 * lddt_profile(comparison), _plddt(comparison), diagnosis.domains
+    profiles[:4] = (
+        10 * ca_distances(comparison),
+        100 * lddt_profile(comparison),
+        plddt_profile(comparison),
+        diagnosis.domains,
+    )
     with contextlib.suppress(UndefinedError):
         if target.is_complex:
             profiles[4, _touching(model_contacts(comparison), target)] = 1
@@ -146,12 +151,6 @@ def _packed_atoms(target: Target, coordinates: Floats2) -> str:
 
 def _cartoon_atoms(target: Target) -> Ints:
     return cartoon_atoms(target.unit)[0]
-
-
-def _plddt(comparison: Comparison) -> Floats:
-    with contextlib.suppress(UndefinedError):
-        return np.where(comparison.residue_map >= 0, plddt(comparison.model)[comparison.residue_map], np.nan)
-    return np.full(len(comparison.target), np.nan)
 
 
 def _touching(contacts: Ints, target: Target) -> Ints:

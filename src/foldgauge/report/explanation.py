@@ -16,7 +16,6 @@ from .ligands import LigandReport
 from .page import write_page
 from .tables import table
 from .terms import Term
-from .views import trace_name
 
 MAX_MAPS = 6
 _DOMAINS = {
@@ -87,7 +86,7 @@ def write_explanation(found: Explanation, measures: Sequence[Measure], path: Pat
         domains=table(
             found.domains.select("domain", "span", pl.exclude("domain", "span", "residues", "epsilon")), _DOMAINS
         ),
-        distances=None if comparison.pose else distance_changes(unit, model, domains, trace_name(unit)),
+        distances=None if comparison.pose else distance_changes(unit, model, domains),
         chains=table(found.chains, _CHAINS),
         segments=table(found.segments, _SEGMENTS),
         interfaces=table(found.interfaces, _CONTACTS),

@@ -1,28 +1,26 @@
 """One model in depth: its diagnosis, with scores by domain, chain, segment and interface."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from ..errors import UndefinedError
 from ..io.tables import Column, Row, frame
 from ..kernels.types import Floats, Mask
+from ..measures.confidence import plddt_profile
 from ..measures.gdt import GDT_TS, gdt_ts
-from ..measures.lddt import LDDT, lddt_ca
+from ..measures.lddt import LDDT
 from ..measures.measure import Measure
 from ..measures.rmsd import RMSD_CA, ca_distances
 from ..measures.tm import TM_SCORE
 from ..pairing.comparison import Comparison
-from ..pairing.plddt import plddt
 from ..structure.selection import residue_range, residue_ranges
 from ..structure.structure import chain_label
 from .contact_changes import CONTACT_COLUMNS, INTERFACE_COLUMNS, contact_changes, contact_rows, interface_change_rows
 from .diagnosis import diagnose
 from .diagnosis.domains import RigidBodies
-from .diagnosis.segments import Segment, shape_rmsd
+from .diagnosis.segments import Segment, lddt_ca_profile, shape_rmsd
 from .diagnosis.sentences import counted, interface_name, joined
 from .ligands import ligand_columns, ligand_rows
 from .result import Result, evaluate, measure_columns
@@ -120,7 +118,7 @@ def _domain_rows(comparison: Comparison, bodies: RigidBodies) -> list[Row]:
 
 def _chain_rows(comparison: Comparison) -> list[Row]:
     unit, mapping, rows = comparison.target.unit, comparison.chain_mapping(), list[Row]()
-    profiles = {"mean_distance": ca_distances(comparison), "plddt": comparison.derived(_profiles)["plddt"]}
+    profiles = {"mean_distance": ca_distances(comparison), "plddt": plddt_profile(comparison)}
     for chain in comparison.target.chain_order():
         name, residues = unit.chain_names[chain], unit.chain == chain
         rows.append(
@@ -142,20 +140,9 @@ def _segment_row(comparison: Comparison, bodies: RigidBodies, segment: Segment) 
         | {"domain": domain + 1 if domain >= 0 else None, "shift": shift or None}
         | {"mean_distance": _mean(distances), "max_distance": float(distances.max())}
         | {"rmsd_ca": shape_rmsd(comparison, first, last)}
-        | {name: _mean(values[segment.residues]) for name, values in comparison.derived(_profiles).items()}
+        | {"lddt_ca": _mean(comparison.derived(lddt_ca_profile)[segment.residues])}
+        | {"plddt": _mean(plddt_profile(comparison)[segment.residues])}
     )
-
-
-def _profiles(comparison: Comparison) -> dict[str, Floats]:
-    """The values of each residue of the target, with NaN where there is none."""
-    profiles = dict.fromkeys(("plddt", "lddt_ca"), np.full(len(comparison.target), np.nan))
-    with contextlib.suppress(UndefinedError):
-        profiles["plddt"] = np.where(
-            comparison.residue_map >= 0, plddt(comparison.model)[comparison.residue_map], np.nan
-        )
-    with contextlib.suppress(UndefinedError):
-        profiles["lddt_ca"] = np.asarray(comparison.derived(lddt_ca).per_residue)
-    return profiles
 
 
 def _mean(values: Floats) -> float | None:

@@ -1,6 +1,5 @@
 """One model's scores, and the tables and files made from them."""
 
-import contextlib
 import logging
 import math
 import os
@@ -18,6 +17,7 @@ from ..io.writing import StructureText, structure_text
 from ..kernels.types import Floats, Ints
 from ..measures.assignment import NO_SHARED_LIGAND
 from ..measures.catalogue import resolve
+from ..measures.confidence import plddt_profile
 from ..measures.gdt import CURVE_CUTOFFS, GdtFits, final_superposition, gdt_fits
 from ..measures.interface_confidence import InterfaceConfidence
 from ..measures.lddt import LDDT_MULTI
@@ -26,7 +26,6 @@ from ..measures.pose import POSE_RMSD
 from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
 from ..pairing.members import member_comparisons
-from ..pairing.plddt import plddt
 from ..structure.polymers import Polymers
 from ..structure.records import NO_B_FACTOR, ligands_beside
 from .models import Batch, source_files
@@ -117,8 +116,7 @@ class Result:
         )
         profiles = {DISTANCE: ca_distances(self.comparison)}
         profiles |= {name: score.per_residue for name, score in self.scores.items() if score.per_residue is not None}
-        with contextlib.suppress(UndefinedError):
-            profiles["plddt"] = np.where(residue_map >= 0, plddt(self.comparison.model)[residue_map], np.nan)
+        profiles["plddt"] = plddt_profile(self.comparison)
         columns = {
             "model": [self.model] * len(unit),
             "chain": [unit.chain_names[chain] for chain in unit.chain],

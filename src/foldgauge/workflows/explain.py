@@ -77,9 +77,9 @@ def explain(
     Examples
     --------
     >>> import foldgauge
-    >>> found = foldgauge.explain("examples/hinge/ldh.pdb.gz", "examples/hinge/model.pdb.gz")
-    >>> found.domains["angle"].round().to_list(), found.segments["kind"].to_list()
-    ([0.0, 30.0], ['register shift'])
+    >>> found = foldgauge.explain("examples/round/targets/ldh.pdb.gz", "examples/round/models/ldh/dahlia.pdb.gz")
+    >>> [(span, round(angle)) for span, angle in found.domains["span", "angle"].rows()]
+    [('22-99', 0), ('100-163', 32)]
     """
     if not (isinstance(epsilon, numbers.Real) and LEAST_EPSILON <= epsilon <= MOST_EPSILON):
         raise InputError(f"epsilon must be from {LEAST_EPSILON:g} to {MOST_EPSILON:g} Å, not {epsilon!r}")

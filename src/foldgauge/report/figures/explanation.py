@@ -25,14 +25,14 @@ def _label_residues(axis: Axis, unit: Polymers, residues: Ints, most: int = _MOS
 
 
 @drawing
-def distance_changes(unit: Polymers, model: Floats2, domains: Ints, atoms: str) -> Figure:
+def distance_changes(unit: Polymers, model: Floats2, domains: Ints) -> Figure:
     figure = Figure((7, 5.8), layout="constrained")
     strip, axes = figure.subplots(2, sharex=True, height_ratios=(1, 30))
     shown = np.arange(0, len(unit), -(-len(unit) // _MOST_RESIDUES))
     after, before = (np.linalg.norm(xyz[shown, None] - xyz[shown], axis=2) for xyz in (model, unit.ca))
     axes.set_facecolor("#dddddd")
     image = axes.imshow(after - before, cmap="RdBu_r", vmin=-_LIMIT, vmax=_LIMIT, aspect="auto", interpolation="none")
-    figure.colorbar(image, ax=axes, label=f"{atoms} distance in the model less that in the target (Å)", extend="both")
+    figure.colorbar(image, ax=axes, label=f"Change of {unit.trace_name} distance in the model (Å)", extend="both")
     for start in np.flatnonzero(np.diff(unit.chain[shown])) + 0.5:
         axes.axhline(start, color="black", linewidth=0.5)
         axes.axvline(start, color="black", linewidth=0.5)

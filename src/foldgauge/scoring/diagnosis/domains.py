@@ -21,6 +21,7 @@ EPSILON = 3.0  # Å
 SEED_RADIUS, NUCLEIC_SEED_RADIUS = 10.0, 15.0  # Å; C3' atoms are half as far apart again as CA atoms
 MAX_SEEDS = 400  # for each domain; among more residues they are spread evenly
 FEWEST, SMALL, LARGE = 5, 15, 40  # residues in any fit, in a domain, and in one that is unlikely to fit by chance
+LONGEST_LOOP = 30  # residues that do not fit, and still belong to a domain
 PENALTY = 2.0  # for a change of domain along a chain, in residues that do not fit
 SHIFT_CUTOFF, MAX_SHIFT = 2.5, 12  # Å and residues
 _LEAST_SIZES = np.array([SMALL] * 8 + [LARGE] * 120)  # A wrong fold has small sets without end.
@@ -61,7 +62,7 @@ class RigidBodies:
     members: Ints
     """The domain whose fit brings the residue within `epsilon`, or -1."""
     spans: Ints
-    """As `members`, with the loops and ends that do not fit. It is -1 in a chain of which no residue fits."""
+    """As `members`, with the domain's loops and ends that are wrong or missing, unless they are very long."""
     distances: Floats
     """Under the fit of the residue's domain or the nearest, or under the final superposition if there is none."""
     shifts: Ints
@@ -142,7 +143,7 @@ def rigid_bodies(comparison: Comparison, epsilon: float) -> RigidBodies:
         path, distances, members = trace.assign(transforms)
         if (members == earlier).all():
             break
-    spans = np.where(np.bincount(unit.chain, members >= 0)[unit.chain] > 0, path, -1)
+    spans = np.where(_is_spanned(members >= 0, unit.chain), path, -1)
     domains, hinges = _domains(trace, transforms, members, distances), _hinges(members, unit.chain)
     shifts = trace.shifts(transforms, path)
     return RigidBodies(epsilon, domains, hinges, members, spans, distances, shifts, is_displaced, largest)
@@ -211,6 +212,12 @@ def _domains(trace: _Trace, transforms: Floats2, members: Ints, distances: Float
         rmsd = math.sqrt(distances[residues] @ distances[residues] / len(residues))
         domains.append(Domain(len(residues), rmsd, fit, angle, displacement))
     return domains
+
+
+def _is_spanned(fits: Mask, chain: Ints) -> Mask:
+    gaps = fits.cumsum() + chain  # The residues of one gap share a number.
+    is_short = np.bincount(gaps, ~fits)[gaps] <= LONGEST_LOOP
+    return np.asarray(fits | (is_short & (np.bincount(chain, fits)[chain] > 0)))
 
 
 def _hinges(members: Ints, chain: Ints) -> list[Hinge]:

@@ -8,10 +8,10 @@ import numpy as np
 from ...errors import UndefinedError
 from ...kernels.atoms import gather
 from ...kernels.superpose import subset_rmsds
-from ...kernels.types import Ints, Mask
+from ...kernels.types import Floats, Ints, Mask
+from ...measures.confidence import plddt_profile
 from ...measures.lddt import lddt_ca
 from ...pairing.comparison import Comparison
-from ...pairing.plddt import plddt
 from .domains import RigidBodies
 
 SHORTEST, SHORTEST_SHIFT, SHORTEST_DISPLACED = 3, 5, 10  # residues
@@ -73,18 +73,22 @@ def shape_rmsd(comparison: Comparison, first: int, last: int) -> float:
     return float(subset_rmsds(model, unit.ca[first : last + 1], np.array([0, size]), np.arange(size))[0][0])
 
 
+def lddt_ca_profile(comparison: Comparison) -> Floats:
+    try:
+        return np.asarray(comparison.derived(lddt_ca).per_residue)
+    except UndefinedError:
+        return np.full(len(comparison.target), np.nan)
+
+
 def _confident(comparison: Comparison, segments: list[Segment], is_far: Mask, stretch: Ints) -> Iterator[Segment]:
     """pLDDT predicts the lDDT of CA atoms, so a residue that an error only carries along does not count."""
     is_wrong = np.zeros(len(is_far), bool)
     for segment in segments:
         is_wrong[segment.residues] = is_far[segment.residues]
-    if not is_wrong.any():
-        return
-    try:
-        is_wrong &= plddt(comparison.model)[comparison.residue_map] >= CONFIDENT
-        is_wrong &= is_wrong.any() and 100 * np.asarray(comparison.derived(lddt_ca).per_residue) < CONFIDENT
-    except UndefinedError:
-        return
+    if is_wrong.any():
+        is_wrong &= plddt_profile(comparison) >= CONFIDENT
+    if is_wrong.any():
+        is_wrong &= 100 * comparison.derived(lddt_ca_profile) < CONFIDENT
     yield from (Segment(*run, "confident but wrong") for run in _runs(is_wrong, stretch, SHORTEST, BRIDGED))
 
 

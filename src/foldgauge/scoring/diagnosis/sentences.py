@@ -12,6 +12,7 @@ from ...measures.dockq import dockq_class
 from ...measures.ligands import ligand_rmsd
 from ...measures.rmsd import rmsd_ca
 from ...pairing.comparison import Comparison
+from ...structure.ligands import Ligand
 from ...structure.polymers import Polymers
 from ...structure.selection import residue_range, residue_ranges
 from ...structure.structure import chain_label
@@ -39,10 +40,10 @@ def describe(comparison: Comparison, bodies: RigidBodies, segments: list[Segment
     ]
 
 
-def joined(items: Sequence[str]) -> str:
-    """Such as `a, b and c`. Only the first three are named, so the others may be blank."""
-    if len(items) > _LISTED:
-        return abridged(items, _LISTED)
+def joined(items: Sequence[str], most: int = _LISTED) -> str:
+    """Such as `a, b and c`. Those after the first `most` are only counted, so they may be blank."""
+    if len(items) > most:
+        return abridged(items, most)
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
@@ -58,14 +59,15 @@ def _fit(comparison: Comparison, bodies: RigidBodies) -> str:
     unit, domains, matched = comparison.target.unit, bodies.domains, len(comparison.matched)
     within, fitted = f"within {bodies.epsilon:g} Å", sum(domain.size for domain in domains)
     total = f"the {matched:,} residues" + (" that it has" if matched < len(unit) else "")
+    fitting = f"{fitted:,} of {total}" if fitted < matched else total.replace("the", "all", 1)
     if matched < FEWEST:
         return f"The model has only {counted(matched, 'residue')} of the target, too few to find a rigid domain."
     if not domains:
-        largest = f"; the largest piece {within} has {bodies.largest_set} of {total}" if bodies.largest_set else ""
+        largest = f"; the largest piece that does has {bodies.largest_set} of {total}" if bodies.largest_set else ""
         rmsd = comparison.derived(rmsd_ca).value
         return f"No domain of the model fits the target {within} (RMSD {rmsd:.1f} Å over all residues){largest}."
     if len(domains) == 1:
-        share = f"{fitted:,} of {total} are {within} (RMSD {domains[0].rmsd:.1f} Å)"
+        share = f"{fitting} are {within} (RMSD {domains[0].rmsd:.1f} Å)"
         if fitted >= _NEARLY_ALL * matched:
             return f"The model fits the target as one rigid body: {share}."
         return f"{'Only part' if 2 * fitted < matched else 'The core'} of the model fits the target: {share}."
@@ -74,8 +76,8 @@ def _fit(comparison: Comparison, bodies: RigidBodies) -> str:
         for label, domain in enumerate(domains[:_LISTED])
     ]
     return (
-        f"The model has {len(domains)} rigid domains that fit the target one at a time, with {fitted:,} of {total} "
-        f"{within}: {joined(parts + [''] * (len(domains) - _LISTED))}."
+        f"The model has {len(domains)} rigid domains that fit the target one at a time, with {fitting} {within}: "
+        f"{joined(parts + [''] * (len(domains) - _LISTED))}."
     )
 
 
@@ -102,7 +104,7 @@ def _segments(unit: Polymers, bodies: RigidBodies, segments: list[Segment]) -> I
             if segment.shift:
                 names[at] += f" (by {segment.shift:+})"
             elif kind in ("wrong", "displaced"):
-                names[at] += f" (up to {bodies.distances[segment.residues].max():.0f} Å off)"
+                names[at] += f" (up to {bodies.distances[segment.residues].max():.1f} Å off)"
         return joined(names + [""] * (len(kinds[kind]) - _LISTED))
 
     def size(kind: str) -> str:
@@ -144,10 +146,14 @@ def _interfaces(comparison: Comparison) -> Iterator[str]:
         return
     counts = Counter(_quality(row["dockq"]) for row in sorted(rows, key=lambda row: -row["dockq"]))
     parts = [f"{count} {'is' if count == 1 else 'are'} {quality}" for quality, count in counts.items()]
-    opening = f"Of the {len(rows)} interfaces, {', '.join(parts)}"
+    opening = f"Of the {len(rows)} interfaces, {joined(parts, len(parts))}"
     if len(counts) == 1:
         opening = f"{'Both' if len(rows) == 2 else f'All {len(rows)}'} interfaces are {next(iter(counts))}"
     yield f"{opening}; the worst is between {name} ({kept})."
+
+
+def _ligand_name(ligand: Ligand) -> str:
+    return ligand.id if ligand.name in ligand.id else f"{ligand.name} {ligand.id}"
 
 
 def _ligands(comparison: Comparison) -> Iterator[str]:
@@ -156,7 +162,7 @@ def _ligands(comparison: Comparison) -> Iterator[str]:
             return
         found = comparison.derived(ligand_rmsd)
         (pairs, lacking), ligands = counted_pairs(found), found.candidates.target.ligands
-        names = {row: f"{ligands[row].name} {ligands[row].id}" for row in (*pairs, *lacking)}
+        names = {row: _ligand_name(ligands[row]) for row in (*pairs, *lacking)}
         rows = sorted(pairs, key=lambda row: -pairs[row].value)
         wrong = [f"{names[row]} ({pairs[row].value:.1f} Å)" for row in rows if pairs[row].value >= RIGHT_POSE]
         clauses = []
