@@ -9,19 +9,29 @@ import polars as pl
 from ..measures.measure import Measure
 from ..ranking.benchmark import Findings
 from ..ranking.confidences import top_ranked
-from ..ranking.outcomes import PASS_MARKS, SELECTIONS
+from ..ranking.interfaces import class_counts, interfaces_verdict
+from ..ranking.outcomes import PASS_MARKS, SELECTIONS, Grid
 from ..ranking.samples import CONFIDENCES
 from ..ranking.verdicts import counted
+from .explorer import Explorer, Group, Round, explore
 from .figures.benchmark import MOST_PREDICTORS, confidence_chart, seed_chart, summary_chart
+from .notes import Outline, summarise_notes, target_table
 from .page import write_page
 from .tables import Table, interval, labelled, table
 from .terms import TERMS, Term, measure_term
+from .views import Mapped
 
 _MOST_CATEGORIES = 16  # in the chart and the sentences; the tables have all
 
 
 def write_benchmark_report(
-    found: Findings, notices: Sequence[str], unmatched: Mapping[str, str], path: Path, threads: int | None
+    found: Findings,
+    notices: Sequence[str],
+    unmatched: Mapping[str, str],
+    targets: Mapping[str, Outline],
+    landscapes: Mapping[str, Mapped],
+    path: Path,
+    threads: int | None,
 ) -> None:
     """Write the page, and its figures into the folder `figures` beside it."""
     lead, names = found.headlines[0], [measure.name for measure in found.headlines]
@@ -35,6 +45,7 @@ def write_benchmark_report(
     has_confidence = any(tops[name].count() for name in CONFIDENCES)
     confidence = labelled(found.confidence, found.headlines).with_columns(pl.col("confidence").replace(CONFIDENCES))
     measures = [*found.headlines, *(measure for name, measure in found.measures.items() if name not in names)]
+    complexes, explored = _complexes(found.grid), _explored(found.grid, lead, landscapes)
     write_page(
         "benchmark.html",
         path,
@@ -45,17 +56,63 @@ def write_benchmark_report(
         verdicts={category: found.verdicts[category] for category in categories},
         is_cut=len(predictors) < len(leading) or len(categories) < len(found.verdicts),
         notices=notices,
+        notes=summarise_notes(found.grid.rows, "predictor"),
+        targets=target_table(targets, found.grid.rows) if targets else None,
+        interface_verdict=interfaces_verdict(complexes, "predictor") if len(complexes) else "",
+        dockq_classes=table(class_counts(complexes).rename({"group": "predictor"})),
         headlines=names,
         lead=lead,
         chart=summary_chart(charted, found.headlines, predictors),
-        scores=[(measure, _scores(found.summary, measure)) for measure in measures],
+        scores=[(measure, _linked(explored, _scores(found.summary, measure))) for measure in measures],
+        explored=explored,
+        by_unit=explored.linked(_by_unit(found.grid, lead)),
         pairs=[(measure, _pairs(found.head_to_head, measure)) for measure in measures if len(found.head_to_head)],
         seeds=seed_chart(seeds, found.headlines, predictors) if (seeds["seeds"] > 1).any() else None,
         scatter=confidence_chart(tops, lead, predictors) if has_confidence else None,
         confidence=table(confidence.select("predictor", "measure", pl.exclude("predictor", "measure", "ranked_units"))),
-        failures=table(found.failures),
+        failures=_linked(explored, table(found.failures)),
         unmatched=table(pl.DataFrame({"subject": list(unmatched), "reason": list(unmatched.values())})),
     )
+
+
+def _top_ranked(grid: Grid, lead: Measure) -> pl.Expr:
+    """Mark the sample that stands for its predictor in its unit."""
+    may_count = pl.col("status").is_not_null() if grid.counts_failures else pl.col(lead.name).is_not_null()
+    return may_count & (may_count.cum_sum() == 1).over("predictor", "unit")
+
+
+def _explored(grid: Grid, lead: Measure, landscapes: Mapping[str, Mapped]) -> Explorer:
+    is_counted = _top_ranked(grid, lead) & (pl.col("status") == "ok")
+    models = grid.rows.with_columns(group="predictor", title="predictor", is_counted=is_counted)
+    measures = [lead, *(measure for measure in grid.measures if measure.name != lead.name)]
+    groups = {name: Group(name, ["These are its top-ranked samples."]) for name in grid.predictors}
+    counts = Term("Top-ranked", "Whether this is the sample that its predictor is most confident of.")
+    terms = {"group": TERMS["predictor"], "is_counted": counts}
+    units = grid.rows["unit"].unique(maintain_order=True).to_list()
+    return explore(
+        Round(models.filter(pl.col("status") != "missing"), measures, groups, units, terms, None, landscapes)
+    )
+
+
+def _linked(explored: Explorer, shown: Table) -> Table:
+    return explored.linked(shown, predictor=shown.frame["predictor"]) if shown.rows else shown
+
+
+def _by_unit(grid: Grid, lead: Measure) -> Table:
+    """Make a row for each unit, and a column for each predictor with its top-ranked sample's score."""
+    columns = {name: f"predictor {at}" for at, name in enumerate(grid.predictors)}
+    rows = grid.rows.filter(_top_ranked(grid, lead)).with_columns(pl.col("predictor").replace(columns))
+    term = replace(measure_term(lead), meaning="", higher_is_better=None)
+    terms = {column: replace(term, label=name) for name, column in columns.items()}
+    return table(rows.pivot("predictor", index=["unit", "category"], values=lead.name), terms)
+
+
+def _complexes(grid: Grid) -> pl.DataFrame:
+    """Return the DockQ of the top-ranked sample, for each predictor and each unit that has one."""
+    rows = grid.rows.select("unit", group="predictor", dockq="dockq" if "dockq" in grid.failed else pl.lit(None, float))
+    rows = rows.filter(pl.col("dockq").is_not_null().any().over("unit"))
+    chosen = pl.col("dockq") if grid.counts_failures else pl.col("dockq").drop_nulls()
+    return rows.group_by("group", "unit", maintain_order=True).agg(chosen.first())
 
 
 def _scores(summary: pl.DataFrame, measure: Measure) -> Table:

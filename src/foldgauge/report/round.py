@@ -12,6 +12,7 @@ import polars as pl
 from ..errors import InputError
 from ..io.outputs import require_replaceable
 from ..ranking.counting import EmptyMeasuresError
+from ..ranking.interfaces import class_counts, interfaces_verdict
 from ..ranking.options import Models
 from ..ranking.ranking import Ranking
 from ..ranking.units import interface_measure, main_measure, summarise_units
@@ -21,12 +22,13 @@ from .figures.ranking import labels
 from .figures.style import Drawing
 from .figures.templates import gains
 from .ligands import unit_ligands
+from .notes import Outline, summarise_notes, target_table
 from .page import write_page
 from .ranking import chart, group_labels, ranking_content, ranking_table, ranking_terms
 from .tables import Table, table
 from .views import Mapped
 
-_NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from groups.tsv or --groups."
+_NEEDS_MODELS = "This ranking needs such models, and for servers each group's kind, from --groups."
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Findings:
     figures: Path
     notices: list[str]
     """These say how the targets were read."""
+    targets: Mapping[str, Outline]
 
 
 def write_round_report(
@@ -73,7 +76,7 @@ def write_round_report(
     templated = units.drop_nulls("gain") if "gain" in units.columns else units.clear()
     singles, combined, molprobity = compared.by_measure()
     interface, explored = interface_measure(ranking), _explored(ranking, findings)
-    content = ranking_content(ranking)
+    content, complexes = ranking_content(ranking), _complexes(ranking)
     content["ranking_table"] = explored.with_groups(content["ranking_table"])
     write_page(
         "round.html",
@@ -83,8 +86,15 @@ def write_round_report(
         **content,
         notices=[*ranking.notices, *(findings.notices if findings else ())],
         variants=list(_variants(ranking, explored)),
+        is_assessed=findings is not None,
+        notes=findings
+        and summarise_notes(findings.scores.with_columns(pl.col("group").replace(group_labels(ranking)))),
+        targets=findings and target_table(findings.targets, findings.scores),
+        interface_verdict=interfaces_verdict(complexes) if len(complexes) else "",
+        dockq_classes=table(class_counts(complexes)),
         errors=findings and table(findings.scores.filter(status="error").select("unit", "group", cause="note")),
         unassigned=table(unassigned),
+        charted=compared.having(list(ranking.rules.quantities)),
         singles=singles,
         combined=combined,
         measure_pairs=compared.measure_pairs(),
@@ -100,7 +110,6 @@ def write_round_report(
         rmsd_densities=compared.rmsd_densities(landscapes),
         ligands=unit_ligands(landscapes),
         explored=explored,
-        has_structures=findings is not None,
     )
 
 
@@ -132,7 +141,11 @@ def _explored(ranking: Ranking, findings: Findings | None) -> Explorer:
     lead, known = main_measure(ranking), ranking.rules.quantities
     measures = [lead, *(known[name] for name in scores.columns if name in known and name != lead.name)]
     shown = Round(models, measures, groups, ranking.units, ranking_terms(ranking), ranking.missing_z)
-    return explore(replace(shown, landscapes=findings.landscapes) if findings else shown)
+    if findings:
+        chains = dict(scores.drop_nulls("chains").group_by("unit").agg(pl.col("chains").mode().min()).rows())
+        told = {unit: [str(findings.targets[unit].on_chains(names.split(",")))] for unit, names in chains.items()}
+        shown = replace(shown, landscapes=findings.landscapes, unit_sentences=told)
+    return explore(shown)
 
 
 def _place(row: Mapping[str, Any], ranking: Ranking) -> list[str]:
@@ -142,6 +155,15 @@ def _place(row: Mapping[str, Any], ranking: Ranking) -> list[str]:
     if row["tier"]:
         sentence += f" In 95% of the resamples its rank is from {row['rank_low']} to {row['rank_high']}."
     return [sentence]
+
+
+def _complexes(ranking: Ranking) -> pl.DataFrame:
+    """Return the DockQ of the model that counts, for each group and each unit that has one."""
+    dockq = pl.col("dockq") if "dockq" in ranking.counted else pl.lit(None, pl.Float64)
+    scored = ranking.counted.select("group", "unit", dockq=dockq).drop_nulls()
+    wanted = ranking.groups.select("group").join(scored.select("unit").unique(), how="cross", maintain_order="left")
+    rows = wanted.join(scored, ["group", "unit"], "left", maintain_order="left")
+    return rows.with_columns(pl.col("group").replace(group_labels(ranking)))
 
 
 def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:

@@ -1,12 +1,14 @@
 """The tables of a page, formatted for the macro in `table.html`."""
 
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
 
 import polars as pl
 
+from ..measures.dockq import dockq_class
 from ..measures.measure import Measure
 from ..ranking.columns import quantities
 from ..ranking.verdicts import p_text
@@ -14,16 +16,10 @@ from .terms import TERMS, Term, measure_terms
 
 MAX_TABLE_ROWS = 2000
 _NAMING = ("name", "model", "group", "predictor", "ensemble", "unit", "round", "ligand", "measure")
-_APART = (
-    "unit",
-    "composition",
-    "category",
-    "measure",
-    "ligand",
-    "chain_1",
-    "chain_2",
-)  # Rows that differ in these are no rivals.
-_LONG_TEXT = ("note", "cause", "reason")
+# Rows that differ in these are no rivals.
+_APART = ("unit", "composition", "category", "measure", "ligand", "chain_1", "chain_2")
+_CLASSED = ("dockq", "best_dockq")
+_LONG_TEXT = ("note", "cause", "reason", "whose", "ranges")
 
 
 @dataclass(frozen=True)
@@ -68,20 +64,31 @@ class Table:
                 pairs = zip(texts, links[: self.rows], strict=True)
                 texts = [f'<a href="{escape(link)}">{text}</a>' if text and link else text for text, link in pairs]
             if term.higher_is_better is not None and column.dtype.is_float():
-                for at in _best_rows(column.to_list(), contests, term.higher_is_better):
+                for at in _best_rows(self._contenders(column), contests, term.higher_is_better):
                     texts[at] = f"<b>{texts[at]}</b>"
             start = f'<td class="{kind}">' if kind else "<td>"
             columns.append([f"{start}{text}</td>" for text in texts])
         return "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
+
+    def _contenders(self, column: pl.Series) -> list[float | None]:
+        """A mean that leaves out more units than others do is flattered by that, and does not compete."""
+        missing = "missing" if column.name == "mean_z" else re.sub("_mean$", "_missing", column.name)
+        if missing != column.name and missing in self.frame:
+            column = column.set(self.frame[missing] > self.frame[missing].min(), None)
+        return column.to_list()
 
 
 def table(frame: pl.DataFrame, terms: Mapping[str, Term] | None = None, measures: Iterable[Measure] = ()) -> Table:
     """Show the frame's columns, except those that are empty, each under the term that its name stands for.
 
     `terms` has those that differ on this page, and `measures` a user's own. A column of lists holds intervals.
+    A model's DockQ is followed by its class.
     """
     shown = frame.head(MAX_TABLE_ROWS)
     shown = shown[[column.name for column in shown if _has_values(column)]]
+    for name in filter(shown.columns.__contains__, _CLASSED):
+        classes = [None if value is None else dockq_class(value) for value in shown[name]]
+        shown = shown.insert_column(shown.columns.index(name) + 1, pl.Series(f"{name}_class", classes, pl.String))
     known = _known_terms(tuple(measures))
     found = [
         (terms or {}).get(name) or known.get(name) or Term(name.replace("_", " ").capitalize())

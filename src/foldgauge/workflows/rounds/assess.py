@@ -175,9 +175,10 @@ def assess(
             )
         ranking = rank_by(scores, rules, keyed.select(MEMBERS) if draw_members else None)
         _point_out_doubtful_qse(scores, ranking)
-        mapped = (
-            unit_landscapes(scorer, keyed, Store(out / "store", "landscapes"), pool, progress) if landscapes else {}
-        )
+        mapped = {}
+        if landscapes:
+            rows = keyed.with_row_index("row").drop_nulls("gdt_ts")
+            mapped = unit_landscapes(scorer, rows, round_.entries_of, pool, progress)
         templates = align_templates(scorer, Store(out / "store", "templates"), pool)
 
     with folder.writing() as new:
@@ -191,14 +192,8 @@ def assess(
         write_frame(units, new / SUMMARY_FILE)
         if mapped:
             write_frame(pl.concat(map(map_table, mapped.values())), new / "landscapes.tsv")
-        findings = Findings(
-            scores.with_columns(scorer.explain_commands(keyed)),
-            unassigned,
-            units,
-            mapped,
-            new / "figures",
-            specs.sentences(),
-        )
+        models = scores.with_columns(scorer.explain_commands(keyed))
+        findings = Findings(models, unassigned, units, mapped, new / "figures", specs.sentences(), specs.outlines)
         write_round_report(ranking, new / REPORT, findings, threads)
     return _announced(Assessment(scores, ranking, unassigned, scorer.computed, scorer.reused, out / REPORT))
 

@@ -293,7 +293,7 @@ class Scorer:
         for sentence in (sentences := self.specs.sentences())[:_LOGGED_NOTICES]:
             log.warning("%s", sentence)
         if len(sentences) > _LOGGED_NOTICES:
-            log.warning("The report has %d more notices like these.", len(sentences) - _LOGGED_NOTICES)
+            log.getChild("run").warning("The report has %d more notices like these.", len(sentences) - _LOGGED_NOTICES)
         if self.round.passed_over:
             log.warning("Passed over %d hidden or non-structure files.", sum(self.round.passed_over.values()))
         if not (scores["status"] == "ok").any():
