@@ -1,7 +1,6 @@
 """`explain`: its kernels against naive twins, errors that were built in, DynDom's answers, and its output folder."""
 
 import itertools
-import json
 import os
 import shutil
 import subprocess
@@ -277,7 +276,7 @@ def test_the_folder(folder):
     domains = pl.read_csv(folder / "domains.tsv", separator="\t")
     assert domains.columns[:5] == ["domain", "residues", "size", "rmsd_ca", "angle"]
     assert domains["residues"][0].startswith("'=:")
-    assert '"epsilon": 2.5' in json.dumps(json.loads((folder / "foldgauge.json").read_text()))
+    assert '"epsilon": 2.5' in (folder / "foldgauge.json").read_text()
     target, model = (foldgauge.read_structure(folder / f"{name}.pdb") for name in ("target", "model"))
     for structure in (target, model):
         assert structure.atoms["b_factor"][structure.ca_atoms] == pytest.approx(gaps(target.ca, model.ca), abs=0.01)
@@ -292,16 +291,15 @@ def test_the_folder(folder):
 def test_pymol_opens_both_from_another_folder(folder, tmp_path):
     if not (pymol := shutil.which("pymol")):
         pytest.skip("PyMOL is not on the PATH")
-    report = "iterate name CA, print('CA', model, b, *cmd.get_color_tuple(color))"
-    environment = {"PATH": f"{os.path.dirname(pymol)}{os.pathsep}{os.defpath}"}  # noqa: PTH120
-    # PyMOL reads its arguments as commands, so it reaches the folder by a plain name.
-    (tmp_path / "out").symlink_to(folder)
+    report = "iterate name CA, print(model, b, *cmd.get_color_tuple(color), file=open('atoms', 'a'))"
+    environment = {"PATH": os.defpath}  # Debian's PyMOL needs the system's Python.
+    shutil.copytree(folder, tmp_path / "moved here")
     done = subprocess.run(
-        [pymol, "-cqk", "out/view.pml", "-d", report], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [pymol, "-cqk", "moved here/view.pml", "-d", report], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
-    assert "error" not in (done.stdout + done.stderr).lower().replace("ramp_new error", "")
-    atoms = [line.split()[1:] for line in done.stdout.splitlines() if line.startswith("CA ")]
+    assert "error" not in (done.stdout + done.stderr).lower()
+    atoms = [line.split() for line in (tmp_path / "atoms").read_text().splitlines()]
     assert sorted(atom[0] for atom in atoms) == ["prediction"] * 140 + ["target"] * 140
     best, *_, worst = sorted([float(value) for value in atom[1:]] for atom in atoms if atom[0] == "prediction")
-    assert best[1:] == pytest.approx([0, 0, 1], abs=0.15)
+    assert best[1:] == pytest.approx([0, best[0] / 2, 1], abs=0.02)
     assert worst[1:] == [1, 0, 0]

@@ -36,7 +36,7 @@ _CHAINS = {
 }
 _SEGMENTS = {
     "kind": Term("Fault"),
-    "residues": Term("Segment", "A stretch of the target's residues that are missing, or further off than epsilon."),
+    "segment": Term("Segment", "A stretch of the target's residues that are missing, or further off than epsilon."),
     "size": Term("Length"),
     "domain": _DOMAINS["domain"],
     "shift": Term("Shift", "The model's residue i lies where the target has the residue so many places further on."),
@@ -47,7 +47,6 @@ _SEGMENTS = {
     ),
 }
 _CONTACTS = {
-    "dockq_class": Term("Quality", "By DockQ: incorrect, acceptable from 0.23, medium from 0.49, and high from 0.80."),
     "lost": Term("Lost", "The target's contacts that the model lacks."),
     "false": Term("False", "The model's contacts that the target lacks."),
     "first": Term("Residue 1"),
@@ -88,8 +87,8 @@ def write_explanation(found: Explanation, measures: Sequence[Measure], path: Pat
         ),
         distances=None if comparison.pose else distance_changes(unit, model, domains),
         chains=table(found.chains, _CHAINS),
-        segments=table(found.segments, _SEGMENTS),
-        interfaces=table(found.interfaces, _CONTACTS),
+        segments=table(found.segments.rename({"residues": "segment"}), _SEGMENTS),
+        interfaces=table(found.interfaces.drop("dockq_class"), _CONTACTS),
         maps=contact_maps(unit, largest) if largest else None,
         mapped=len(largest),
         contacts=table(

@@ -17,7 +17,7 @@ from .terms import TERMS, Term, measure_terms
 MAX_TABLE_ROWS = 2000
 _NAMING = ("name", "model", "group", "predictor", "ensemble", "unit", "round", "ligand", "measure")
 # Rows that differ in these are no rivals.
-_APART = ("unit", "composition", "category", "measure", "ligand", "chain_1", "chain_2")
+_APART = ("unit", "composition", "category", "measure", "ligand", "chain", "chain_1", "chain_2", "span", "segment")
 _CLASSED = ("dockq", "best_dockq")
 _LONG_TEXT = ("note", "cause", "reason", "whose", "ranges")
 

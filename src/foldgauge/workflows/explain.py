@@ -116,6 +116,4 @@ def _write_structures(result: Result, folder: Path) -> None:
     comparison = result.compared()
     unit, distances = comparison.target.unit, np.nan_to_num(ca_distances(comparison), nan=NO_B_FACTOR)
     target = structure_text(unit, distances, ligands_beside(comparison.target.conformers[0], unit.chain_names))
-    is_trace = bool(np.count_nonzero(~np.isnan(comparison.coordinates[:, 0])) < 2 * len(comparison.matched))
-    files = target.write(folder / "target"), result.superposed(DISTANCE).write(folder / "model")
-    write_viewer_scripts(*files, is_trace=is_trace)
+    write_viewer_scripts(target.write(folder / "target"), result.superposed(DISTANCE).write(folder / "model"))
