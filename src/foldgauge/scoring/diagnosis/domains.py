@@ -38,6 +38,7 @@ class Domain(NamedTuple):
     size: int
     rmsd: float
     fit: Superposition
+    """On its residues away from the hinges."""
     angle: float
     """In degrees, after a fit on the largest domain."""
     displacement: float
@@ -144,7 +145,8 @@ def rigid_bodies(comparison: Comparison, epsilon: float) -> RigidBodies:
         if (members == earlier).all():
             break
     spans = np.where(_is_spanned(members >= 0, unit.chain), path, -1)
-    domains, hinges = _domains(trace, transforms, members, distances), _hinges(members, unit.chain)
+    fits = _fits_without_hinges(trace, members, sets) if len(transforms) > 1 else transforms
+    domains, hinges = _domains(trace, fits, members, distances), _hinges(members, unit.chain)
     shifts = trace.shifts(transforms, path)
     return RigidBodies(epsilon, domains, hinges, members, spans, distances, shifts, is_displaced, largest)
 
@@ -199,6 +201,13 @@ def _fits_by_size(trace: _Trace, members: Ints) -> Floats2:
     sizes = np.bincount(members + 1)[1:]
     order = (-sizes).argsort(kind="stable")[: np.count_nonzero(sizes)]
     return fit_sets(trace.model, trace.target, members, len(sizes))[order]
+
+
+def _fits_without_hinges(trace: _Trace, members: Ints, sets: Ints) -> Floats2:
+    """Each domain's fit on the residues that came from its main set. The others are near a hinge, and bend with it."""
+    count = members.max() + 1
+    origins = np.array([np.bincount(sets[members == label] + 1).argmax() - 1 for label in range(count)])
+    return fit_sets(trace.model, trace.target, np.where(sets == origins[members], members, -1), count)
 
 
 def _domains(trace: _Trace, transforms: Floats2, members: Ints, distances: Floats) -> list[Domain]:
