@@ -77,9 +77,9 @@ def explain(
     Examples
     --------
     >>> import foldgauge
-    >>> found = foldgauge.explain("examples/hinge/ldh.pdb.gz", "examples/hinge/model.pdb.gz")
-    >>> found.domains["angle"].round().to_list(), found.segments["kind"].to_list()
-    ([0.0, 30.0], ['register shift'])
+    >>> found = foldgauge.explain("examples/round/targets/ldh.pdb.gz", "examples/round/models/ldh/dahlia.pdb.gz")
+    >>> [(span, round(angle)) for span, angle in found.domains["span", "angle"].rows()]
+    [('22-99', 0), ('100-163', 32)]
     """
     if not (isinstance(epsilon, numbers.Real) and LEAST_EPSILON <= epsilon <= MOST_EPSILON):
         raise InputError(f"epsilon must be from {LEAST_EPSILON:g} to {MOST_EPSILON:g} Å, not {epsilon!r}")
@@ -116,6 +116,4 @@ def _write_structures(result: Result, folder: Path) -> None:
     comparison = result.compared()
     unit, distances = comparison.target.unit, np.nan_to_num(ca_distances(comparison), nan=NO_B_FACTOR)
     target = structure_text(unit, distances, ligands_beside(comparison.target.conformers[0], unit.chain_names))
-    is_trace = bool(np.count_nonzero(~np.isnan(comparison.coordinates[:, 0])) < 2 * len(comparison.matched))
-    files = target.write(folder / "target"), result.superposed(DISTANCE).write(folder / "model")
-    write_viewer_scripts(*files, is_trace=is_trace)
+    write_viewer_scripts(target.write(folder / "target"), result.superposed(DISTANCE).write(folder / "model"))
