@@ -295,7 +295,11 @@ def test_pymol_opens_both_from_another_folder(folder, tmp_path):
     environment = {"PATH": os.defpath}  # Debian's PyMOL needs the system's Python.
     shutil.copytree(folder, tmp_path / "moved here")
     done = subprocess.run(
-        [pymol, "-cqk", "moved here/view.pml", "-d", report], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [pymol, "-cqk", "moved here/view.pml", "-d", report],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     assert "error" not in (done.stdout + done.stderr).lower()
     atoms = [line.split() for line in (tmp_path / "atoms").read_text().splitlines()]

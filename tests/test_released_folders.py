@@ -61,7 +61,9 @@ def test_every_folder_is_resumed_without_computing_again(run, monkeypatch):
     for name, line in LINES.items():
         done = run(line)
         assert (done.status, "so it stays" in done.err) == (0, False), (name, done.err)
-    assert contents("assess/store/*", "xray/ptls_*/*") == stored
+    now = contents("assess/store/*", "xray/ptls_*/*")
+    # The release drew no pictures of single models, so those alone are new.
+    assert {path: now[path] for path in now if path in stored or not path.name.startswith("landscapes.")} == stored
     assert contents(*map(str, results)) == results
     assert Path("xray/ensemble.cif").read_bytes() == stored[Path("xray/ptls_0.9/ensemble.cif")]
     assert released_scores() == scores

@@ -89,21 +89,21 @@ class Store:
         frames = [pl.DataFrame(schema=schema)]
         try:
             # Writing at most once a second keeps the number of parts small.
-            for task, records in workers.run(function, tasks, lambda: self._flush(_FLUSH_SECONDS)):
+            for task, records in workers.run(function, tasks, lambda: self.flush(_FLUSH_SECONDS)):
                 frames.append(pl.DataFrame(records, schema=schema))
                 if len(finished := frames[-1].filter(pl.col("error").is_null()).drop("error", *unstored)):
                     self._waiting.append(finished)
                 done(task, records)
         finally:
-            self._flush()
+            self.flush()
         return pl.concat(frames)
 
     def add(self, rows: pl.DataFrame) -> None:
-        """Store rows that were not computed by tasks."""
-        self._waiting.append(rows)
-        self._flush()
+        """Store rows that `compute` does not. The last of them wait for `flush`."""
+        self._waiting += [rows] if len(rows) else []
+        self.flush(_FLUSH_SECONDS)
 
-    def _flush(self, after: float = 0.0) -> None:
+    def flush(self, after: float = 0.0) -> None:
         if not self._waiting or time.monotonic() - self._flushed < after:
             return
         buffer, waiting, self._waiting = io.BytesIO(), self._waiting, []

@@ -48,10 +48,7 @@ def sketch(comparison: Comparison) -> Sketch:
     return comparison.derived(_sketch)
 
 
-Pictures = tuple[Sketch, Portrait]
-
-
-def pictures(comparison: Comparison) -> Pictures:
+def pictures(comparison: Comparison) -> tuple[Sketch, Portrait]:
     """All that a page needs of one model beside its scores."""
     return sketch(comparison), portrait(comparison)
 

@@ -52,3 +52,4 @@ class Fingerprints:
     def save(self) -> None:
         if self._store and self._new:
             self._store.add(pl.DataFrame(self._new, schema=_SCHEMA, orient="row"))
+            self._store.flush()

@@ -1,10 +1,11 @@
-"""Each unit's landscape and its models' portraits, computed as a task and stored like scores."""
+"""Each unit's landscape, computed as a task and stored like scores."""
 
 import contextlib
 import functools
 import itertools
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,101 +13,98 @@ import polars as pl
 from ...errors import InputError
 from ...io.reading import parse
 from ...io.sources import Source
-from ...measures.gdt import GDT_TS
-from ...measures.lddt import LDDT
-from ...measures.ligands import LIGAND, OF_LIGANDS
-from ...measures.rmsd import RMSD_ML
+from ...measures.ligands import OF_LIGANDS
 from ...options import Options
 from ...pairing.comparison import pair
-from ...parallel.store import JSON_RECORD, Store, digest
+from ...parallel.store import JSON_RECORD, digest
 from ...parallel.workers import Workers
-from ...ranking.landscape import Landscape, Pictures, make_landscape, mode_column, pictures
+from ...ranking.landscape import Landscape, make_landscape, mode_column, sketch
 from ...ranking.pockets import Pockets
 from ...ranking.portraits import target_portrait
 from ...report.views import Mapped
-from ...scoring import diagnosis
 from ...scoring.models import as_text
+from .keys import score_key
 from .layout import Entry, Unit
-from .run import Progress, Scorer, result_key, score_key
+from .pictures import picture_keys, picture_records, picture_store, stored_sketch
+from .run import Progress, Scorer
 from .tasks import Record, TargetSpec
 
 REVISION = 2
-_MEASURES = (GDT_TS, LDDT, RMSD_ML)  # which a landscape is made from
 MAX_UNITS, MAX_MODELS = 300, 1000  # the units with most models; and in each, evenly spaced by GDT_TS
 MAX_POCKETS = 4  # in each unit
-_Model = Pictures | tuple[Source, Options, int]
 _Entries = Callable[[Unit], Iterable[Entry]]
-_Task = tuple[str, TargetSpec, list[_Model], bool]
+
+
+class _Unread(NamedTuple):
+    """A model whose pictures are still to be made."""
+
+    source: Source
+    options: Options
+    key: str
+    place: int
+
+
+_Task = tuple[str, TargetSpec, list[str | _Unread], bool]
 
 
 def _run(task: _Task) -> list[Record]:
-    """The record's `data` is the landscape and the portraits as JSON, or `null` if there is no landscape."""
+    """Return the records of any new pictures, and then one with the landscape as JSON, or `null` if there is none."""
     key, spec, models, has_ligand_scores = task
-    target, parsed, pockets = spec.prepared(), functools.lru_cache(maxsize=1)(parse), Pockets(MAX_POCKETS)
-
-    def pictured(at: int, source: Source, options: Options, index: int) -> Pictures:
-        comparison = pair(target, parsed(source)[index - 1].structure(), options)
+    target, parsed = spec.prepared(), functools.lru_cache(maxsize=1)(parse)
+    records, sketches, pockets = [], {}, Pockets(MAX_POCKETS)
+    for at, model in enumerate(models):
+        if isinstance(model, str):
+            sketches[at] = stored_sketch(model)
+            continue
+        comparison = pair(target, parsed(model.source)[model.place - 1].structure(), model.options)
+        records += picture_records(model.key, model.place, comparison)
+        sketches[at] = sketch(comparison)
         if has_ligand_scores:
             pockets.add(at, comparison)
-        return pictures(comparison)
-
-    found = [model if len(model) == 2 else pictured(at, *model) for at, model in enumerate(models)]
     try:
-        landscape = make_landscape(target, {at: drawn for at, (drawn, _) in enumerate(found)}, threads=1)
+        landscape = vars(make_landscape(target, sketches, threads=1)) | {"pockets": pockets.pockets()}
     except InputError:
-        return [{"key": key, "data": "null"}]
-    scored = {portrait["chains"]: drawn.chains for drawn, portrait in found}
-    data = {
-        "landscape": vars(landscape) | {"pockets": pockets.pockets()},
-        "portraits": [portrait for _, portrait in found],
-        "targets": {name: target_portrait(target.on_named_chains(chains)) for name, chains in scored.items()},
-    }
-    return [{"key": key, "data": json.dumps(data)}]
+        return [*records, {"key": key, "data": "null"}]
+    scored = map(target.on_named_chains, dict.fromkeys(model.chains for model in sketches.values()))
+    data = {"landscape": landscape, "targets": {part.chain_list(): target_portrait(part) for part in scored}}
+    return [*records, {"key": key, "data": json.dumps(data)}]
 
 
 def unit_landscapes(
     scorer: Scorer, scores: pl.DataFrame, entries_of: _Entries, workers: Workers, progress: Progress | None
 ) -> dict[str, Mapped]:
     """Map these rows of `scorer.table()`, which have a further column `row`. `entries_of` finds a unit's files."""
-    tables, store = scores.partition_by("unit", as_dict=True), Store(scorer.store.folder, "landscapes")
+    tables, store = scores.partition_by("unit", as_dict=True), picture_store(scorer.store.folder)
     largest = set(sorted(tables, key=lambda unit: -len(tables[unit]))[:MAX_UNITS])
     rows = {str(unit[0]): _thinned(table) for unit, table in tables.items() if unit in largest}
-    models = {unit: [f"{key}#{index}" for key, index in table["key", "index"].rows()] for unit, table in rows.items()}
+    pictures = {unit: list(itertools.starmap(picture_keys, rows[unit]["key", "index"].rows())) for unit in rows}
     ligand_columns = [measure.name for measure in OF_LIGANDS if measure.name in scores.columns]
-    with_ligands = {unit for unit in rows if any(rows[unit][name].count() for name in ligand_columns)}
-    diagnosed = f"diagnosis {diagnosis.REVISION}"
-    keys = {
-        unit: result_key(REVISION, [diagnosed, *models[unit], "pockets"], (*_MEASURES, *LIGAND))
-        if unit in with_ligands
-        else result_key(REVISION, [diagnosed, *models[unit]], _MEASURES)
-        for unit in rows
-    }
-    wanted = set(keys.values())
+    has_ligands = {unit: any(rows[unit][name].count() for name in ligand_columns) for unit in rows}
+    keys = {unit: digest(str(REVISION), str(has_ligands[unit]), *(key for key, _ in pictures[unit])) for unit in rows}
+    wanted = {*keys.values(), *(key for both in pictures.values() for pair in both for key in pair)}
     stored = {key: data for part in store.parts() for key, data in part.rows() if key in wanted}
 
     def tasks() -> Iterator[_Task]:
         for unit in scorer.round.units:
             name = as_text(unit.name)
-            if name in keys and keys[name] not in stored and isinstance(spec := scorer.spec(unit), TargetSpec):
+            if name not in keys or not isinstance(spec := scorer.spec(unit), TargetSpec):
+                continue
+            sketches = [stored.get(drawn) if portrait in stored else None for drawn, portrait in pictures[name]]
+            if keys[name] not in stored or not all(sketches):
                 # A pocket needs whole models, so those of a unit with ligands are read again.
-                known = {} if name in with_ligands else scorer.pictures
-                yield keys[name], spec, _models(unit, spec, entries_of, rows[name], known), name in with_ligands
+                known = [None] * len(sketches) if has_ligands[name] else sketches
+                yield keys[name], spec, _models(unit, spec, entries_of, rows[name], known), has_ligands[name]
 
-    done = itertools.count(len(stored) + 1)
+    done = itertools.count(sum(key in stored for key in keys.values()) + 1)
     new = store.compute(workers, _run, tasks(), JSON_RECORD, lambda *_: progress and progress(next(done), len(keys)))
     stored |= new["key", "data"].rows()
-    scorer.pictures.clear()
-    found = ((unit, json.loads(stored.get(key, "null"))) for unit, key in keys.items())
-    return {
-        unit: Mapped(
-            Landscape(**data["landscape"]),
-            rows[unit],
-            dict(zip(rows[unit]["row"], data["portraits"], strict=True)),
-            data["targets"],
-        )
-        for unit, data in found
-        if data
-    }
+    mapped = {}
+    for unit, key in keys.items():
+        if data := json.loads(stored.get(key, "null")):
+            portraits = (json.loads(stored[portrait]) for _, portrait in pictures[unit])
+            by_row = dict(zip(rows[unit]["row"], portraits, strict=True))
+            mapped[unit] = Mapped(Landscape(**data["landscape"]), rows[unit], by_row, data["targets"])
+    return mapped
 
 
 def map_table(mapped: Mapped) -> pl.DataFrame:
@@ -127,16 +125,17 @@ def _thinned(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _models(
-    unit: Unit, spec: TargetSpec, entries_of: _Entries, rows: pl.DataFrame, known: Mapping[tuple[str, int], Pictures]
-) -> list[_Model]:
-    """Each model's pictures if they are known, and else what they are made from."""
-    models, sources = rows["key", "index"].rows(), {}
-    wanted = {key for key, index in models if (key, index) not in known}
+    unit: Unit, spec: TargetSpec, entries_of: _Entries, rows: pl.DataFrame, sketches: Sequence[str | None]
+) -> list[str | _Unread]:
+    """Each model's sketch if it is given, and else its file."""
+    models, sources = list(zip(rows["key", "index", "model"].rows(), sketches, strict=True)), {}
+    wanted = {key: name for (key, _, name), drawn in models if not drawn}
+    names = {file for name in wanted.values() for file in (name, name.rpartition("#")[0])}
     for entry in entries_of(unit) if wanted else ():
         with contextlib.suppress(InputError):
-            source = entry.source.in_memory()
-            if (key := score_key(spec, digest(*source.key_parts()), entry.options(unit))) in wanted:
-                sources[key] = source, entry.options(unit)
-    if wanted - set(sources):
+            if as_text(entry.source.name) in names:
+                source, options = entry.source.in_memory(), entry.options(unit)
+                sources[score_key(spec.key, digest(*source.key_parts()), options)] = source, options
+    if wanted.keys() - sources.keys():
         raise InputError(f"a model of {unit.name} changed during the run; run again")
-    return [known.get((key, index)) or (*sources[key], index) for key, index in models]
+    return [drawn or _Unread(*sources[key], key, index) for (key, index, _), drawn in models]

@@ -18,10 +18,8 @@ from ...io.sources import Source
 from ...measures.catalogue import are_built_in
 from ...measures.measure import Measure
 from ...options import Options
-from ...pairing import comparison
-from ...parallel.store import Store, digest, key_parts
+from ...parallel.store import Store, digest
 from ...parallel.workers import Workers
-from ...ranking.landscape import Pictures
 from ...ranking.lists import with_groups
 from ...ranking.names import LAST_RANKED_MODEL, group_ids
 from ...ranking.pool import listing
@@ -29,15 +27,16 @@ from ...report.addresses import explain_command
 from ...scoring.models import as_text
 from ...scoring.result import row_note
 from .fingerprints import Fingerprint, Fingerprints
+from .keys import score_key
 from .layout import SAMPLE_COLUMNS, Entry, Round
 from .numbers import group_names, numbered, stated_numbers
+from .pictures import picture_store
 from .specs import UnitSpecs
 from .tasks import DETAILS, RECORD, Job, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
 
 Progress = Callable[[int, int | None], None]
 FILE_MARK = "\0"  # stands for a file's name in a task, since files with one content share their results
 _LOGGED_NOTICES = 20
-_PICTURED_RESIDUES = 10_000_000  # Their pictures take about 400 MB.
 _TASK_JOBS, _TASK_BYTES = 24, 8 * 2**20
 _LISTING: dict[str, Any] = {
     "unit": str,
@@ -80,18 +79,6 @@ class Shard:
         return zlib.crc32(as_text(name).encode()) % self.count == self.index - 1
 
 
-def score_key(target: TargetSpec, content: str, options: Options) -> str:
-    """The key of a file's scores, from the digest of its content. Each measure's revision is in its columns' names."""
-    settings = key_parts(replace(options, model_ligands=None, topology=None, stride=1))  # These count as content.
-    return digest(target.key, content, " ".join(map(str, [comparison.REVISION, *settings])))
-
-
-def result_key(revision: int, inputs: Iterable[bytes | str], measures: Iterable[Measure]) -> str:
-    """The key of a result that is made from these inputs and measures. Revisions count once they have been raised."""
-    revisions = {"pairing": comparison.REVISION} | {measure.name: measure.revision for measure in measures}
-    return digest(str(revision), *inputs, *(f"{name}@{number}" for name, number in revisions.items() if number != 1))
-
-
 def round_units(round_: Round) -> pl.DataFrame:
     units = [(as_text(unit.name), unit.category, unit.pool) for unit in round_.units]
     return pl.DataFrame(units, schema={"unit": str, "class": str, "pool": str}, orient="row")
@@ -101,7 +88,7 @@ class Scorer:
     """One run over a round. Results are stored by content.
 
     A benchmark scores `with_details`: it stores more of each model, and remembers its many large files.
-    `with_pictures`, the models that are scored now leave their `pictures` for the landscapes, as memory allows.
+    `with_pictures`, the models that are scored now also get the pictures that the landscapes need.
     """
 
     def __init__(
@@ -114,9 +101,7 @@ class Scorer:
         with_pictures: bool = False,
     ) -> None:
         self.with_details = with_details
-        self.pictures: dict[tuple[str, int], Pictures] = {}
-        """By the `key` and the `index` of the model."""
-        self._room = _PICTURED_RESIDUES if with_pictures else 0
+        self._pictures = picture_store(store.folder) if with_pictures else None
         self._options: dict[str, Options] = {}
         self._fingerprints = Fingerprints(Store(store.folder, "files") if with_details else None)
         self.round, self.store, self.measures = specs.round, store, tuple(measures)
@@ -139,15 +124,17 @@ class Scorer:
                 progress(self.files_done, total)
 
         def keep(task: Task, records: list[Any]) -> None:
-            for record in (record for record in records if "pictures" in record):
-                self.pictures[record["key"], record["index"]] = record["pictures"]
-                self._room -= len(record["pictures"][0].ca)
+            if self._pictures:
+                pictures = [picture for record in records for picture in record.get("pictures", ())]
+                self._pictures.add(pl.DataFrame(pictures, {"key": str, "data": str}))
             advance(len(task))
 
         tasks = self._tasks(filter(shard.has, self.round.entries()), advance)
         new = self.store.compute(workers, run_task, tasks, self.schema, keep, self._unstored)
         self.results.append(new)
         self._fingerprints.save()
+        if self._pictures:
+            self._pictures.flush()
 
     def _merged(self) -> pl.DataFrame:
         """One row for each model, with all that any part knows of it."""
@@ -179,10 +166,10 @@ class Scorer:
             for unit in entry.units:
                 spec, key = self.spec(unit), None
                 if isinstance(spec, TargetSpec) and not fault:
-                    key = score_key(spec, content, options := entry.options(unit))
+                    key = score_key(spec.key, content, options := entry.options(unit))
                     self._options[key] = options
                     if needed := missing.get(key, self.measures):
-                        jobs.append(Job(key, spec, options, needed, self.with_details, self._room > 0))
+                        jobs.append(Job(key, spec, options, needed, self.with_details, bool(self._pictures)))
                     self.computed, self.reused = self.computed + bool(needed), self.reused + (not needed)
                 cause = spec if isinstance(spec, str) else fault
                 who = as_text(unit.name), as_text(entry.group), entry.number
@@ -204,7 +191,9 @@ class Scorer:
         signature = self._fingerprints.signature(entry.source)
         if known := self._fingerprints.get(signature):
             specs = ((self.spec(unit), entry.options(unit)) for unit in entry.units)
-            keys = (score_key(spec, known.content, options) for spec, options in specs if isinstance(spec, TargetSpec))
+            keys = (
+                score_key(spec.key, known.content, options) for spec, options in specs if isinstance(spec, TargetSpec)
+            )
             if not any(missing.get(key, self.measures) for key in keys):
                 return entry.source, known
         source = entry.source.in_memory(FILE_MARK)

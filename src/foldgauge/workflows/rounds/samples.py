@@ -105,7 +105,7 @@ def sample_landscapes(scorer: Scorer, rows: pl.DataFrame, threads: int | None) -
     # The page has no section on ligands, so none of their scores asks for one.
     rows = rows.sort("rank", maintain_order=True).head(PICTURED_SAMPLES)
     rows = rows.drop(measure.name for measure in scorer.measures if "ligand" in measure.types)
-    names = {*rows["model"], *rows["model"].str.replace("#[0-9]+$", "")}
+    names = {file for name in rows["model"] for file in (name, name.rpartition("#")[0])}
 
     @functools.cache
     def entries() -> list[Entry]:

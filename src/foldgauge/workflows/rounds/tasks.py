@@ -19,13 +19,13 @@ from ...pairing.comparison import pair
 from ...pairing.ligands import molecule_names, with_copies
 from ...pairing.plddt import mean_plddt
 from ...pairing.target import Target
-from ...ranking.landscape import pictures
 from ...scoring.interfaces import interface_rows
 from ...scoring.ligands import ligand_rows
 from ...scoring.models import cause_of
 from ...scoring.result import Result, evaluate
 from ...structure.ligands import Ligand
 from ...structure.structure import Structure
+from .pictures import picture_records
 
 Record = dict[str, object]
 # What is stored of each model beside its measures. A part of the store may lack a column that was added later.
@@ -74,7 +74,7 @@ class Job:
     measures: tuple[Measure, ...]
     with_details: bool = False
     with_pictures: bool = False
-    """Whether its records also get `pictures`, which share the work of the measures and are not stored with them."""
+    """Whether its records also get `pictures`, which share the work of the measures but have their own store."""
 
 
 Task = Sequence[tuple[Source, Sequence[Job]]]
@@ -151,7 +151,7 @@ def run_task(task: Task) -> list[Record]:
                 try:
                     comparison = pair(target := job.target.prepared(), content(), job.options)
                     if job.with_pictures and not comparison.pose:
-                        record["pictures"] = pictures(comparison)
+                        record["pictures"] = picture_records(job.key, index, comparison)
                     result = evaluate(model.name, comparison, job.measures, over_members=True)
                     record |= _record(result, job.measures)
                     record |= _details(target, result, job.measures) if job.with_details else {}

@@ -16,7 +16,8 @@ from ...parallel.workers import Workers
 from ...scoring.alignment import COLUMNS, MEASURES, align_each
 from ...scoring.models import as_text
 from ...scoring.result import Result
-from .run import Scorer, result_key
+from .keys import result_key
+from .run import Scorer
 from .tasks import Record, TargetSpec
 
 REVISION = 2
