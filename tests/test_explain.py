@@ -284,6 +284,7 @@ def test_the_folder(folder):
     with opened(folder / "report.html") as page:
         assert page.locator("h1").inner_text().startswith(folder.name)
         assert "domain 2 is turned by" in page.locator("#summary").inner_text()
+        assert "The target has chains =,;." in page.locator(".notices").inner_text()
         assert "epsilon = 2.5 Å" in page.locator("#domains").inner_text()
         assert page.locator("#interfaces table").count() == 2
 
@@ -295,7 +296,11 @@ def test_pymol_opens_both_from_another_folder(folder, tmp_path):
     environment = {"PATH": os.defpath}  # Debian's PyMOL needs the system's Python.
     shutil.copytree(folder, tmp_path / "moved here")
     done = subprocess.run(
-        [pymol, "-cqk", "moved here/view.pml", "-d", report], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [pymol, "-cqk", "moved here/view.pml", "-d", report],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     assert "error" not in (done.stdout + done.stderr).lower()
     atoms = [line.split() for line in (tmp_path / "atoms").read_text().splitlines()]

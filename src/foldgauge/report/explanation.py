@@ -78,7 +78,6 @@ def write_explanation(found: Explanation, measures: Sequence[Measure], path: Pat
         figures=figures,
         threads=threads,
         found=found,
-        comparison=comparison,
         model=Path(result.model).name,
         target=Path(unit.name).name,
         scores=table(frame(measure_columns(measures), [result.row()]), measures=measures),

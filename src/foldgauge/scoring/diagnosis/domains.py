@@ -21,6 +21,7 @@ EPSILON = 3.0  # Å
 SEED_RADIUS, NUCLEIC_SEED_RADIUS = 10.0, 15.0  # Å; C3' atoms are half as far apart again as CA atoms
 MAX_SEEDS = 400  # for each domain; among more residues they are spread evenly
 FEWEST, SMALL, LARGE = 5, 15, 40  # residues in any fit, in a domain, and in one that is unlikely to fit by chance
+BENDING = 3  # residues on each side of a hinge
 LONGEST_LOOP = 30  # residues that do not fit, and still belong to a domain
 PENALTY = 2.0  # for a change of domain along a chain, in residues that do not fit
 SHIFT_CUTOFF, MAX_SHIFT = 2.5, 12  # Å and residues
@@ -145,8 +146,9 @@ def rigid_bodies(comparison: Comparison, epsilon: float) -> RigidBodies:
         if (members == earlier).all():
             break
     spans = np.where(_is_spanned(members >= 0, unit.chain), path, -1)
-    fits = _fits_without_hinges(trace, members, sets) if len(transforms) > 1 else transforms
-    domains, hinges = _domains(trace, fits, members, distances), _hinges(members, unit.chain)
+    hinges = _hinges(members, unit.chain)
+    fits = _fits_without_hinges(trace, members, hinges) if hinges else transforms
+    domains = _domains(trace, fits, members, distances)
     shifts = trace.shifts(transforms, path)
     return RigidBodies(epsilon, domains, hinges, members, spans, distances, shifts, is_displaced, largest)
 
@@ -203,11 +205,14 @@ def _fits_by_size(trace: _Trace, members: Ints) -> Floats2:
     return fit_sets(trace.model, trace.target, members, len(sizes))[order]
 
 
-def _fits_without_hinges(trace: _Trace, members: Ints, sets: Ints) -> Floats2:
-    """Each domain's fit on the residues that came from its main set. The others are near a hinge, and bend with it."""
-    count = members.max() + 1
-    origins = np.array([np.bincount(sets[members == label] + 1).argmax() - 1 for label in range(count)])
-    return fit_sets(trace.model, trace.target, np.where(sets == origins[members], members, -1), count)
+def _fits_without_hinges(trace: _Trace, members: Ints, hinges: list[Hinge]) -> Floats2:
+    """The residues next to a hinge bend with it, and would make angles too small. A domain keeps at least half."""
+    inner = members.copy()
+    for first, last, _ in hinges:
+        inner[max(first + 1 - BENDING, 0) : last + BENDING] = -1
+    sizes = np.bincount(members + 1)
+    is_enough = 2 * np.bincount(inner + 1, minlength=len(sizes)) >= sizes
+    return fit_sets(trace.model, trace.target, np.where(is_enough[members + 1], inner, members), len(sizes) - 1)
 
 
 def _domains(trace: _Trace, transforms: Floats2, members: Ints, distances: Floats) -> list[Domain]:
