@@ -101,14 +101,16 @@ def _by_unit(grid: Grid, lead: Measure) -> Table:
     """Make a row for each unit, and a column for each predictor with its top-ranked sample's score."""
     columns = {name: f"predictor {at}" for at, name in enumerate(grid.predictors)}
     rows = grid.rows.filter(_top_ranked(grid, lead)).with_columns(pl.col("predictor").replace(columns))
-    term = replace(measure_term(lead), meaning="", higher_is_better=None)
-    terms = {column: replace(term, label=name) for name, column in columns.items()}
+    parts = Term("A predictor's column", "The score of its top-ranked sample of each unit."), measure_term(lead)
+    terms = {column: Term(name, decimals=lead.decimals, parts=parts) for name, column in columns.items()}
     return table(rows.pivot("predictor", index=["unit", "category"], values=lead.name), terms)
 
 
 def _complexes(grid: Grid) -> pl.DataFrame:
     """Return the DockQ of the top-ranked sample, for each predictor and each unit that has one."""
-    rows = grid.rows.select("unit", group="predictor", dockq="dockq" if "dockq" in grid.failed else pl.lit(None, float))
+    rows = grid.rows.select(
+        "unit", group="predictor", dockq="dockq" if "dockq" in grid.failed else pl.lit(None, pl.Float64)
+    )
     rows = rows.filter(pl.col("dockq").is_not_null().any().over("unit"))
     chosen = pl.col("dockq") if grid.counts_failures else pl.col("dockq").drop_nulls()
     return rows.group_by("group", "unit", maintain_order=True).agg(chosen.first())
