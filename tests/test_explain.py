@@ -284,6 +284,7 @@ def test_the_folder(folder):
     with opened(folder / "report.html") as page:
         assert page.locator("h1").inner_text().startswith(folder.name)
         assert "domain 2 is turned by" in page.locator("#summary").inner_text()
+        assert "The target has chains =,;." in page.locator(".notices").inner_text()
         assert "epsilon = 2.5 Å" in page.locator("#domains").inner_text()
         assert page.locator("#interfaces table").count() == 2
 
