@@ -18,6 +18,7 @@ from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
 from ..scoring.diagnosis import diagnose
+from ..scoring.diagnosis.domains import EPSILON
 from ..structure.structure import chain_label
 from .pockets import Molecule, ligand_molecule
 
@@ -63,14 +64,14 @@ class TargetPortrait(TypedDict):
     ligands: list[Molecule]
 
 
-def portrait(comparison: Comparison) -> Portrait:
+def portrait(comparison: Comparison, epsilon: float = EPSILON) -> Portrait:
     """If this is called before the measures, they share its GDT search."""
-    return comparison.derived(_portrait)
+    return comparison.derived(_portrait, epsilon)
 
 
-def _portrait(comparison: Comparison) -> Portrait:
+def _portrait(comparison: Comparison, epsilon: float) -> Portrait:
     target, curve = comparison.target, gdt_fits(comparison, CURVE_CUTOFFS).percent
-    diagnosis, (order, places) = diagnose(comparison), target.derived(_file_order)
+    diagnosis, (order, places) = diagnose(comparison, epsilon), target.derived(_file_order)
     profiles = np.zeros((5, len(target)))
     profiles[:4] = (
         10 * ca_distances(comparison),

@@ -7,15 +7,18 @@ import polars as pl
 
 from ..io.tables import frame
 from ..measures.measure import Measure
+from ..ranking.portraits import portrait, target_portrait
 from ..scoring.contact_changes import contact_changes
 from ..scoring.diagnosis import diagnose
 from ..scoring.explanation import Explanation
-from ..scoring.result import measure_columns
+from ..scoring.result import score_columns
 from .figures.explanation import contact_maps, distance_changes
 from .ligands import LigandReport
+from .notes import outline
 from .page import write_page
 from .tables import table
 from .terms import Term
+from .views import UnitView, model_names, unit_view
 
 MAX_MAPS = 6
 _DOMAINS = {
@@ -63,6 +66,17 @@ def _residue(side: int) -> pl.Expr:
     return pl.format("{} {}{}{}", *(f"{name}_{side}" for name in ("chain", "residue", "number", "insertion")))
 
 
+def _as_unit(found: Explanation, measures: Sequence[Measure]) -> UnitView:
+    """The page shows its model as a round's page does, as the only one of a unit."""
+    comparison, rows = found.result.compared(), frame(score_columns(measures), [found.result.row()])
+    rows = rows.with_row_index("row").with_columns(model_names(rows), command=None)
+    scores = table(rows["model", *(measure.name for measure in measures)], measures=measures)
+    if comparison.pose:
+        return unit_view("", rows, scores, None, {}, {})
+    targets = {comparison.target.chain_list(): target_portrait(comparison.target)}
+    return unit_view("", rows, scores, {0: portrait(comparison, found.epsilon)}, targets, {})
+
+
 def write_explanation(found: Explanation, measures: Sequence[Measure], path: Path, figures: Path, threads: int) -> None:
     result, comparison, ligands = found.result, found.result.compared(), LigandReport(measures)
     ligands.add(result)
@@ -80,7 +94,8 @@ def write_explanation(found: Explanation, measures: Sequence[Measure], path: Pat
         found=found,
         model=Path(result.model).name,
         target=Path(unit.name).name,
-        scores=table(frame(measure_columns(measures), [result.row()]), measures=measures),
+        unit=_as_unit(found, measures),
+        outline=outline(comparison.target),
         domains=table(
             found.domains.select("domain", "span", pl.exclude("domain", "span", "residues", "epsilon")), _DOMAINS
         ),

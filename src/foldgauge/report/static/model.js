@@ -1,7 +1,5 @@
 "use strict";
 
-const CHAIN_COLOURS = document.querySelector("#model").dataset.chainColours.split(" ");
-
 // The section that shows one model of a unit: its scores, what is wrong with it, its charts and its 3D view.
 class ModelSection {
   constructor(root) {
@@ -54,7 +52,7 @@ class ModelSection {
     const target = this.unit.targets[chains];
     target.cartoon ??= await unpackedAtoms(target, target.atoms);
     target.chainOf ??= target.chains.flatMap(({ first, last }, at) => Array(last - first + 1).fill(at));
-    target.chains.forEach((chain, at) => (chain.colour = CHAIN_COLOURS[at % CHAIN_COLOURS.length]));
+    target.chains.forEach((chain, at) => (chain.colour = PALETTE[at % PALETTE.length]));
     return target;
   }
 

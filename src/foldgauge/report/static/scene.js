@@ -1,5 +1,6 @@
 "use strict";
 
+const PALETTE = document.querySelector("#model").dataset.palette.split(" ");
 const TARGET_COLOUR = "#b4b4b4";
 const ANCHORS = ["CA", "O3'"];
 const INTERFACE_KEY = [["Right", GREEN], ["Only in the model", VERMILION], ["Only in the target", "#444444"]];
@@ -21,7 +22,7 @@ const COLOURINGS = {
     indexOf: (residue) => chainOf[residue],
   }),
   domain: (target, { domain }) => ({
-    key: d3.range(d3.max(domain) + 1).map((at) => [`Domain ${at + 1}`, d3.schemeTableau10[at % 9]]),
+    key: d3.range(d3.max(domain) + 1).map((at) => [`Domain ${at + 1}`, PALETTE[at % PALETTE.length]]),
     indexOf: (residue) => domain[residue],
   }),
 };
