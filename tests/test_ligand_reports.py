@@ -55,7 +55,7 @@ def ligand_section(path):
     """The section's text, and its views."""
     text = re.search('<section id="ligands">(.*?)</section>', path.read_text(), re.DOTALL)[1]
     packed = re.findall('gzip">(.*?)</script>', text)
-    return html.unescape(text), [json.loads(gzip.decompress(base64.b64decode(view))) for view in packed]
+    return html.unescape(text), [json.loads(gzip.decompress(base64.b64decode(view)))["view"] for view in packed]
 
 
 def offsets(view):

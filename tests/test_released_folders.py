@@ -61,9 +61,9 @@ def test_every_folder_is_resumed_without_computing_again(run, monkeypatch):
     for name, line in LINES.items():
         done = run(line)
         assert (done.status, "so it stays" in done.err) == (0, False), (name, done.err)
-    now = contents("assess/store/*", "xray/ptls_*/*")
-    # The release drew no pictures of single models, so those alone are new.
-    assert {path: now[path] for path in now if path in stored or not path.name.startswith("landscapes.")} == stored
+    # The release drew no pictures of single models, so those are new, with the landscapes that are made from them.
+    now, new = contents("assess/store/*", "xray/ptls_*/*"), ("pictures.", "landscapes.")
+    assert {path: now[path] for path in now if path in stored or not path.name.startswith(new)} == stored
     assert contents(*map(str, results)) == results
     assert Path("xray/ensemble.cif").read_bytes() == stored[Path("xray/ptls_0.9/ensemble.cif")]
     assert released_scores() == scores

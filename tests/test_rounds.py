@@ -211,7 +211,7 @@ def test_a_refused_ranking_costs_no_landscape(tmp_path):
     manifest = pl.DataFrame({"target": str(TARGET), "model": str(MODEL), "group": ["a", "b"], "number": 2})
     with pytest.raises(InputError, match="no scored model has the number 1"):
         foldgauge.assess(manifest, tmp_path, measures="gdt_ts", formula="gdt_ts")
-    assert {part.name.partition(".")[0] for part in tmp_path.glob("store/*")} == {"scores"}
+    assert {part.name.partition(".")[0] for part in tmp_path.glob("store/*")} == {"scores", "pictures"}
 
 
 def test_processes_give_the_table_of_threads(tmp_path, monkeypatch):

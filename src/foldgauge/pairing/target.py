@@ -111,6 +111,11 @@ class Target(Memo):
         return len(self.conformers) > 1
 
     @property
+    def path(self) -> str:
+        """The name of its file, which is that of its first conformer without the number."""
+        return self.conformers[0].name.removesuffix("#1" if self.is_ensemble else "")
+
+    @property
     def is_complex(self) -> bool:
         return len(self.unit.chain_names) > 1
 

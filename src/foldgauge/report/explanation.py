@@ -93,7 +93,7 @@ def write_explanation(found: Explanation, measures: Sequence[Measure], path: Pat
         threads=threads,
         found=found,
         model=Path(result.model).name,
-        target=Path(unit.name).name,
+        target=Path(comparison.target.path).name,
         unit=_as_unit(found, measures),
         outline=outline(comparison.target),
         domains=table(

@@ -58,10 +58,9 @@ class Outline:
         return f"{text} It is an ensemble of {self.members} members." if self.members > 1 else text
 
 
-def outline(target: Target) -> Outline:
-    """Describe a target. `str` of the result is a sentence or two."""
-    unit, name, is_untrimmed = target.unit, as_text(target.unit.name), False
-    path = Path(name.removesuffix("#1") if target.is_ensemble else name)
+def outline(target: Target, name: str | None = None) -> Outline:
+    """Describe a target, by default under its own name. `str` of the result is a sentence or two."""
+    unit, path, is_untrimmed = target.unit, Path(as_text(name or target.path)), False
     with contextlib.suppress(InputError):  # Members that differ too much can still be scored against one by one.
         is_untrimmed = target.is_ensemble and is_flexible(checked_ensemble(target))
     chains = {}

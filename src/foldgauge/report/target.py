@@ -86,7 +86,7 @@ class TargetReport:
         chains, selection = comparison.target.chain_list(), self.target.selection
         self._portraits[row], self._scored[chains] = portrait(comparison), comparison.target
         selection = selection if self.target.is_fixed else replace(selection, chain=chains)
-        self._commands[row] = explain_command(as_text(self.target.unit.name), name, selection, comparison.options)
+        self._commands[row] = explain_command(as_text(self.target.path), name, selection, comparison.options)
         if len(self._portraits) > 2 * _KEPT_PORTRAITS:
             best = heapq.nlargest(_KEPT_PORTRAITS, self._portraits.items(), lambda item: sum(item[1]["curve"]))
             self._portraits = dict(best)
@@ -142,7 +142,7 @@ class TargetReport:
 
     @property
     def name(self) -> str:
-        return Path(as_text(self.target.unit.name)).name
+        return Path(as_text(self.target.path)).name
 
     def write(
         self, path: str | os.PathLike[str], landscapes: Mapping[Composition, Landscape], figures: Path | None = None

@@ -158,7 +158,7 @@ def assess(
     chosen = resolve([*chosen, *lacking, *(["gdt_ts"] if landscapes or round_.templates else [])])
     if not shard:
         _require_rankable(specs, rules, draw_members)
-    scorer = Scorer(specs, Store(out / "store", "scores"), chosen, with_pictures=landscapes)
+    scorer = Scorer(specs, Store(out / "store", "scores"), chosen, is_pictured=lambda entry, unit: landscapes)
     with workers(threads, cluster, portable=are_built_in(chosen)) as pool:
         scorer.run(pool, share, progress)
         keyed, unassigned = scorer.table(), round_.unassigned

@@ -5,7 +5,7 @@ import functools
 import itertools
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from ...io.sources import Source
 from ...measures.ligands import OF_LIGANDS
 from ...options import Options
 from ...pairing.comparison import pair
-from ...parallel.store import JSON_RECORD, digest
+from ...parallel.store import JSON_RECORD, Store, digest
 from ...parallel.workers import Workers
 from ...ranking.landscape import Landscape, make_landscape, mode_column, sketch
 from ...ranking.pockets import Pockets
@@ -25,7 +25,7 @@ from ...report.views import Mapped
 from ...scoring.models import as_text
 from .keys import score_key
 from .layout import Entry, Unit
-from .pictures import picture_keys, picture_records, picture_store, stored_sketch
+from .pictures import keep_pictures, picture_keys, picture_records, picture_store, stored_sketch
 from .run import Progress, Scorer
 from .tasks import Record, TargetSpec
 
@@ -48,7 +48,7 @@ _Task = tuple[str, TargetSpec, list[str | _Unread], bool]
 
 
 def _run(task: _Task) -> list[Record]:
-    """Return the records of any new pictures, and then one with the landscape as JSON, or `null` if there is none."""
+    """The record has the landscape as JSON, or `null` if there is none, and the `pictures` that were still lacking."""
     key, spec, models, has_ligand_scores = task
     target, parsed = spec.prepared(), functools.lru_cache(maxsize=1)(parse)
     records, sketches, pockets = [], {}, Pockets(MAX_POCKETS)
@@ -64,17 +64,18 @@ def _run(task: _Task) -> list[Record]:
     try:
         landscape = vars(make_landscape(target, sketches, threads=1)) | {"pockets": pockets.pockets()}
     except InputError:
-        return [*records, {"key": key, "data": "null"}]
+        return [{"key": key, "data": "null", "pictures": records}]
     scored = map(target.on_named_chains, dict.fromkeys(model.chains for model in sketches.values()))
     data = {"landscape": landscape, "targets": {part.chain_list(): target_portrait(part) for part in scored}}
-    return [*records, {"key": key, "data": json.dumps(data)}]
+    return [{"key": key, "data": json.dumps(data), "pictures": records}]
 
 
 def unit_landscapes(
     scorer: Scorer, scores: pl.DataFrame, entries_of: _Entries, workers: Workers, progress: Progress | None
 ) -> dict[str, Mapped]:
     """Map these rows of `scorer.table()`, which have a further column `row`. `entries_of` finds a unit's files."""
-    tables, store = scores.partition_by("unit", as_dict=True), picture_store(scorer.store.folder)
+    tables = scores.partition_by("unit", as_dict=True)
+    store, of_models = Store(scorer.store.folder, "landscapes"), picture_store(scorer.store.folder)
     largest = set(sorted(tables, key=lambda unit: -len(tables[unit]))[:MAX_UNITS])
     rows = {str(unit[0]): _thinned(table) for unit, table in tables.items() if unit in largest}
     pictures = {unit: list(itertools.starmap(picture_keys, rows[unit]["key", "index"].rows())) for unit in rows}
@@ -82,7 +83,8 @@ def unit_landscapes(
     has_ligands = {unit: any(rows[unit][name].count() for name in ligand_columns) for unit in rows}
     keys = {unit: digest(str(REVISION), str(has_ligands[unit]), *(key for key, _ in pictures[unit])) for unit in rows}
     wanted = {*keys.values(), *(key for both in pictures.values() for pair in both for key in pair)}
-    stored = {key: data for part in store.parts() for key, data in part.rows() if key in wanted}
+    parts = itertools.chain(store.parts(), of_models.parts())
+    stored = {key: data for part in parts for key, data in part.rows() if key in wanted}
 
     def tasks() -> Iterator[_Task]:
         for unit in scorer.round.units:
@@ -96,8 +98,15 @@ def unit_landscapes(
                 yield keys[name], spec, _models(unit, spec, entries_of, rows[name], known), has_ligands[name]
 
     done = itertools.count(sum(key in stored for key in keys.values()) + 1)
-    new = store.compute(workers, _run, tasks(), JSON_RECORD, lambda *_: progress and progress(next(done), len(keys)))
-    stored |= new["key", "data"].rows()
+
+    def keep(task: _Task, records: list[Any]) -> None:
+        keep_pictures(of_models, records)
+        stored.update((record["key"], record["data"]) for record in (*records, *records[0]["pictures"]))
+        if progress:
+            progress(next(done), len(keys))
+
+    store.compute(workers, _run, tasks(), JSON_RECORD, keep)
+    of_models.flush()
     mapped = {}
     for unit, key in keys.items():
         if data := json.loads(stored.get(key, "null")):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ...measures.gdt import GDT_TS
 from ...measures.lddt import LDDT
@@ -24,7 +25,13 @@ _ARRAYS = {"curve": "<f8", "lddt": "<f8", "ca": "<f4"}
 
 
 def picture_store(folder: Path) -> Store:
-    return Store(folder, "landscapes")
+    return Store(folder, "pictures")
+
+
+def keep_pictures(store: Store, records: list[Any]) -> None:
+    """Store the `pictures` that a task's records have."""
+    pictures = [picture for record in records for picture in record.get("pictures", ())]
+    store.add(pl.DataFrame(pictures, {"key": str, "data": str}))
 
 
 def picture_keys(key: str, index: int) -> tuple[str, str]:

@@ -28,9 +28,9 @@ from ...scoring.models import as_text
 from ...scoring.result import row_note
 from .fingerprints import Fingerprint, Fingerprints
 from .keys import score_key
-from .layout import SAMPLE_COLUMNS, Entry, Round
+from .layout import SAMPLE_COLUMNS, Entry, Round, Unit
 from .numbers import group_names, numbered, stated_numbers
-from .pictures import picture_store
+from .pictures import keep_pictures, picture_store
 from .specs import UnitSpecs
 from .tasks import DETAILS, RECORD, Job, TargetSpec, Task, column, ligand_value_columns, measure_columns, run_task
 
@@ -88,7 +88,7 @@ class Scorer:
     """One run over a round. Results are stored by content.
 
     A benchmark scores `with_details`: it stores more of each model, and remembers its many large files.
-    `with_pictures`, the models that are scored now also get the pictures that the landscapes need.
+    A model that is scored now and `is_pictured` also gets the pictures that a landscape needs.
     """
 
     def __init__(
@@ -98,10 +98,11 @@ class Scorer:
         measures: Sequence[Measure],
         *,
         with_details: bool = False,
-        with_pictures: bool = False,
+        is_pictured: Callable[[Entry, Unit], bool] = lambda entry, unit: False,
     ) -> None:
         self.with_details = with_details
-        self._pictures = picture_store(store.folder) if with_pictures else None
+        self._pictures = picture_store(store.folder)
+        self._is_pictured = is_pictured
         self._options: dict[str, Options] = {}
         self._fingerprints = Fingerprints(Store(store.folder, "files") if with_details else None)
         self.round, self.store, self.measures = specs.round, store, tuple(measures)
@@ -124,17 +125,14 @@ class Scorer:
                 progress(self.files_done, total)
 
         def keep(task: Task, records: list[Any]) -> None:
-            if self._pictures:
-                pictures = [picture for record in records for picture in record.get("pictures", ())]
-                self._pictures.add(pl.DataFrame(pictures, {"key": str, "data": str}))
+            keep_pictures(self._pictures, records)
             advance(len(task))
 
         tasks = self._tasks(filter(shard.has, self.round.entries()), advance)
         new = self.store.compute(workers, run_task, tasks, self.schema, keep, self._unstored)
         self.results.append(new)
         self._fingerprints.save()
-        if self._pictures:
-            self._pictures.flush()
+        self._pictures.flush()
 
     def _merged(self) -> pl.DataFrame:
         """One row for each model, with all that any part knows of it."""
@@ -169,7 +167,7 @@ class Scorer:
                     key = score_key(spec.key, content, options := entry.options(unit))
                     self._options[key] = options
                     if needed := missing.get(key, self.measures):
-                        jobs.append(Job(key, spec, options, needed, self.with_details, bool(self._pictures)))
+                        jobs.append(Job(key, spec, options, needed, self.with_details, self._is_pictured(entry, unit)))
                     self.computed, self.reused = self.computed + bool(needed), self.reused + (not needed)
                 cause = spec if isinstance(spec, str) else fault
                 who = as_text(unit.name), as_text(entry.group), entry.number

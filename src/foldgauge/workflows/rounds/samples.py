@@ -12,7 +12,7 @@ from ...parallel.workers import workers
 from ...report.views import Mapped
 from ...scoring.models import as_text
 from .landscapes import unit_landscapes
-from .layout import Entry, Round
+from .layout import Entry, Round, Unit
 from .run import Progress, Scorer, Shard, round_units
 from .specs import UnitSpecs
 from .tasks import INTERFACE, LIGAND, ligand_value_columns
@@ -27,7 +27,7 @@ _FURTHER = {
 _STRAY = "it lies beside predictions that fit its target better"
 _COPY = "it is a copy of another of the predictor's samples"
 FOR_THE_PAGE = ("row", "command")
-PICTURED_UNITS, PICTURED_RANKS, PICTURED_SAMPLES = 100, 10, 1000
+PICTURED_UNITS, PICTURED_SAMPLES = 100, 1000
 _WHOSE = ("unit", "predictor")
 _WHICH = ("seed", "sample", "rank", "ranking_score", "model")
 
@@ -47,10 +47,22 @@ def score_samples(
         measures = [_DEFAULT, *(names for name, names in _FURTHER.items() if name in specs.applicable_sets)]
     chosen = resolve(measures, applicable=specs.applicable_sets)
     chosen = resolve([*chosen, *(["pose_rmsd"] if round_.has_pose() else [])])
-    scorer = Scorer(specs, Store(store, "samples"), chosen, with_details=True)
+    units, ranks = _pictured(round_)
+
+    def is_pictured(entry: Entry, unit: Unit) -> bool:
+        return as_text(unit.name) in units and (entry.said("rank") or entry.number or 1) <= ranks
+
+    scorer = Scorer(specs, Store(store, "samples"), chosen, with_details=True, is_pictured=is_pictured)
     with workers(threads, cluster, portable=are_built_in(chosen)) as pool:
         scorer.run(pool, shard, progress)
     return scorer
+
+
+def _pictured(round_: Round) -> tuple[set[str], int]:
+    """The units whose samples get pictures, and how many of each predictor's do. These add little time."""
+    units = {as_text(unit.name) for unit in round_.units[:PICTURED_UNITS]}
+    predictors = len({origin.group for origin in round_.origins})
+    return units, max(1, PICTURED_SAMPLES // max(1, len(units) * predictors))
 
 
 def _without_strays(scores: pl.DataFrame, scorer: Scorer) -> pl.DataFrame:
@@ -99,11 +111,10 @@ def sample_tables(scorer: Scorer, rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.
 
 
 def sample_landscapes(scorer: Scorer, rows: pl.DataFrame, threads: int | None) -> dict[str, Mapped]:
-    """Map the most confident samples of the first units. Their number is small, so that this adds little time."""
-    rows = rows.filter(pl.col("matched").is_not_null(), pl.col("rank") <= PICTURED_RANKS)
-    rows = rows.filter(pl.col("unit").is_in(rows["unit"].unique(maintain_order=True).head(PICTURED_UNITS).implode()))
+    """Map the most confident samples of the first units."""
+    units, ranks = _pictured(scorer.round)
+    rows = rows.filter(pl.col("unit").is_in(list(units)), pl.col("rank") <= ranks).drop_nulls("matched")
     # The page has no section on ligands, so none of their scores asks for one.
-    rows = rows.sort("rank", maintain_order=True).head(PICTURED_SAMPLES)
     rows = rows.drop(measure.name for measure in scorer.measures if "ligand" in measure.types)
     names = {file for name in rows["model"] for file in (name, name.rpartition("#")[0])}
 

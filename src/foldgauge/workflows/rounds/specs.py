@@ -143,7 +143,8 @@ class UnitSpecs:
             target = self._uncut(unit).prepared()
             for notice in [*target.notices(), *_ensemble_notices(target)]:
                 self.add_notice(unit.name, notice)
-            self.outlines[unit.name] = outline(target)
+            # Files with one content share a prepared target, so its name may be another's.
+            self.outlines[as_text(unit.name)] = outline(target, self._uncut(unit).sources[0].name)
         except InputError as error:
             self._fail(unit, error)
             return False
