@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import polars as pl
 from harness import DATA, FOLDGAUGE, MODELS, TARGET, process, save
+from reports import time_report
 
 import foldgauge
 from foldgauge.pairing.comparison import pair
@@ -35,11 +36,11 @@ def generate_round(folder, units=81, models=321, residues=200):
 
 def casp11_round(folder):
     command = [FOLDGAUGE, "assess", generate_round(folder / "round"), "-o", folder / "out", "--threads", 2]
-    steps = {"81 units and 26,001 models": ["--no-landscapes"], "Then their landscapes": [], "Then only the report": []}
+    steps = {"81 units and 26,001 models": [], "Then only the report": []}
     for what, options in steps.items():
         wall, _, peak = process(*command, *options)
         print(f"{what}: {wall:.0f} s, {peak:.0f} MB", flush=True)
-    print(f"The report has {(folder / 'out/report.html').stat().st_size / 1e6:.1f} MB")
+    time_report(folder / "out/report.html")
 
 
 def rank(folder):

@@ -35,7 +35,7 @@ function gdtChart(cutoffs, curves) {
     return Plot.line(curve, { x: (percent) => percent, y: cutoffs, ...look });
   };
   return () => ({
-    height: 330,
+    height: 240,
     x: { domain: [0, 100], label: "Residues within the cutoff (%)", labelArrow: false, labelAnchor: "center", grid: true },
     y: { domain: [0, cutoffs.at(-1)], label: null },
     marks: [yLabel("Cutoff (Å)"), ...curves.map(line)],
