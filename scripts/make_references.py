@@ -38,6 +38,13 @@ def theseus(*files):
     return {"rmsd": after("Classical LS pairwise <RMSD>", text), "sigma": after("Maximum Likelihood <sigma>", text)}
 
 
+def tmscore_gdt(model_path):
+    """TMscore's shares within 0.5, 1, 2, 4 and 8 Å. Its search is not made for GDT, so they are lower bounds."""
+    target = unpack(EXAMPLES / f"round/targets/{model_path.parent.name}.pdb.gz", "target.pdb")
+    text = run("TMscore", unpack(model_path, "model.pdb"), target)
+    return {cutoff: after(f"%(d<{cutoff})", text) for cutoff in ("0.5", "1", "2", "4", "8")}
+
+
 def pair(model_path):
     target = unpack(EXAMPLES / f"round/targets/{model_path.parent.name}.pdb.gz", "target.pdb")
     model = unpack(model_path, "model.pdb")
@@ -58,6 +65,7 @@ if __name__ == "__main__":
         folder = Path(scratch)
         models = sorted((EXAMPLES / "round/models").glob("*/*"))
         answers = {"pairs": {str(path.relative_to(EXAMPLES)): pair(path) for path in models}}
+        answers["gdt"] = {str(path.relative_to(EXAMPLES)): tmscore_gdt(path) for path in models}
         answers["ensemble"] = theseus(unpack(EXAMPLES / "chemokine_nmr.pdb.gz", "ensemble.pdb"))
         members = re.findall(r"(?ms)^MODEL.*?\n(.*?)^ENDMDL", (folder / "ensemble.pdb").read_text())
         for index, text in enumerate(members):

@@ -1,5 +1,6 @@
 """The keys under which a round's results are stored."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,8 +12,13 @@ from ...parallel.store import digest, key_parts
 
 def score_key(target_key: str, content: str, options: Options) -> str:
     """The key of a file's scores, from the digest of its content. Each measure's revision is in its columns' names."""
-    settings = key_parts(replace(options, model_ligands=None, topology=None, stride=1))  # These count as content.
-    return digest(target_key, content, " ".join(map(str, [comparison.REVISION, *settings])))
+    return digest(target_key, content, f"{comparison.REVISION} {_settings(options)}")
+
+
+@functools.lru_cache(maxsize=256)
+def _settings(options: Options) -> str:
+    settings = replace(options, model_ligands=None, topology=None, stride=1)  # These count as content.
+    return " ".join(map(str, key_parts(settings)))
 
 
 def result_key(revision: int, inputs: Iterable[bytes | str], measures: Iterable[Measure]) -> str:
