@@ -97,6 +97,25 @@ def test_binary_cif_cannot_swell_past_the_limit(rows, cause, tmp_path):
         read_structure(tmp_path / "m.bcif")
 
 
+def test_binary_cif_of_countless_empty_maps_is_refused(tmp_path):
+    (tmp_path / "m.bcif").write_bytes(msgpack.packb({"dataBlocks": [[{}] * 1000] * 1000}))
+    with pytest.raises(InputError, match="limit of 1,000,000 items"):
+        read_structure(tmp_path / "m.bcif")
+
+
+def test_differences_in_binary_cif_may_wrap_around(tmp_path):
+    """Biotite 1.0 subtracts the origin in the values' own type, so numbers below the first one wrap around."""
+    content = msgpack.unpackb(binary_cif(tmp_path / "m.bcif").read_bytes())
+    (atoms,) = (each for each in content["dataBlocks"][0]["categories"] if each["name"] == "_atom_site")
+    (column,) = (each for each in atoms["columns"] if each["name"] == "auth_seq_id")
+    numbers = pdbx.BinaryCIFFile.read(tmp_path / "m.bcif").block["atom_site"]["auth_seq_id"].as_array(np.uint8)
+    steps = np.diff(numbers - np.uint8(50), prepend=0).astype("<i4")
+    encoding = [{"kind": "Delta", "origin": 50, "srcType": 4}, {"kind": "ByteArray", "type": 3}]
+    column["data"] = {"data": steps.tobytes(), "encoding": encoding}
+    (tmp_path / "m.bcif").write_bytes(msgpack.packb(content))
+    assert read_structure(tmp_path / "m.bcif").number.tolist() == CLEAN.number.tolist()
+
+
 def test_numbers_with_a_standard_uncertainty(tmp_path):
     text = re.sub(r"(?m)^ATOM.*", lambda row: re.sub(r"(\.[0-9]+) ", r"\1(12) ", row[0]), mmcif())
     np.testing.assert_array_equal(read_structure(save(tmp_path / "m.cif", [text])).xyz, CLEAN.xyz)

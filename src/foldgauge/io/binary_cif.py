@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ _MESSAGEPACK_MAP = re.compile(rb"[\x80-\x8f\xde\xdf]")
 _TYPES = {1: "<i1", 2: "<i2", 3: "<i4", 4: "<u1", 5: "<u2", 6: "<u4", 32: "<f4", 33: "<f8"}
 _NULLS = np.array(["", ".", "?"], object)  # by the value in a column's mask
 _MAX_VALUES = MAX_BYTES // 8  # about as many as the largest mmCIF text has
+_MAX_ITEMS = 1_000_000  # in all of MessagePack's lists and maps, which describe the columns and hold no values
 _TOO_LARGE = f"its text would pass the limit of {MAX_BYTES >> 20} MiB"
 
 
@@ -24,10 +26,8 @@ def is_binary_cif(data: bytes) -> bool:
 @np.errstate(divide="raise", over="raise", invalid="raise")
 def binary_cif_text(name: str, data: bytes) -> bytes:
     """Each category becomes a loop with one row on each line."""
-    import msgpack
-
     try:
-        blocks = msgpack.unpackb(data)["dataBlocks"]
+        blocks = _unpacked(data)["dataBlocks"]
         categories = [category for block in blocks for category in block["categories"]]
         if sum(abs(category["rowCount"]) * len(category["columns"]) for category in categories) > _MAX_VALUES:
             raise ValueError(_TOO_LARGE)
@@ -46,6 +46,21 @@ def binary_cif_text(name: str, data: bytes) -> bytes:
         cause = str(error)[:100] if type(error) is ValueError and str(error) else "it is damaged"
         raise InputError(f"{name}: cannot be read as BinaryCIF ({cause})") from None
     return "\n".join([*lines, ""]).encode()
+
+
+def _unpacked(data: bytes) -> Any:
+    """One byte can stand for a whole map, so the items are counted as they are unpacked."""
+    import msgpack
+
+    items = 0
+
+    def counted(container: Sized) -> Sized:
+        nonlocal items
+        if (items := items + 1 + len(container)) > _MAX_ITEMS:
+            raise ValueError(f"its blocks, categories and columns pass the limit of {_MAX_ITEMS:,} items")
+        return container
+
+    return msgpack.unpackb(data, object_hook=counted, list_hook=counted, max_array_len=_MAX_ITEMS)
 
 
 def _values(column: dict[str, Any], rows: int) -> list[str]:
@@ -78,7 +93,8 @@ def _decode(data: Any, encodings: list[dict[str, Any]], rows: int) -> NDArray[An
                     raise ValueError("a column is longer than its category")
                 data = np.repeat(data[::2], data[1::2])
             case "Delta":
-                data = np.cumsum(data, dtype=np.int64) + int(step["origin"])
+                # A writer may have let the differences wrap around in the values' type.
+                data = (np.cumsum(data, dtype=np.int64) + int(step["origin"])).astype(_TYPES[step["srcType"]])
             case "IntegerPacking":
                 # A value at an end of the type's range is added to the next one.
                 limits = np.iinfo(data.dtype)
