@@ -102,6 +102,34 @@ def test_every_kind_of_topology_serves():
     assert one_row("top.pdb", "heavy.trr", topology="heavy.cif")["gdt_ts"] == 100
 
 
+def test_a_topology_keeps_its_residue_numbers_and_insertion_codes():
+    write("md.dcd", FRAMES[:1])
+    clean, first = foldgauge.read_structure("top.pdb"), number(LINES[0])
+    tagged = [f"{number(x) - first - 2:5}{x[17:20]:5}{x[12:16].strip():>5}" for x in LINES]
+    save(Path("top.gro"), ["title", str(len(LINES)), *tagged, "0 0 0"])
+    (frame,) = foldgauge.read_structures("md.dcd", topology="top.gro")
+    assert frame.number.tolist() == (clean.number - first - 2).tolist()
+    labels = {first + 1: f"{first}A", first + 2: f"{first}B"}
+    atoms = [f"{at:8}      {labels.get(number(x), number(x)):<4} {x[17:20]} {x[12:16]} C" for at, x in enumerate(LINES)]
+    save(Path("top.psf"), ["PSF", f"{len(atoms):8} !NATOM", *atoms])
+    (frame,) = foldgauge.read_structures("md.dcd", topology="top.psf")
+    assert [frame.identify(at)[1:3] for at in range(3)] == [(first, ""), (first, "A"), (first, "B")]
+
+
+def test_a_damaged_header_costs_no_other_model(monkeypatch):
+    for ending, at in (("dcd", 16), ("xtc", 4), ("trr", 64)):
+        data = Path(write(f"md.{ending}", FRAMES[:1])).read_bytes()
+        Path(f"md.{ending}").write_bytes(data[:at] + (5_000_000 if at != 16 else 0).to_bytes(4) + data[at + 4 :])
+    rows = foldgauge.score("top.pdb", ["md.dcd", "md.xtc", "md.trr", "top.pdb"], topology="top.pdb", measures="rmsd_ca")
+    assert "damaged" in rows["note"][0] and all("states 5,000,000 atoms" in note for note in rows["note"][1:3])
+    assert rows["status"][3] == "ok"
+    save(Path("large.psf"), ["PSF", "2000000000 !NATOM", ""])
+    assert "limit" in one_row("top.pdb", write("md.dcd", FRAMES[:1]), topology="large.psf")["note"]
+    monkeypatch.setattr(Molecules, "__init__", None)
+    rows = foldgauge.score("top.pdb", ["md.dcd", "top.pdb"], topology="top.pdb", measures="rmsd_ca")
+    assert rows["status"].to_list() == ["error", "ok"] and "md.dcd: unexpected failure" in rows["note"][0]
+
+
 def test_copies_are_mapped_in_each_frame_and_made_whole(caplog):
     lines = LINES + in_chain(LINES, "B") + in_chain(LINES, "C")
     places = [FRAMES[0], FRAMES[1] @ np.diag([-1, -1, 1]) + [0, 0, 22], FRAMES[2] + [24, 0, 0]]

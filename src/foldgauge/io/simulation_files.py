@@ -1,4 +1,4 @@
-"""Read XTC, TRR, DCD, GRO and PSF files through MDAnalysis, which is an optional extra."""
+"""Read the frames of XTC, TRR, DCD and GRO files through MDAnalysis, which is an optional extra."""
 
 import collections
 import contextlib
@@ -16,15 +16,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels.records import SITE
 from ..kernels.types import Floats2
 from .sources import Source, fault_of, without_compression
+from .topologies import checked_count
 
 Frame = tuple[NDArray[np.float32], Floats2 | None]
 """The atoms' positions, and the edges of the box as rows. Both are in Å."""
 Frames = tuple[int, Callable[[int], Frame | None]]
 """How many frames a file begins, and a function that reads one. It gives None for a frame without positions."""
-UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration)  # what MDAnalysis raises on a bad file
+# These are what MDAnalysis raises on a bad file.
+UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration, ArithmeticError, MemoryError)
 _NANOMETRE = 10  # Å
 _SHORTEST_GRO_LINE = 38  # bytes of an atom whose coordinates have one decimal
 _ATOM_COUNT_AT = {"xtc": 4, "trr": 64}  # bytes into a frame
@@ -50,18 +51,6 @@ def _library(name: str, form: str) -> Iterator[None]:
         raise InputError(f"{name}: it is damaged, or no {form.upper()} file") from None
 
 
-def atom_records(name: str, text: bytes, form: str) -> NDArray[np.void]:
-    """The atoms of a GRO or PSF file, without positions. A PSF's segments are its chains."""
-    with _library(name, form):
-        from MDAnalysis import Universe
-
-        atoms = Universe(io.StringIO(text.decode("ascii", "ignore")), topology_format=form, to_guess=()).atoms
-    sites = np.zeros(len(atoms), SITE)
-    sites["name"], sites["residue"] = (np.strings.upper(names.astype("S8")) for names in (atoms.names, atoms.resnames))
-    sites["number"], sites["chain"] = atoms.resids, atoms.segids.astype("S16") if form == "psf" else b""
-    return sites
-
-
 @contextlib.contextmanager
 def open_frames(source: Source) -> Iterator[Frames]:
     """A file on disk is read frame by frame, whatever its size."""
@@ -72,7 +61,7 @@ def open_frames(source: Source) -> Iterator[Frames]:
             return
         path = stack.enter_context(_on_disk(source))
         with _library(source.name, form):
-            frames = _dcd_frames(path, stack) if form == "dcd" else _xdr_frames(path, form, stack)
+            frames = _dcd_frames(path, stack) if form == "dcd" else _xdr_frames(source.name, path, form, stack)
         yield frames
 
 
@@ -90,11 +79,12 @@ def _on_disk(source: Source) -> Iterator[str]:
         yield os.fspath(file)
 
 
-def _xdr_frames(path: str, form: str, stack: contextlib.ExitStack) -> Frames:
+def _xdr_frames(name: str, path: str, form: str, stack: contextlib.ExitStack) -> Frames:
     """MDAnalysis's readers of these formats would leave hidden index files beside the trajectory."""
     from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
 
     file = stack.enter_context((XTCFile if form == "xtc" else TRRFile)(path))
+    checked_count(name, file.n_atoms)
     raw = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
 
     def read(index: int) -> Frame | None:
@@ -127,7 +117,7 @@ def _gro_frames(source: Source) -> Frames:
     with _library(source.name, "gro"):
         from MDAnalysis.coordinates.GRO import GROReader
 
-        size = _gro_atom_count(text) + 3
+        size = checked_count(source.name, _gro_atom_count(text)) + 3
 
     def start_of(index: int) -> int:
         """No list of the lines is made, since a small upload can unpack to a hundred million short ones."""

@@ -19,8 +19,9 @@ from ..structure.structure import NO_ALTERNATES, Structure
 from .folders import files_in
 from .ligand_files import files_of
 from .reading import ParsedModel, parse, read_text
-from .simulation_files import UNREADABLE, Frame, atom_records, open_frames
+from .simulation_files import UNREADABLE, Frame, open_frames
 from .sources import Source
+from .topologies import atom_records
 
 CUT_SHORT = "the frame is cut short, damaged or of another size, so the trajectory is read no further"
 _NO_SITES = np.zeros(0, SITE)

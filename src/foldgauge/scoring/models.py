@@ -144,9 +144,12 @@ def _files(models: Iterable[Model | Source], quiet: bool) -> Iterator[Source | S
     return (item for model in _with_predictions(map(rereadable, models)) for item in _expand(model, quiet))
 
 
-def _streamed(file: Source | Structure) -> Iterable[Source | Structure | ParsedModel]:
+def _streamed(file: Source | Structure) -> Iterator[Source | Structure | ParsedModel]:
     """A trajectory's frames are read as the workers ask for them. Any other file is left to a worker."""
-    return read_frames(file) if isinstance(file, Source) and file.trajectory_format else [file]
+    try:
+        yield from read_frames(file) if isinstance(file, Source) and file.trajectory_format else [file]
+    except Exception as error:
+        yield Source(file.name, fault=cause_of(file.name, error).removeprefix(f"{file.name}: "))
 
 
 def with_frames(models: Model | Iterable[Model | Source], options: Options) -> Iterable[Model | Source]:
