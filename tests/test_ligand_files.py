@@ -272,6 +272,8 @@ def test_limits():
     with pytest.raises(InputError, match="limit of 1,000 ligands"):
         Target(TARGET, target_ligands=saved("many.sdf", record * 1001))
     assert "limit of 100,000 records" in results(saved("many.sdf", record * 100_001))[0].note
+    large = "\n\n\n  0  0 V3000\nM  V30 COUNTS 1000 0\nM  END"
+    assert "limit of 999 atoms" in results(saved("large.sdf", large))[0].note
 
 
 def test_real_ligands_have_the_atoms_that_openstructure_counts(data):

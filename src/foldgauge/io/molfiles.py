@@ -1,6 +1,7 @@
 """Read ligands from MDL molfiles (V2000 and V3000): alone, as the records of an SDF, or in CASP's LG format."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -123,17 +124,18 @@ def _graph(graph: bytes, atoms: int) -> tuple[Ints, Ints2, Ints, bool]:
 
 def _as_v2000(place: str, text: bytes) -> bytes:
     """The counts line, the atoms and the bonds of a V3000 block, in the columns of V2000."""
-    text = re.sub(rb"-\r?\nM  V30 ", b"", text)
+    text = text.replace(b"-\r\nM  V30 ", b"").replace(b"-\nM  V30 ", b"")
+    counts = re.search(rb"M  V30 COUNTS +(\d{1,9}) +(\d{1,9})", text)
+    if counts and max(int(counts[1]), int(counts[2])) > MAX_LIGAND_ATOMS:
+        raise InputError(f"{place}: the record has more than the limit of {MAX_LIGAND_ATOMS} atoms or bonds")
 
     def rows(block: bytes) -> list[list[bytes]]:
         body = text.partition(b"M  V30 BEGIN " + block)[2].partition(b"M  V30 END " + block)[0]
-        return [line.split()[2:] for line in body.splitlines()[1:]]
+        return [line.split(None, 7)[2:] for line in body.split(b"\n", MAX_LIGAND_ATOMS + 2)[1:-1]]
 
-    atoms, bonds, counts = rows(b"ATOM"), rows(b"BOND"), re.search(rb"M  V30 COUNTS +(\d{1,9}) +(\d{1,9})", text)
+    atoms, bonds = rows(b"ATOM"), rows(b"BOND")
     if not counts or (int(counts[1]), int(counts[2])) != (len(atoms), len(bonds)):
         raise InputError(f"{place}: the record is cut short, or has other numbers of atoms and bonds than COUNTS says")
-    if max(len(atoms), len(bonds)) > MAX_LIGAND_ATOMS:
-        raise InputError(f"{place}: the record has more than the limit of {MAX_LIGAND_ATOMS} atoms or bonds")
     try:
         places = {atom[0]: at for at, atom in enumerate(atoms, 1)}
         lines = [b"%3d%3d" % (len(atoms), len(bonds))]
@@ -147,13 +149,16 @@ def _as_v2000(place: str, text: bytes) -> bytes:
 
 def submitted_ligands(model: bytes) -> Iterator[Ligand | str]:
     """The ligands in one model of CASP's LG format, and notes on them. Of a ligand's several poses the first counts."""
-    parts = _LG_LIGAND.split(model)[1:]
-    for number, name, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+    for head, following in itertools.pairwise(itertools.chain(_LG_LIGAND.finditer(model), [None])):
+        assert head
+        (number, name), body = head.groups(), model[head.end() : following.start() if following else None]
         label = f"LIGAND {number.decode(errors='replace')[:20]}"
-        poses = _LG_POSE.split(_LG_OTHER.sub(b"", body))
+        poses = _LG_POSE.split(body, 2)
+        text = _LG_OTHER.sub(b"", poses[len(poses) > 1])
         try:
-            yield read_molfile(label, poses[len(poses) > 1], label, name.decode(errors="replace").strip())
+            yield read_molfile(label, text, label, name.decode(errors="replace").strip())
         except InputError as error:
             yield f"left out {error}"
         if len(poses) > 2:
-            yield f"the first of {len(poses) - 1} poses of {label} counts"
+            count = 2 + (b"\n" + poses[2]).count(b"\nPOSE")
+            yield f"the first of {count} poses of {label} counts"
