@@ -148,6 +148,8 @@ def test_lower_is_better():
     energies = ESTIMATES.with_columns(-pl.col("My-Method"))
     assert grades(scores, energies, measure="rmsd_ca", lower_is_better="My-Method") == expected
     assert "must be named in --lower-is-better" in foldgauge.ema(scores, energies).notices[-1]
+    clashes = grades(scores, energies.rename({"My-Method": "Clash Score"}), measure="rmsd_ca")
+    assert list(clashes.values()) == list(expected.values())
 
 
 def test_what_gets_no_grade_is_named(tmp_path):

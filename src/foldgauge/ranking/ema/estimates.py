@@ -184,12 +184,14 @@ def _matched(files: list[_File], truth: Truth, notices: list[str]) -> pl.DataFra
 
 
 def _turned(estimates: pl.DataFrame, lower: Collection[str], notices: list[str]) -> pl.DataFrame:
-    known = {name for name, measure in columns.quantities().items() if not measure.higher_is_better}
+    measures = {name for name, measure in columns.quantities().items() if not measure.higher_is_better}
+    aliases = {alias for alias, name in columns.ALIASES.items() if name in measures}
+    known = {name.replace("_", "") for name in measures | aliases}  # A heading may be `Clash Score`.
     names = {group: column_name(group) for group in estimates["group"].unique(maintain_order=True)}
     if unknown := sorted({*lower} - {*names.values()}):
         methods = listing(list(names))
         raise InputError(f"--lower-is-better names {unknown[0]}, which is neither the measure nor a method ({methods})")
-    turned = [group for group, name in names.items() if name in lower or columns.ALIASES.get(name, name) in known]
+    turned = [group for group, name in names.items() if name in lower or name.replace("_", "") in known]
     if turned:
         notices.append(f"A lower estimate means a better model for {listing(turned)}.")
     sign = pl.when(pl.col("group").is_in(turned)).then(-1).otherwise(1)
