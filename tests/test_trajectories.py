@@ -17,6 +17,8 @@ import foldgauge
 from foldgauge import InputError
 from foldgauge.ensembles import ensemble as reading
 from foldgauge.ensembles import spread
+from foldgauge.io.sources import Source
+from foldgauge.io.trajectories import read_frames
 from foldgauge.structure.periodic import Molecules
 
 pytestmark = pytest.mark.filterwarnings("ignore:::MDAnalysis")
@@ -117,17 +119,29 @@ def test_a_topology_keeps_its_residue_numbers_and_insertion_codes():
 
 
 def test_a_damaged_header_costs_no_other_model(monkeypatch):
-    for ending, at in (("dcd", 16), ("xtc", 4), ("trr", 64)):
+    for ending, at in (("dcd", 16), ("xtc", 4), ("trr", 64)):  # the steps between frames, and the count of atoms
         data = Path(write(f"md.{ending}", FRAMES[:1])).read_bytes()
-        Path(f"md.{ending}").write_bytes(data[:at] + (5_000_000 if at != 16 else 0).to_bytes(4) + data[at + 4 :])
+        Path(f"md.{ending}").write_bytes(data[:at] + bytes(4) + data[at + 4 :])
     rows = foldgauge.score("top.pdb", ["md.dcd", "md.xtc", "md.trr", "top.pdb"], topology="top.pdb", measures="rmsd_ca")
-    assert "damaged" in rows["note"][0] and all("states 5,000,000 atoms" in note for note in rows["note"][1:3])
-    assert rows["status"][3] == "ok"
+    assert all("damaged" in note for note in rows["note"][:3]) and rows["status"][3] == "ok"
     save(Path("large.psf"), ["PSF", "2000000000 !NATOM", ""])
     assert "limit" in one_row("top.pdb", write("md.dcd", FRAMES[:1]), topology="large.psf")["note"]
     monkeypatch.setattr(Molecules, "__init__", None)
     rows = foldgauge.score("top.pdb", ["md.dcd", "top.pdb"], topology="top.pdb", measures="rmsd_ca")
     assert rows["status"].to_list() == ["error", "ok"] and "md.dcd: unexpected failure" in rows["note"][0]
+
+
+@pytest.mark.parametrize("ending", ["xtc", "trr"])
+def test_damage_inside_a_frame_is_found_before_it_is_decoded(ending, rng):
+    """The library's decoders would overwrite memory on most of these files."""
+    sound = np.fromfile(write(f"md.{ending}", FRAMES[:2]), np.uint8)
+    second = len(Path(write(f"one.{ending}", FRAMES[:1])).read_bytes())
+    for _ in range(40):
+        data, at = sound.copy(), second + rng.integers(60, 600 if ending == "xtc" else 68)
+        data[at : at + 200] = rng.integers(256, size=200)
+        data.tofile(f"md.{ending}")
+        first, damaged = read_frames(Source(f"md.{ending}", topologies=(Source("top.pdb"),)))
+        assert not first.fault and "damaged" in damaged.fault
 
 
 def test_copies_are_mapped_in_each_frame_and_made_whole(caplog):

@@ -1,4 +1,4 @@
-"""Read the frames of XTC, TRR, DCD and GRO files through MDAnalysis, which is an optional extra."""
+"""Read the frames of XTC, TRR, DCD and GRO files with MDAnalysis, which is an optional extra."""
 
 import collections
 import contextlib
@@ -6,6 +6,7 @@ import importlib.util
 import io
 import itertools
 import os
+import struct
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels.types import Floats2
+from . import xdr_frames
 from .sources import Source, fault_of, without_compression
 from .topologies import checked_count
 
@@ -24,11 +26,10 @@ Frame = tuple[NDArray[np.float32], Floats2 | None]
 """The atoms' positions, and the edges of the box as rows. Both are in Å."""
 Frames = tuple[int, Callable[[int], Frame | None]]
 """How many frames a file begins, and a function that reads one. It gives None for a frame without positions."""
-# These are what MDAnalysis raises on a bad file.
-UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration, ArithmeticError, MemoryError)
+# Reading a bad file raises one of these.
+UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration, ArithmeticError, MemoryError, struct.error)
 _NANOMETRE = 10  # Å
 _SHORTEST_GRO_LINE = 38  # bytes of an atom whose coordinates have one decimal
-_ATOM_COUNT_AT = {"xtc": 4, "trr": 64}  # bytes into a frame
 
 
 def require_extra(name: str) -> None:
@@ -80,23 +81,33 @@ def _on_disk(source: Source) -> Iterator[str]:
 
 
 def _xdr_frames(name: str, path: str, form: str, stack: contextlib.ExitStack) -> Frames:
-    """MDAnalysis's readers of these formats would leave hidden index files beside the trajectory."""
-    from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
+    """MDAnalysis decodes only XTC frames that have been checked. Its own reader would leave hidden index files."""
+    from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 
-    file = stack.enter_context((XTCFile if form == "xtc" else TRRFile)(path))
-    checked_count(name, file.n_atoms)
     raw = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
+    extent_of = xdr_frames.xtc_extent if form == "xtc" else xdr_frames.trr_extent
+    atoms = checked_count(name, extent_of(raw.read(xdr_frames.HEADER_BYTES)).atoms)
+    offsets = xdr_frames.frame_offsets(raw, extent_of)
+    if form == "xtc":
+        decoder = stack.enter_context(XTCFile(path))
+        decoder.set_offsets(np.array(offsets, np.int64))
+
+    def decoded(index: int, frame: bytes) -> tuple[NDArray[np.float32], Floats2]:
+        xdr_frames.check_xtc(frame, atoms)
+        decoder.seek(index)
+        step = decoder.read()
+        return step.x, step.box.astype(np.float64)
 
     def read(index: int) -> Frame | None:
-        # The library would overrun its buffer on a frame of another size, as in files that were joined by mistake.
-        raw.seek(int(file.offsets[index]) + _ATOM_COUNT_AT[form])
-        if int.from_bytes(raw.read(4), "big") != file.n_atoms:
+        raw.seek(offsets[index])
+        extent = extent_of(raw.read(xdr_frames.HEADER_BYTES))
+        raw.seek(offsets[index])
+        if extent.atoms != atoms or len(frame := raw.read(extent.size)) < extent.size:
             raise EOFError
-        file.seek(index)
-        frame = file.read()
-        return (frame.x * _NANOMETRE, frame.box * np.float64(_NANOMETRE)) if form == "xtc" or frame.hasx else None
+        arrays = decoded(index, frame) if form == "xtc" else xdr_frames.trr_arrays(frame)
+        return arrays and (arrays[0] * _NANOMETRE, arrays[1] * _NANOMETRE)
 
-    return len(file), read
+    return len(offsets), read
 
 
 def _dcd_frames(path: str, stack: contextlib.ExitStack) -> Frames:

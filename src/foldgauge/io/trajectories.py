@@ -76,7 +76,8 @@ def _frames(source: Source) -> Iterator[ParsedModel]:
         for index in range(0, count, source.stride):
             name = source.name if count == 1 and source.trajectory_format == "gro" else f"{source.name}#{index + 1}"
             try:
-                frame = read(index)
+                with np.errstate(all="ignore"):  # Coordinates that overflow are refused below.
+                    frame = read(index)
             except UNREADABLE:
                 yield ParsedModel(name, _NO_SITES, Header(), f"{name}: {CUT_SHORT}")
                 return
