@@ -327,6 +327,7 @@ def test_chains_that_differ_in_case_and_classes_named_as_categories_stay_apart()
         ("unit,predictor,lddt\nx,a,85", {}, "line 2: lddt '85' of predictor a in unit x is outside"),
         ("unit,predictor,score\nx,a,1", {}, "no values of a measure.*score"),
         ("unit,predictor,lddt\n", {}, "no rows"),
+        pytest.param("unit,method,lddt" + "".join(f"\nx,{at},1" for at in range(301)), {}, "301 predictors", id="many"),
         ("unit,predictor,lddt,class\nx,a,1,easy\nx,b,1,hard", {}, "line 3: class 'hard' differs"),
         ("unit,predictor,lddt\nx,a,1", {"failures": "skip"}, "count or drop"),
         ("unit,predictor,lddt\nx,a,1", {"clusters": frame("unit cluster", ("y", "1"))}, "names none of the units"),

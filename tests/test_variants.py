@@ -10,6 +10,7 @@ from samples import MODEL, TARGET
 import foldgauge
 from foldgauge import InputError
 from foldgauge.io import sheets
+from foldgauge.io.casp_qa import read_qa
 from foldgauge.ranking.lists import read_groups, read_units
 from foldgauge.ranking.units import read_gains
 from foldgauge.workflows.rounds.reading import read_round
@@ -173,6 +174,8 @@ def test_a_small_file_cannot_stand_for_a_huge_table(saved, tmp_path):
         foldgauge.rank(saved("unit,group" + "," * 16_000 + "\n" + "A,b\n" * 13_000))
     with pytest.raises(InputError, match="over the limit of 200,000,000 cells"):
         foldgauge.rank(saved("unit,group" + "\n" * 34_000_000))
+    with pytest.raises(InputError, match="limit of 5,000,000 lines"):
+        read_qa(str(saved("PFRMAT QA" + "\n" * 5_000_001)))
     rows = sheets.MAX_TABLE_CELLS // 1000 + 1
     pl.select(pl.repeat(True, rows).alias(str(at)) for at in range(1000)).write_parquet(tmp_path / "t.parquet")
     with pytest.raises(InputError, match="over the limit of 200,000,000 cells"):

@@ -14,6 +14,7 @@ from ..errors import InputError
 from .sheets import FILE, LINE, Sheet, read_text
 from .sources import Source
 
+MAX_LINES = 5_000_000
 _BEGINNING = 4096  # bytes, within which a file states its format
 _FORMAT = re.compile(rb"(?i)(?:^|[\r\n])\W*PFRMAT[ \t]+QA\b")
 _KEYWORDS = ("PFRMAT", "TARGET", "AUTHOR", "MODEL", "QMODE", "REMARK", "METHOD", "END")
@@ -33,8 +34,10 @@ def read_qa(name: str) -> Sheet:
     record. `interface` is null where a record has no place for it. QMODE 3 only picks models, and gives no rows.
     """
     header, rows, has_ended = dict[str, str](), [], False
-    group = _FILE_NAME.search(Path(name).name)
-    for number, line in enumerate(read_text(name).split("\n"), 1):
+    group, text = _FILE_NAME.search(Path(name).name), read_text(name)
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{name}: it has more than the limit of {MAX_LINES:,} lines in a QA file")
+    for number, line in enumerate(text.split("\n"), 1):
         words = line.split(None, 4)
         if not words or words[0].startswith("#"):
             continue

@@ -10,12 +10,15 @@ import numpy as np
 import polars as pl
 
 from ..chemistry.components import POLYMERS
+from ..errors import InputError
 from ..kernels.types import Floats, Floats2, Ints, Mask
 from ..measures.catalogue import BETWEEN_CHAINS
 from ..measures.measure import NO_POLYMER, Measure
 from ..scoring.categories import PROTEIN_CATEGORIES, SINGLE_CHAINS, likeliest_interface
 from .samples import CONFIDENCES, SAMPLE_COLUMNS, UNIT_COLUMNS
 
+MAX_PREDICTORS = 300  # Every pair is tested.
+MAX_CELLS = 10_000_000  # predictors times units
 SELECTIONS = ("top", "oracle", "mean")
 FAILURE_COLUMNS = ("unit", "predictor", "seed", "sample", "model", "status", "note")
 
@@ -137,7 +140,13 @@ def with_missing(samples: pl.DataFrame) -> pl.DataFrame:
     """Add a row with the status `missing` wherever a predictor has no row for a unit."""
     described = [pl.col(name).drop_nulls().first() for name in UNIT_COLUMNS if name in samples]
     units = samples.group_by("unit", maintain_order=True).agg(described)
-    wanted = units.join(samples.select("predictor").unique(maintain_order=True), how="cross")
+    predictors = samples.select("predictor").unique(maintain_order=True)
+    if len(predictors) > MAX_PREDICTORS or len(predictors) * len(units) > MAX_CELLS:
+        raise InputError(
+            f"there are {len(predictors):,} predictors, such as {predictors.item(0, 0)}, and {len(units):,} units. The "
+            f"limit is {MAX_PREDICTORS} predictors, and {MAX_CELLS:,} predictors times units"
+        )
+    wanted = units.join(predictors, how="cross")
     missing = wanted.join(samples, ["unit", "predictor"], "anti").sort("unit", "predictor")
     missing = missing.with_columns(status=pl.lit("missing"), note=pl.lit("The table has no row for it."))
     return pl.concat([samples, missing], how="diagonal_relaxed")

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..kernels.types import Floats2, Ints
-from ..stats.bootstrap import mean_interval, means, rate_interval, reproducible
+from ..stats.bootstrap import DRAWS, mean_interval, means, rate_interval, reproducible
 from ..stats.signed_rank import DECIMALS, holm, signed_rank_p
 from .outcomes import PASS_MARKS, SELECTIONS, Grid, Units
 
@@ -24,7 +24,7 @@ HEAD_TO_HEAD = pl.Schema(
     | dict.fromkeys(["wins", "losses"], pl.Int64)
     | dict.fromkeys(["success_difference", "success_p_value", "success_p_adjusted"], pl.Float64)
 )
-_CELLS = 4_000_000  # A matrix of differences with about this many cells is made at a time.
+_CELLS = 4_000_000  # A matrix of differences or of their resampled sums with about this many cells is made at a time.
 
 
 def summarise_grid(grid: Grid, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -93,7 +93,7 @@ def _summary(rows: pl.DataFrame, values: Selected, units: Units, seed: int) -> p
 def _comparisons(rows: pl.DataFrame, values: Selected, units: Units, seed: int) -> Iterator[pl.DataFrame]:
     others = rows.select("measure", "selection", other="predictor", other_row="row")
     pairs = rows.filter("occurs").join(others, ["measure", "selection"]).filter(pl.col("row") < pl.col("other_row"))
-    for part in pairs.sort("row", "other_row").iter_slices(_CELLS // len(units.at) + 1):
+    for part in pairs.sort("row", "other_row").iter_slices(_CELLS // max(len(units.at), DRAWS) + 1):
         first, second = part["row"].to_numpy(), part["other_row"].to_numpy()
         differences = values["mean"][1][first] - values["mean"][1][second]
         clusters = units.cluster_means(differences)
