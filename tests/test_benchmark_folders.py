@@ -214,7 +214,7 @@ def test_a_manifest_s_scores_decide_and_a_choice_by_name_is_announced(tmp_path, 
 def test_a_predictor_s_own_order_goes_before_its_rounded_scores(tmp_path):
     rows = {"unit": "t", "predictor": "p", "rank": [1, 2], "ranking_score": [0.80, 0.81], "dockq": [0.6, 0.1]}
     tables = pl.DataFrame(rows), pl.DataFrame(rows).drop("rank")
-    assert [foldgauge.benchmark(scores=table, output=tmp_path).overview()["mean"][0] for table in tables] == [0.6, 0.1]
+    assert [foldgauge.benchmark(scores=table, output=tmp_path).overview()["top"][0] for table in tables] == [0.6, 0.1]
 
 
 def test_the_example_has_every_category(tmp_path):

@@ -255,7 +255,7 @@ def test_a_benchmark_in_which_everything_failed(tmp_path, failures):
 @pytest.mark.parametrize(
     ("leads", "expected"),
     [
-        ([0.1, 0.2, 0.3], "too few to tell it from old"),
+        ([0.1, 0.2, 0.3], "It takes 6 independent units to tell it from old"),
         ([0.1, 0.2, 0.3, 0.1, 0.2, 0.15], "Chance is unlikely to explain its lead over old"),
         ([0.1, -0.2, 0.3, -0.1, 0.2, 0.15], "It cannot be told apart from old"),
         ([-0.01] * 19 + [0.4], "the interval of the mean includes zero"),

@@ -138,6 +138,15 @@ def test_a_chain_is_aligned_only_with_its_kind(tmp_path):
     assert "no protein chain" in foldgauge.align(TARGET, read_structure(HAIRPIN))["note"][0]
 
 
+def test_identity_takes_u_and_t_as_one_base(tmp_path):
+    as_dna = [
+        f"{line[:18]}D{line[19].replace('U', 'T')}{line[20:]}" for line in members_of(HAIRPIN)[0] if line[:4] == "ATOM"
+    ]
+    template = read_structure(save(tmp_path / "dna.pdb", [line for line in as_dna if "O2'" not in line]))
+    assert template.polymers.sequence == "ggcacttcggtgcc"
+    assert foldgauge.align(HAIRPIN, template)["aligned", "identity"].row(0) == (14, 100)
+
+
 def test_the_baseline_of_an_rna_scores_as_its_alignment(tmp_path):
     template = save(tmp_path / "template.pdb", [*members_of(HAIRPIN)[3], *HETERO])
     assert run(["align", str(HAIRPIN), str(template), f"--baseline={tmp_path}/out", f"-o={tmp_path}/a.tsv"]) == 0

@@ -47,9 +47,11 @@ def benchmark(
     predictions
         NAME=FOLDER for each predictor. Its predictions are matched to the targets by name.
     scores
-        In place of both, a table with a row for each sample: unit, predictor, ranking_score and measures.
+        Summarise this table in place of structures. It has a row for each sample, with the columns unit, predictor,
+        ranking_score and measures.
     measures
-        As in score. Default: lddt, tm_score and rmsd_ca; for complexes also dockq, dockq_wave, irmsd and lrmsd.
+        Measures or sets, as in score. Default: lddt, tm_score and rmsd_ca, with the main measures of interfaces,
+        nucleic acids and ligands where the targets have them.
     failures
         Count a missing or failed prediction as the worst value, or leave it out.
     clusters

@@ -90,7 +90,13 @@ def stats(
     output: OutputOption = None,
     threads: ThreadsOption = None,
 ) -> int:
-    """Find the central member, selfGDT and minGDT of each ensemble."""
+    """Find the central member, selfGDT and minGDT of each ensemble.
+
+    Parameters
+    ----------
+    ensembles
+        Each is a file with several models, a trajectory, a folder of files, or the output folder of `ensemble nmr`.
+    """
     from ..ensembles.spread import ensemble_stats
 
     check_outputs(output, format, inputs=ensembles)

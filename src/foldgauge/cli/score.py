@@ -41,8 +41,8 @@ def score(
     target
         The experimental structure: PDB, mmCIF or BinaryCIF, compressed or not.
     models
-        PDB, CASP TS, mmCIF or BinaryCIF files, or folders, tar or zip archives of them. An SDF holds docking poses,
-        and an XTC, TRR, DCD or GRO file frames.
+        PDB, CASP TS, mmCIF or BinaryCIF files, folders or archives of them, or a predictor's output. Docking poses in
+        an SDF and the frames of an XTC, TRR, DCD or GRO file get a row each.
     per_residue
         Also write each residue's values to this table.
     per_interface
@@ -54,7 +54,7 @@ def score(
     superposed
         Also write the models, superposed on the target, into this folder.
     b_factor
-        What their B-factor column holds: ca_distance, or a per-residue measure such as lddt.
+        What the B-factor column of --superposed holds: ca_distance, or a per-residue measure such as lddt.
     report
         Also write an HTML page with the scores, the models' landscape, the ligands' poses and 3D views.
     """

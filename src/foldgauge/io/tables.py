@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 Format = Literal["table", "tsv", "csv", "json"]
 Row = Mapping[str, Any]
 AddRow = Callable[[Row], object]
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _SEPARATORS = {"tsv": "\t", "csv": ","}
 _CELLS_AT_A_TIME, _SHOWN_ROWS = 4_000_000, 30
 _ENDINGS = ("tsv", "csv", "json", "parquet")
@@ -56,8 +56,8 @@ def write_frame(table: "pl.DataFrame", path: str | os.PathLike[str] | None = Non
             for row in table.iter_rows(named=True):
                 add(row)
         return
-    formula = f"^([{re.escape(''.join(FORMULA_STARTS))}])"
-    guarded = table.with_columns(pl.col(pl.String).str.replace(formula, "'$1").replace("", None))
+    formula = f"^([{re.escape(''.join(_FORMULA_STARTS))}])"
+    guarded = table.with_columns(pl.col(pl.String).str.replace(formula, "'$1").replace("", None)).rename(_cell)
     if path is None:
         sys.stdout.write(guarded.write_csv(separator=_SEPARATORS[chosen]))
         return
@@ -153,7 +153,7 @@ def _cell(value: Any) -> Any:
     """Format a cell. Text that a spreadsheet would run as a formula gets an apostrophe first."""
     if isinstance(value, bool):
         return str(value).lower()
-    return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
+    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
 
 def printable(text: str) -> str:
@@ -169,32 +169,39 @@ def readable(columns: Sequence[Column], rows: Sequence[Row], width: int) -> str:
     names = [printable(str(row[columns[0].name])) for row in rows]
     folder = _shared_folder(names)
     names = [name.removeprefix(folder) for name in names]
-    first = _aligned(columns[0], names)
-    blocks = [[first]]
+    blocks = [[_aligned(columns[0], names)]]
+    repeated = 1 if columns[0].kind is str else 2  # Every block names its rows, and a rank alone names none.
     named = set(re.findall(r"\w+", " ".join({row.get("note") or "" for row in rows})))
     for column in columns[1:]:
         is_explained = column.kind is float and not named.isdisjoint([column.name, column.name.rpartition("_")[0]])
         if column.name != "note" and not (is_explained and all(row.get(column.name) is None for row in rows)):
             cells = _aligned(column, [_shown(column, row.get(column.name)) for row in rows])
-            if len(blocks[-1]) > 1 and sum(len(shown[0]) + 2 for shown in blocks[-1]) + len(cells[0]) > width:
-                blocks.append([first])
+            if len(blocks[-1]) > repeated and sum(len(shown[0]) + 2 for shown in blocks[-1]) + len(cells[0]) > width:
+                blocks.append(blocks[0][:repeated])
             blocks[-1].append(cells)
     parts = ["\n".join("  ".join(line).rstrip() for line in zip(*block, strict=True)) for block in blocks]
-    noted: dict[str, list[str]] = {}
-    for name, row in zip(names, rows, strict=True):
-        if row.get("note"):
-            noted.setdefault(printable(row["note"]), []).append(name)
-    notes = [
-        f"{'all' if 1 < len(who) == len(rows) else ', '.join(dict.fromkeys(who))}: {note}"
-        for note, who in noted.items()
-    ]
+    notes = _note_lines(names, [printable(row.get("note") or "") for row in rows])
     return "\n\n".join(filter(None, [folder and f"In {folder}", *parts, "\n".join(notes)])) + "\n"
+
+
+def _note_lines(names: list[str], notes: list[str]) -> list[str]:
+    """Give each note once, after the rows that have it. What all the notes begin with comes first, after `all`."""
+    clauses = [note.split("; ") for note in notes]
+    shared = _shared_start(clauses) if len(notes) > 1 else []
+    names_by_note: dict[str, dict[str, None]] = {"; ".join(shared): {"all": None}}
+    for name, row in zip(names, clauses, strict=True):
+        names_by_note.setdefault("; ".join(row[len(shared) :]), {})[name] = None
+    return [f"{', '.join(who)}: {note}" for note, who in names_by_note.items() if note]
 
 
 def _shared_folder(names: list[str]) -> str:
     """Return the folder that all the names begin with, including its last slash."""
-    levels = zip(*(name.split("/")[:-1] for name in names), strict=False)
-    return "".join(f"{level[0]}/" for level in itertools.takewhile(lambda level: len(set(level)) == 1, levels))
+    return "".join(f"{level}/" for level in _shared_start([name.split("/")[:-1] for name in names]))
+
+
+def _shared_start(lists: list[list[str]]) -> list[str]:
+    places = zip(*lists, strict=False)
+    return [items[0] for items in itertools.takewhile(lambda items: len(set(items)) == 1, places)]
 
 
 def _shown(column: Column, value: Any) -> str:

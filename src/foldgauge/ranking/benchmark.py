@@ -83,7 +83,9 @@ def _failure_notices(grid: Grid, failures: pl.DataFrame) -> Iterator[str]:
     for predictor in grid.predictors:
         units = {status: failures.filter(predictor=predictor, status=status)["unit"].unique() for status in kinds}
         if parts := [
-            kinds[status].format(counted(len(names), "unit")) for status, names in units.items() if len(names)
+            kinds[status].format(f"{counted(len(names), 'unit')} ({listing(sorted(names))})")
+            for status, names in units.items()
+            if len(names)
         ]:
             yield f"{predictor} {', and '.join(parts)}."
     if len(failures) and not grid.counts_failures:

@@ -59,7 +59,7 @@ def _judge(pair: dict[str, Any], leader: str, measure: Measure) -> tuple[str, st
     sign = 1 if (pair["predictor"] == leader) == measure.higher_is_better else -1
     lead = f"lead {sign * pair['difference'] + 0:.{measure.decimals}f}"
     if pair["clusters"] < _FEWEST_TO_TELL:
-        return f"Under {_FEWEST_TO_TELL} independent units are too few to tell it from {{}}.", lead
+        return f"It takes {_FEWEST_TO_TELL} independent units to tell it from {{}}.", lead
     low, high = sorted((sign * pair["low"] + 0, sign * pair["high"] + 0))
     p_value = p_text(pair["p_adjusted"])
     figures = f"{lead}, 95% interval {low:.{measure.decimals}f} to {high:.{measure.decimals}f}, "

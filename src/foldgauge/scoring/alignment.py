@@ -29,7 +29,7 @@ from .result import DISTANCE, STATUS_COLUMNS, Result, evaluate, measure_columns
 if TYPE_CHECKING:
     import polars as pl
 
-_LETTERS = np.array(list(LETTERS))  # A base has one letter in RNA and DNA.
+_LETTERS = np.array(list(LETTERS.replace("t", "u")))  # A base has one letter in RNA and DNA, and T counts as U.
 
 
 def _aligned(comparison: Comparison) -> Score:

@@ -74,13 +74,13 @@ class Benchmark:
     report: Path | None
 
     def overview(self) -> pl.DataFrame:
-        """Return the summary of the top-ranked samples over all units, and the mean of the best ones as `oracle`."""
+        """Summarise all units: `top` is the mean of the top-ranked samples, and `oracle` that of the best ones."""
         if self.summary.is_empty():
             return self.summary
         rows = self.summary.filter(category="all", selection="top")
         best = self.summary.filter(category="all", selection="oracle").select("predictor", "measure", oracle="mean")
         rows = rows.select("predictor", "measure", "units", "failed", "mean", "low", "high", "success")
-        return rows.join(best, ["predictor", "measure"], "left", maintain_order="left")
+        return rows.rename({"mean": "top"}).join(best, ["predictor", "measure"], "left", maintain_order="left")
 
     def __repr__(self) -> str:
         return "\n".join([*self.verdicts["all"], readable_frame(self.overview())])

@@ -14,7 +14,7 @@ import polars as pl
 from ..errors import InputError
 from ..io.outputs import REPORT, OutputFolder
 from ..io.provenance import recorded
-from ..io.tables import FORMULA_STARTS, Column, frame, html_frame, readable_frame, write_frame
+from ..io.tables import Column, frame, html_frame, readable_frame, write_frame
 from ..kernels.types import Float32s2, Ints
 from ..measures.catalogue import resolve
 from ..measures.dockq import DOCKQ
@@ -260,6 +260,6 @@ def _note(matrix: Matrix, index: int, measure: Measure, is_short: bool) -> str:
 
 
 def _write_matrix(found: Clusters, path: Path) -> None:
-    headings = [f"'{name}" if name.startswith(FORMULA_STARTS) else name for name in found.models]
-    columns = [pl.Series(name, column, nan_to_null=True) for name, column in zip(headings, found.matrix.T, strict=True)]
+    named = zip(found.models, found.matrix.T, strict=True)
+    columns = [pl.Series(name, column, nan_to_null=True) for name, column in named]
     write_frame(pl.DataFrame([pl.Series("model", found.models), *columns]), path)

@@ -20,7 +20,7 @@ from .keys import result_key
 from .run import Scorer
 from .tasks import Record, TargetSpec
 
-REVISION = 2
+REVISION = 3
 _Task = tuple[str, TargetSpec, Source]
 
 
