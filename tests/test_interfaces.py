@@ -11,7 +11,7 @@ import pytest
 from biotite import structure as biotite
 from biotite.structure.io import load_structure
 from oligomers import jostled, reference_cases, write
-from samples import ROOT, one_row
+from samples import REPRESSOR, ROOT, one_row
 
 import foldgauge
 from foldgauge.measures.catalogue import BETWEEN_CHAINS
@@ -118,5 +118,14 @@ def test_lddt_of_protenix_models(sample, data):
     with gzip.open(f"{stem}_42_{sample}_structure_ost.json.gz") as file:
         expected = json.load(file)["lddt"]
     row = one_row(f"{stem}.cif.gz", f"{stem}_seed_42_sample_{sample}.cif.gz", measures="lddt")
-    # OpenStructure builds a CB on each AIB and takes the other conformer of an aspartate; see docs/complexes.md.
+    # OpenStructure builds a CB on each AIB and takes the other conformer of an aspartate; see docs/agreement.md.
     assert row["lddt"] == pytest.approx(expected, abs=0.01)
+
+
+def test_the_library_gives_the_table_of_interfaces(command, tmp_path):
+    path = tmp_path / "interfaces.parquet"
+    assert (
+        command("score", REPRESSOR, REPRESSOR, "--measures=dockq", "--chain=A,B+C", "--per-interface", path).status == 0
+    )
+    table = foldgauge.score_interfaces(REPRESSOR, REPRESSOR, chain="A,B+C")
+    assert table["chain_2"].to_list() == ["B+C"] * 3 and table.equals(pl.read_parquet(path))

@@ -31,6 +31,7 @@ from .scoring.batch import score_residues as score_residues
 from .scoring.confidence import confidence as confidence
 from .scoring.confidence import confidence_interfaces as confidence_interfaces
 from .scoring.explanation import Explanation as Explanation
+from .scoring.interfaces import score_interfaces as score_interfaces
 from .scoring.ligands import score_ligands as score_ligands
 from .scoring.pairs import rmsd_matrix as rmsd_matrix
 from .scoring.result import Result as Result

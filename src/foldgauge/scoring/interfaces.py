@@ -2,16 +2,22 @@
 
 import contextlib
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from ..errors import UndefinedError
-from ..io.tables import Column, Row
+from ..io.tables import Column, Row, frame
 from ..measures.dockq import DOCKQ, FNAT, FNONNAT, IRMSD, LRMSD, interfaces
 from ..measures.interfaces import ICS, IPS
+from ..options import ScoringKeywords, split_keywords
 from ..pairing.target import Target
 from ..pairing.unlike import LONGEST_PEPTIDE
 from ..structure.structure import chain_label
-from .result import Result, measure_columns
+from .batch import read_target, start_scoring
+from .models import Model, Models
+from .result import Result, long_rows, measure_columns
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _PARTS = (DOCKQ, FNAT, IRMSD, LRMSD, ICS, IPS, FNONNAT)
 _NAMES = ("model", "chain_1", "chain_2", "model_chain_1", "model_chain_2")
@@ -30,6 +36,34 @@ class _Entity(NamedTuple):
     length: int
     """The most residues that a copy has."""
     type: str
+
+
+def score_interfaces(
+    target: Target | Model, models: Models, *, threads: int | None = None, **options: Unpack[ScoringKeywords]
+) -> "pl.DataFrame":
+    """Score models against a target, interface by interface.
+
+    Parameters
+    ----------
+    target, models, threads, **options
+        As in `score`.
+
+    Returns
+    -------
+    polars.DataFrame
+        A row for each model and each two chains that touch in the target, with DockQ and its parts, ICS and IPS. A
+        model that cannot be scored is only logged.
+
+    Examples
+    --------
+    >>> import foldgauge
+    >>> target = "examples/benchmark/natives/ldh_dimer.pdb.gz"
+    >>> foldgauge.score_interfaces(target, target).select("chain_1", "chain_2", "fnat", "type").rows()
+    [('A', 'B', 1.0, 'protein-protein')]
+    """
+    selection, chosen = split_keywords(options)
+    _, results = start_scoring(read_target(target, selection), models, DOCKQ, chosen, threads)
+    return frame(INTERFACE_COLUMNS, long_rows(results, interface_rows))
 
 
 def molecule_types(types: Iterable[str]) -> list[str]:
