@@ -337,3 +337,8 @@ def test_bad_input_is_refused_and_nothing_is_written(tmp_path, text, options, me
     with pytest.raises(foldgauge.InputError, match=message):
         foldgauge.benchmark(scores=tmp_path / "scores.csv", output=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_notice_names_the_units_that_a_predictor_lacks(tmp_path):
+    table = pl.DataFrame({"unit": ["T1", "T2", "T1"], "predictor": ["new", "new", "old"], "dockq": [0.8, 0.6, 0.3]})
+    assert "old has no prediction of 1 unit (T2)." in foldgauge.benchmark(scores=table, output=tmp_path).notices

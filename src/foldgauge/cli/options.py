@@ -19,6 +19,7 @@ from ..parallel.workers import thread_count
 class PolymerSelection(Selection):
     """The selection of a command that scores no ligand."""
 
+    chain: Annotated[str | None, Parameter(help="The chains to use, by author id, as in A or R,P.")] = None
     ligand: Annotated[str | None, Parameter(parse=False)] = None
     target_ligands: Annotated[str | None, Parameter(parse=False)] = None
 
