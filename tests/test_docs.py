@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 import shlex
+import sys
 import typing
 
 import pytest
@@ -11,7 +12,7 @@ from samples import EXAMPLES, ROOT
 
 import foldgauge
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 PUBLIC = {name: getattr(foldgauge, name) for name in foldgauge.__all__}
 PUBLIC |= {f"arrays.{name}": getattr(foldgauge.arrays, name) for name in foldgauge.arrays.__all__}
 FUNCTIONS = [name for name, value in PUBLIC.items() if inspect.isfunction(value)]
@@ -25,15 +26,45 @@ def scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, command, scratch_folder):
-    text, names = page.read_text(), {}
-    for line in re.findall(r"(?m)^foldgauge .*(?:examples/|results/).*", text.replace("\\\n", " ")):
-        done = command(*shlex.split(line, comments=True)[1:])
-        assert done.status == 0, (line, done.err)
-    for code in re.findall(r"(?s)```python\n(.*?)```", text):
-        exec(code, names)
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / link).exists(), link
+def test_page(page, command, scratch_folder, capsys, monkeypatch):
+    """The examples run as in a terminal. A `text` block right after one has lines of its output, or `...`."""
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "120")
+    names = {}
+    for language, code, shown in re.findall(
+        r"(?s)```(sh|python)\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text()
+    ):
+        printed = ""
+        if language == "python":
+            exec(code, names)
+            printed = capsys.readouterr().out
+        for line in re.findall(r"(?m)^foldgauge .*(?:examples/|results/).*", code.replace("\\\n", " ")):
+            done = command(*shlex.split(line, comments=True)[1:])
+            assert done.status == 0, (line, done.err)
+            printed += done.out + done.err
+        for line in shown.replace("...\n", "").splitlines() if printed else ():
+            assert " ".join(line.split()) in " ".join(printed.split())
+
+
+def anchors(page):
+    """The anchors that GitHub makes of a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"(?s)```.*?```", "", page.read_text()))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            linked = page.parent / path if path else page
+            if not linked.exists() or (anchor and anchor not in anchors(linked)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_lists_every_page():
+    text = (ROOT / "README.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in text] == []
 
 
 def test_every_public_name_is_documented():
