@@ -1,6 +1,8 @@
 """Wording and names that messages and pages in all layers share."""
 
 import itertools
+import json
+import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,6 +11,21 @@ from pathlib import PurePath
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 _COMPRESSION = re.compile(rf"(?i)\.(?:{'|'.join(COMPRESSIONS)})(?=(?:#[0-9]+)?$)")
 _WORD = re.compile(r"(?s)[\W_]?[^\W_]{1,10}|.")
+
+
+WORDING = "FOLDGAUGE_WORDING"
+"""The variable in which the web server gives its workers, and their processes, a JSON object of the page's words."""
+
+
+def worded(text: str) -> str:
+    """Text that names flags or commands, as the user should read it: on the web page, with its fields in their place.
+
+    Pass only text from the source, never a user's. The longest phrase that has other words wins.
+    """
+    if not (words := json.loads(os.environ.get(WORDING, "{}"))):
+        return text
+    phrases = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    return re.sub(rf"(<code>)?({phrases})(?![\w-])(?(1)</code>)", lambda found: words[found[2]], text)
 
 
 def abridged(names: Sequence[str], most: int) -> str:

@@ -12,6 +12,7 @@ from cyclopts import App, Parameter
 from ..errors import InputError
 from ..io.tables import Format, open_table, write_frame
 from ..options import Pair
+from ..text import worded
 from .bar import progress
 from .options import (
     ClusterOption,
@@ -225,7 +226,7 @@ def _refine(
     try:
         values = list(map(float, (keywords.pop("ptls") or "").replace(",", " ").split()))
     except ValueError:
-        raise InputError(f"--ptls takes numbers from 0 to 1, such as 0.6,0.8, not {flags.ptls!r}") from None
+        raise InputError(f"{worded('--ptls')} takes numbers from 0 to 1, such as 0.6,0.8, not {flags.ptls!r}") from None
     if keywords.pop("exhaustive"):
         values += EXHAUSTIVE_PTLS
     with progress("Refining") as advance:

@@ -24,6 +24,7 @@ from ..structure.header import METHODS, Experiment
 from ..structure.records import append_ligands, ligands_beside, polymer_records
 from ..structure.structure import Structure
 from ..structure.superposition import least_squares
+from ..text import worded
 from .conformers import each_member
 
 # Å between two members' CA atoms, above which CASP removes a residue from an NMR target. We apply it to C3' too.
@@ -91,8 +92,8 @@ def ensemble_members(source: Models, options: Options) -> list[Structure]:
     members = list(itertools.islice(each_member(ensemble_inputs(source), options), MAX_MEMBERS + 1))
     if len(members) > MAX_MEMBERS:
         raise InputError(
-            f"{members[-1].name}: it is member {len(members):,}, and the limit is {MAX_MEMBERS:,}; --stride takes "
-            "fewer frames of a trajectory or models of a file"
+            f"{members[-1].name}: it is member {len(members):,}, and the limit is {MAX_MEMBERS:,}; "
+            + worded("--stride takes fewer frames of a trajectory or models of a file")
         )
     return members
 
@@ -112,8 +113,8 @@ def as_ensemble(target: Target) -> Target:
     """Raises `InputError` unless the target has several members, which can all be paired with the first."""
     if not target.is_ensemble:
         raise InputError(
-            f"{target.unit.name} has one member, and an ensemble needs two or more; `foldgauge compare` can use the "
-            "published SDs for a single structure of a protein"
+            f"{target.unit.name} has one member, and an ensemble needs two or more; "
+            + worded("`foldgauge compare` can use the published SDs for a single structure of a protein")
         )
     ensemble_of(target)
     return target

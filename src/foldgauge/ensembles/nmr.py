@@ -10,6 +10,7 @@ from ..kernels.types import Mask
 from ..pairing.members import check_members, ensemble_of
 from ..pairing.target import Target
 from ..structure.ensemble import Ensemble
+from ..text import worded
 from .ensemble import superposed
 
 
@@ -39,7 +40,9 @@ def trim(target: Target, threshold: float) -> Trimmed:
     placed = superposed(ensemble_of(target))
     kept = (placed.max_distance <= threshold) & (2 * placed.coverage > len(placed))
     if kept.sum() < 3:
-        raise InputError(f"{target.unit.name}: under three residues stay within {threshold} Å; raise --threshold")
+        raise InputError(
+            f"{target.unit.name}: under three residues stay within {threshold} Å; raise {worded('--threshold')}"
+        )
     if notice := check_members(target, kept):
         logging.getLogger("foldgauge").warning("%s", notice)
     return Trimmed(placed, kept)

@@ -23,6 +23,7 @@ from ..scoring.batch import start_scoring
 from ..scoring.models import Model, Models, as_text
 from ..scoring.result import Result
 from ..structure.header import Experiment
+from ..text import worded
 from .ensemble import read_conformers
 from .uncertainty import DEFAULT_MEASURES, ensemble_notices, member_values, sample_sd, varying
 
@@ -156,7 +157,9 @@ def _by_typical_sd(
 
 def _read_sds(source: SheetSource | None, experiment: Experiment | None) -> pl.DataFrame | None:
     if experiment not in PUBLISHED_SDS:
-        raise InputError("the published SDs are for X-ray and NMR targets; say which with --experiment xray or nmr")
+        raise InputError(
+            worded("the published SDs are for X-ray and NMR targets; say which with --experiment xray or nmr")
+        )
     if source is None:
         return None
     sheet = read_sheet(source, ["measure", "experiment", "bin_low", "bin_high", "sd"])
@@ -280,7 +283,7 @@ def compare(
     if not has_spread and (is_protein or sd_table is not None):
         study, cautions = _read_sds(sd_table, experiment), [_caution(len(scored))]
     elif not has_spread:
-        cautions = [_FOR_PROTEINS, "--chain compares the proteins alone." if "protein" in scored.types else ""]
+        cautions = [_FOR_PROTEINS, worded("--chain compares the proteins alone.") if "protein" in scored.types else ""]
     values = member_values(first), member_values(second)
     rows: list[Row] = []
     for measure in chosen:
@@ -302,7 +305,7 @@ def _coverage(a: Comparison, b: Comparison) -> list[str]:
         return []
     return [
         f"A has {len(a.matched)} and B has {len(b.matched)} of the target's {len(a.target)} residues, and what a model "
-        "lacks counts against it. --residues compares them on a part that both have."
+        f"lacks counts against it. {worded('--residues')} compares them on a part that both have."
     ]
 
 

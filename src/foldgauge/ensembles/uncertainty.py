@@ -19,6 +19,7 @@ from ..pairing.target import Target
 from ..scoring.batch import start_scoring
 from ..scoring.models import Batch, Models
 from ..scoring.result import CHAINS, STATUS_COLUMNS, Result, long_rows, measure_columns, varies
+from ..text import worded
 from .ensemble import FLEXIBLE, checked_ensemble, is_flexible, read_ensemble
 
 if TYPE_CHECKING:
@@ -101,7 +102,8 @@ def ensemble_notices(target: Target) -> list[str]:
     notices = [target.derived(check_members)]
     if is_flexible(checked_ensemble(target)):
         notices.append(
-            f"Some residues differ by over {FLEXIBLE} Å between members; `foldgauge ensemble nmr` removes them."
+            f"Some residues differ by over {FLEXIBLE} Å between members; "
+            + worded("`foldgauge ensemble nmr` removes them.")
         )
     return list(filter(None, notices))
 

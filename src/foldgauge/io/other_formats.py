@@ -2,6 +2,7 @@
 
 import re
 
+from ..text import worded
 from .sources import without_compression
 
 # What each is called, the endings of its name, and a pattern for how it begins.
@@ -27,7 +28,7 @@ _FORMATS = [
     ("an Amber topology", "prmtop parm7", rb"%VERSION"),
     ("an Amber trajectory or restart file", "mdcrd inpcrd rst7", rb"[^\n]*\n *\d+[^\n]*\n(?: *-?\d+\.\d{7}){6}"),
     ("a CHARMM coordinate file (CRD)", "crd cor", rb"(?:\*[^\n]*\n)+ *\d+ *(?:EXT *)?\r?\n"),
-    ("a PSF file outside --topology", "psf", rb"PSF\b"),
+    (worded("a PSF file outside --topology"), "psf", rb"PSF\b"),
     ("an MMTF file", "mmtf", rb"[\x80-\x8f\xde\xdf].*mmtfVersion"),
     ("a MOL2 file", "mol2", rb".*@<TRIPOS>"),
     ("an XYZ file", "xyz", rb" *\d+ *\r?\n[^\n]*\n *\w+(?:[ \t]+-?\d+\.\d+){3}"),

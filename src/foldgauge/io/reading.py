@@ -23,6 +23,7 @@ from ..structure.header import LOCAL_METRICS, Header
 from ..structure.ligands import Ligand, ligands_of, overlap_notes, with_ligands
 from ..structure.stated_bonds import conect_records
 from ..structure.structure import Structure
+from ..text import worded
 from .atom_site import mmcif_tables
 from .binary_cif import binary_cif_text, is_binary_cif
 from .column_21 import assign_column_21
@@ -145,7 +146,7 @@ def parse_with_poses(source: Source) -> list[ParsedModel] | list[Record]:
     if not is_sdf(source.name, data):
         return _parse(source, data)
     if source.ligand_files:
-        raise InputError(f"{source.name}: it holds docking poses, so --model-ligands does not apply to it")
+        raise InputError(f"{source.name}: it holds docking poses, so {worded('--model-ligands')} does not apply to it")
     return records_of(source.name, data)
 
 
@@ -176,9 +177,11 @@ def _ligands_among_records(file: Source, data: bytes) -> list[Ligand]:
 
 def _parse(source: Source, data: bytes) -> list[ParsedModel]:
     if _ARCHIVE.match(data) or is_compressed(data):
+        advice = f"the name of an archive of models must end in {', '.join(ARCHIVES)}"
+        if source.name.lower().endswith(ARCHIVES):
+            advice = "unpack it, and give one of its files"
         raise InputError(
-            f"{source.name}: an archive, or compressed twice, where one structure file is expected; "
-            f"the name of an archive of models must end in {', '.join(ARCHIVES)}"
+            f"{source.name}: an archive, or compressed twice, where one structure file is expected; {advice}"
         )
     tables, header = mmcif_tables(source.name, data) if is_mmcif(data) else _pdb_tables(source.name, data)
     count = sum(len(set(models[:, records.MODEL_NAME].tolist())) for _, models in tables)
@@ -276,8 +279,10 @@ def _with_joined_copies(models: list[ParsedModel], is_named_assembly: bool) -> l
 def _refuse_other_format(name: str, data: bytes, *, has_atoms: bool) -> None:
     if not has_atoms and is_sdf(name, data):
         raise InputError(
-            f"{name}: it is an SDF or MOL file, which has no polymer. Give it to `foldgauge score` as a model of "
-            "docking poses, or with --target-ligands or --model-ligands"
+            f"{name}: it is an SDF or MOL file, which has no polymer. "
+            + worded(
+                "Give it to `foldgauge score` as a model of docking poses, or with --target-ligands or --model-ligands"
+            )
         )
     if label := other_format(name, data, has_atoms=has_atoms):
         raise InputError(f"{name}: it is {label}, which foldgauge does not read; give a PDB or mmCIF file")

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..kernels.records import SITE
 from ..kernels.types import Floats2
+from ..text import worded
 from .sources import Source, fault_of, without_compression
 
 Frame = tuple[NDArray[np.float32], Floats2 | None]
@@ -32,7 +33,7 @@ _ATOM_COUNT_AT = {"xtc": 4, "trr": 64}  # bytes into a frame
 
 def require_extra(name: str) -> None:
     if not importlib.util.find_spec("MDAnalysis"):
-        raise InputError(f"{name}: reading it needs an extra: pip install 'foldgauge[trajectories]'")
+        raise InputError(f"{name}: " + worded("reading it needs an extra: pip install 'foldgauge[trajectories]'"))
 
 
 @contextlib.contextmanager

@@ -16,6 +16,7 @@ from ..structure.assemble import assemble
 from ..structure.header import Header
 from ..structure.periodic import Molecules, in_one_piece, is_periodic
 from ..structure.structure import NO_ALTERNATES, Structure
+from ..text import worded
 from .folders import files_in
 from .ligand_files import files_of
 from .reading import ParsedModel, parse, read_text
@@ -67,8 +68,8 @@ def _frames(source: Source) -> Iterator[ParsedModel]:
         raise InputError(f"{source.name}: it is a trajectory, and ligands in other files can fit only one model")
     if source.trajectory_format != "gro" and not (source.topologies or source.fault):
         raise InputError(
-            f"{source.name}: a trajectory holds only coordinates. It can be a model or an ensemble, if --topology "
-            "gives a PDB, mmCIF, GRO or PSF file that names its atoms"
+            f"{source.name}: a trajectory holds only coordinates. It can be a model or an ensemble, "
+            + worded("if --topology gives a PDB, mmCIF, GRO or PSF file that names its atoms")
         )
     topology = None
     with open_frames(source) as (count, read):

@@ -11,11 +11,12 @@ from ..errors import UndefinedError
 from ..kernels.types import Floats2
 from ..pairing.comparison import Comparison
 from ..structure.polymers import Polymers
+from ..text import worded
 from .measure import Measure, Score
 
 LIBRARY = "cadscorelt"
 IS_INSTALLED = importlib.util.find_spec(LIBRARY) is not None
-NEEDS_EXTRA = "needs an extra: pip install 'foldgauge[cad]'"
+NEEDS_EXTRA = worded("needs an extra: pip install 'foldgauge[cad]'")
 
 
 def _balls(library: Any, unit: Polymers, xyz: Floats2) -> list[Any]:

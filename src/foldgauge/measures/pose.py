@@ -13,6 +13,7 @@ from ..pairing.target import Target
 from ..structure.selection import residue_mask
 from ..structure.structure import chain_label
 from ..structure.superposition import least_squares
+from ..text import worded
 from .measure import Measure, Score
 
 
@@ -31,7 +32,7 @@ def pose_rmsd(comparison: Comparison) -> Score:
     Those may lie in chains that are not scored. Residues that the model lacks are left out.
     """
     if comparison.options.superpose_on is None:
-        raise UndefinedError("it needs --superpose-on")
+        raise UndefinedError(worded("it needs --superpose-on"))
     frame, is_fitted = comparison.target.derived(frame_of, comparison.options.superpose_on)
     pairs = [(name, other) for name, other in comparison.chain_mapping().items() if other is not None]
     mapping = comparison.options.chain_pairs | {chain_label(name): chain_label(other) for name, other in pairs}

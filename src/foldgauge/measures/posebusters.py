@@ -16,6 +16,7 @@ from ..pairing.comparison import Comparison
 from ..pairing.ligands import candidates_of
 from ..structure.ligands import Ligand, atomic_number
 from ..structure.polymers import Polymers
+from ..text import worded
 from .assignment import Assignment, OverLigands
 from .ligands import ligand_rmsd
 from .measure import Measure
@@ -30,7 +31,7 @@ _running = threading.Lock()  # The package redirects RDKit's log for the whole p
 def pb_valid(comparison: Comparison) -> Assignment:
     """1 for a ligand that passes all of PoseBusters' checks, and 0 otherwise. Ligands pair as for `ligand_rmsd`."""
     if not IS_INSTALLED:
-        raise UndefinedError("it needs an extra: pip install 'foldgauge[posebusters]'")
+        raise UndefinedError(worded("it needs an extra: pip install 'foldgauge[posebusters]'"))
     return ligand_rmsd(comparison).with_values(lambda row: float(not pb_failed(comparison, row)))
 
 

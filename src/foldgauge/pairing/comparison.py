@@ -14,6 +14,7 @@ from ..structure.ligands import Ligand, ligands_of, with_ligands
 from ..structure.others import MAX_LIGANDS, ligand_residues
 from ..structure.polymers import Polymers
 from ..structure.structure import Structure, chain_label
+from ..text import worded
 from .atoms import pair_atoms
 from .chains import choose_chains, map_chains, residue_map_of
 from .counterparts import Counterparts, find_counterparts
@@ -206,12 +207,14 @@ def _no_counterpart(found: Counterparts, options: Options) -> InputError:
     if not are_of_one_type(target.unit, found.model):
         return InputError(f"{name}: it is {_types(found.model)}, but the target is {_types(target.unit)}")
     if options.pair != "auto":
-        return InputError(f"{name}: no chain pairs by {options.pair}; say which belong together with --mapping")
+        return InputError(
+            f"{name}: no chain pairs by {options.pair}; say which belong together with {worded('--mapping')}"
+        )
     molecule = "molecule" if target.unit.has_nucleotides else "protein"
     return InputError(
         f"{name}: not the target's {molecule} (neither by number nor by sequence are {LEAST_IDENTITY:.0%} of the "
-        "paired residues identical). For a redesigned sequence give --pair order; "
-        f"`foldgauge align` compares different {molecule}s"
+        "paired residues identical). "
+        + worded(f"For a redesigned sequence give --pair order; `foldgauge align` compares different {molecule}s")
     )
 
 
@@ -237,5 +240,5 @@ def _require_no_twins(found: Counterparts, rows: list[int], columns: list[int]) 
                 f"{found.model.name}: its chain {chain_label(chain.chain_names[0])} of {len(chain)} residues may stand "
                 f"for the target's chain {chain_label(part.whole.chain_names[0])} of {len(part.whole)}, "
                 "but has another sequence. "
-                "Pair them with --pair order, or choose the target's chains with --chain"
+                + worded("Pair them with --pair order, or choose the target's chains with --chain")
             )

@@ -10,6 +10,7 @@ from ..options import Selection
 from ..structure.ensemble import Ensemble
 from ..structure.polymers import Polymers
 from ..structure.structure import Structure, chain_label
+from ..text import worded
 from .comparison import Comparison, pair
 from .notes import box_crossing
 from .target import Target
@@ -64,7 +65,9 @@ def _counterpart(
         kind = "nucleic acid" if chain.has_nucleotides else "protein"
         raise InputError(f"{member.name} is not the {kind} of the ensemble's member {chain.name}")
     if not free:
-        raise InputError(f"{member.name} lacks chain {chain_label(name)} of {chain.name}; choose chains with --chain")
+        raise InputError(
+            f"{member.name} lacks chain {chain_label(name)} of {chain.name}; " + worded("choose chains with --chain")
+        )
     if len(all_chains) == 1:
         return member
     if len(free) > 1 or any(_can_pair(rival, member_chains[free[0]]) for rival in rivals):
@@ -96,7 +99,7 @@ def check_members(target: Target, kept: Mask | None = None, numbers: Sequence[in
         wanted = np.full(len(names), residues.shape[1])
         wanted[0] += spare[:, index].max()
         counts = [
-            ("residues", residues.sum(axis=1), wanted, "choose residues that all have with --residues"),
+            ("residues", residues.sum(axis=1), wanted, worded("choose residues that all have with --residues")),
             ("atoms", atoms.sum(axis=1), residues @ sizes, "complete it"),
         ]
         for what, has, full, remedy in counts:

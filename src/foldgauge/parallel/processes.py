@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..text import worded
 
 FEWEST_PROCESSES = 4
 # The one warning is that a killed parent's semaphores are being cleaned up.
@@ -81,7 +82,9 @@ class Local:
         self._stack.close()
         self._threads.shutdown(cancel_futures=True)
         if isinstance(error, BrokenExecutor):
-            raise InputError("a worker process died, perhaps out of memory; run again with fewer --threads") from None
+            raise InputError(
+                worded("a worker process died, perhaps out of memory; run again with fewer --threads")
+            ) from None
 
 
 @contextlib.contextmanager

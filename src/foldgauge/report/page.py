@@ -15,6 +15,7 @@ from ..io.files import require_page_name, unused_name, write_file
 from ..io.provenance import provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
+from ..text import worded
 from .figures.style import Drawing
 
 _HERE = Path(__file__).parent
@@ -57,7 +58,7 @@ class View:
 
 
 _ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"),
+    loader=jinja2.FunctionLoader(lambda name: worded((_HERE / "templates" / name).read_text("utf-8"))),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

@@ -18,6 +18,7 @@ from ..pairing.target import Target
 from ..parallel.workers import thread_count
 from ..structure.ligands import Ligand
 from ..structure.structure import Structure
+from ..text import worded
 from .chains import Scores, with_most_chains
 from .models import Batch, Model, Models, rereadable, with_frames, with_ligand_files
 from .result import Result, evaluate, long_rows, residue_columns, score_columns
@@ -228,7 +229,9 @@ def read_target(source: Target | Model, selection: Selection) -> Target:
     target = Target(source, **vars(selection))
     if target.is_ensemble:
         count = len(target.conformers)
-        _log.warning("The target has %d conformers and the first is used; `foldgauge uncertainty` uses all.", count)
+        _log.warning(
+            worded("The target has %d conformers and the first is used; `foldgauge uncertainty` uses all."), count
+        )
     for notice in target.notices():
         _log.warning("%s", notice)
     return target

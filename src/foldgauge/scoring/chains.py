@@ -13,6 +13,7 @@ from ..options import Options
 from ..pairing.comparison import pair
 from ..pairing.target import Target
 from ..structure.structure import Structure, chain_label
+from ..text import worded
 from .models import Batch, Model, Plain
 from .result import Result
 
@@ -68,7 +69,9 @@ class Scores(Batch[Result]):
                 yield plain
         if len(seen := seen - {()}) > 1 and len(found := set(map(self.target.composition_of, seen))) > 1:
             logging.getLogger("foldgauge").warning(
-                "The rows are scored on different chains (%s), so they do not compare. --chain fixes them for all.",
+                worded(
+                    "The rows are scored on different chains (%s), so they do not compare. --chain fixes them for all."
+                ),
                 "; ".join(sorted(describe_composition(self.target, composition) for composition in found)),
             )
 

@@ -27,6 +27,7 @@ from ..structure.header import Header
 from ..structure.polymers import Polymers
 from ..structure.selection import residue_mask
 from ..structure.structure import Structure
+from ..text import worded
 from .models import Batch, Model, as_iterable, cause_of
 
 
@@ -220,7 +221,7 @@ def _member(name: str, model: Polymers, selection: Selection, min_plddt: float |
         confidence = plddt(model)
     except UndefinedError as error:
         if min_plddt is not None:
-            raise InputError(f"{name}: --min-plddt needs pLDDT, but {error}") from None
+            raise InputError(f"{name}: {worded('--min-plddt')} needs pLDDT, but {error}") from None
         confidence = np.full(len(model), np.nan)
     confident = np.ones(len(model), bool) if min_plddt is None else confident_residues(model, confidence, min_plddt)
     if (counts := is_selected & confident).sum() < 3:

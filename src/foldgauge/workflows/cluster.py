@@ -29,6 +29,7 @@ from ..scoring.model_sets import Failure, Member, ModelSet, read_members
 from ..scoring.models import Models, as_iterable, source_files, with_frames
 from ..scoring.pairs import STACKED, Matrix, score_matrix
 from ..stats.clusters import mean_of_others, medoid, neighbour_clusters, symmetric_distances
+from ..text import worded
 
 THRESHOLDS = {"rmsd_ca": 2.0, "tm_score": 0.8, "gdt_ts": 75.0, "lddt": 0.75, "lddt_ca": 0.8, "dockq": 0.49}
 MAX_BY_RMSD, MAX_MODELS = 20_000, 5_000
@@ -241,7 +242,8 @@ def _warn_of_differences(models: ModelSet, matrix: Matrix, measure: Measure) -> 
         )
     if len({len(member.template.chain_names) for member in models.members}) > 1 and models.selection.chain is None:
         _log.warning(
-            "The models differ in their chains, and each pair is scored on those that both have. --chain fixes them."
+            "The models differ in their chains, and each pair is scored on those that both have. "
+            + worded("--chain fixes them.")
         )
     if min(sizes) < _SHORT * max(sizes) and not measure.higher_is_better:
         _log.warning(

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..io.sources import Source
 from ..kernels.types import Floats, Mask
+from ..text import worded
 from .intensities import expected_intensities, french_wilson, l_statistic
 from .reflections import Reflections
 
@@ -101,7 +102,8 @@ def _observations(mtz: gemmi.Mtz, name: str, wanted: str | None) -> tuple[Floats
     if not chosen:
         offered = ", ".join(columns[at].label for at in candidates) or "none"
         raise InputError(
-            f"{name}: it has no column {wanted or 'of amplitudes or intensities'}; --column takes one of: {offered}"
+            f"{name}: it has no column {wanted or 'of amplitudes or intensities'}; "
+            f"{worded('--column')} takes one of: {offered}"
         )
     at = chosen[0]
     has_sigma, squared = types[at + 1] == _OBSERVED[types[at]], types[at] in "JK"
@@ -125,14 +127,18 @@ def _free_set(mtz: gemmi.Mtz, name: str, wanted: str | None, usable: np.ndarray)
     """
     found = re.fullmatch(r"\s*(?:(?P<label>.*?[A-Za-z].*?)\s*(?:=\s*|$))?(?P<value>-?[0-9]{1,9})?\s*", wanted or "")
     if not found:
-        raise InputError(f"--free-flag must be LABEL, VALUE or LABEL=VALUE, not {wanted!r}")
+        raise InputError(f"{worded('--free-flag')} must be LABEL, VALUE or LABEL=VALUE, not {wanted!r}")
     flags = [column for column in mtz.columns if column.type == "I"]
     label = (found["label"] or "").lower()
     chosen = [
         column for column in flags if (column.label.lower() == label if label else _FREE_NAMES.search(column.label))
     ]
     if not chosen:
-        offered = f"; choose with --free-flag from: {', '.join(column.label for column in flags)}" if flags else ""
+        offered = (
+            f"; choose with {worded('--free-flag')} from: {', '.join(column.label for column in flags)}"
+            if flags
+            else ""
+        )
         raise InputError(f"{name}: it has no free set (no column of R-free flags){offered}")
     marks = np.asarray(chosen[0].array)[usable]
     values, counts = np.unique(marks[marks >= 0], return_counts=True)
@@ -145,7 +151,7 @@ def _free_set(mtz: gemmi.Mtz, name: str, wanted: str | None, usable: np.ndarray)
     if not FEWEST_FREE <= free.sum() <= LARGEST_FREE_SHARE * len(free):
         raise InputError(
             f"{name}: it has no free set, since {flag} marks {free.sum():,} of {len(free):,} reflections; "
-            f"it needs {FEWEST_FREE} or more and at most {LARGEST_FREE_SHARE:.0%}; see --free-flag"
+            f"it needs {FEWEST_FREE} or more and at most {LARGEST_FREE_SHARE:.0%}; see {worded('--free-flag')}"
         )
     return free, flag
 
