@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Unpack
@@ -37,6 +38,10 @@ PUBLISHED_SDS = {
 }
 _EXPERIMENTS = {"xray": "xray", "x-ray": "xray", "nmr": "nmr"}
 EXPERIMENT_NAMES = {"xray": "X-ray", "nmr": "NMR"}
+_ALL_CONFORMERS = (
+    "All {} conformers of the target count here, and each score is their mean. It differs from a plain score, which is "
+    "against the first conformer alone."
+)
 _FOR_PROTEINS = "The published SDs were measured on proteins, and do not hold for RNA or DNA."
 COLUMNS = [
     Column("measure", str),
@@ -134,9 +139,10 @@ def _row(measure: Measure, a: float, b: float, threshold: float, basis: str, sou
 
 
 def _by_typical_sd(
-    measure: Measure, a: float, b: float, experiment: str, study: pl.DataFrame | None, *, is_protein: bool = True
+    measure: Measure, a: float, b: float, experiment: str, study: pl.DataFrame | None, *, lacking: str = ""
 ) -> Row:
-    published = PUBLISHED_SDS[experiment].get(measure.name) if is_protein else None
+    """`lacking` names the kind of target, if the paper has no SDs for it."""
+    published = None if lacking else PUBLISHED_SDS[experiment].get(measure.name)
     kind = EXPERIMENT_NAMES.get(experiment)
     if study is not None and len(bins := study.filter(measure=measure.name, experiment=experiment)):
         sd = bins.sort((pl.col("middle") - (a + b) / 2).abs(), -pl.col("sd"))["sd"][0]
@@ -147,7 +153,7 @@ def _by_typical_sd(
         sd, basis = published, "published"
         source = f"the published {kind} SD of {sd:.3g}; the paper's threshold for a single score is {2 * sd:.3g}"
     else:
-        subject = measure.label if is_protein else f"{measure.label} of nucleic acids"
+        subject = f"{measure.label} of {lacking}" if lacking else measure.label
         note = f"No SD is known for {subject}, so only an ensemble can tell."
         return _undecided(measure, a, b, "published", note)
     return _row(measure, a, b, Z_95 * math.sqrt(2) * sd, basis, source) | {
@@ -179,6 +185,13 @@ def _caution(length: int | None) -> str:
             f"This target has only {length} residues. Short targets vary more than these SDs say, and need an ensemble."
         )
     return "These SDs are averages over many targets. Short targets vary more, and need an ensemble."
+
+
+def _method_caution(method: str, borrowed: Experiment | None) -> str:
+    start = f"The target's method is {method.lower():.60}, for which the paper (Li et al. 2016) has no SDs."
+    if borrowed:
+        return f"{start} Those of {EXPERIMENT_NAMES[borrowed]} targets are used as you asked, and may not hold."
+    return f"{start} {worded('--experiment')} borrows those of X-ray or NMR targets."
 
 
 def compare_scores(
@@ -242,7 +255,8 @@ def compare(
     ----------
     target : path, Structure, Ensemble or Target
         The members of an ensemble give the threshold. For a single structure, typical SDs give it. The published ones
-        are for proteins, so there is then no verdict on nucleic acids without `sd_table`.
+        are for proteins, so there is then no verdict on nucleic acids without `sd_table`. Nor is there one on a
+        target by another method, such as cryo-EM, unless `experiment` says whose SDs to borrow.
     a, b : path or Structure
         One model each. Both are scored on the most chains that either has.
     experiment : {"xray", "nmr"}, optional
@@ -272,18 +286,22 @@ def compare(
     if has_spread := len(distinct) > 1:
         if sd_table is not None:
             raise InputError("the target is an ensemble, whose members give the threshold; leave out --sd-table")
-        cautions = ensemble_notices(unit)
+        cautions = [_ALL_CONFORMERS.format(len(unit.conformers)), *ensemble_notices(unit)]
     elif unit.is_ensemble:
         logging.getLogger("foldgauge").warning("The target's members are identical, and count as one structure.")
     _, results = start_scoring(unit, [a, b], chosen, settings, threads, over_members=has_spread, among=among or ())
     first, second = _two(list(results))
     comparisons = tuple(result.comparison for result in (first, second) if result.comparison)
-    scored, experiment = comparisons[0].target.unit, experiment or unit.unit.header.experiment
-    is_protein, study = not scored.has_nucleotides, None
-    if not has_spread and (is_protein or sd_table is not None):
-        study, cautions = _read_sds(sd_table, experiment), [_caution(len(scored))]
-    elif not has_spread:
+    scored, header = comparisons[0].target.unit, unit.unit.header
+    experiment, other_method = experiment or header.experiment, None if header.experiment else header.method
+    lacking, study = "nucleic acids" if scored.has_nucleotides else "", None
+    if not has_spread and sd_table is None and lacking:
         cautions = [_FOR_PROTEINS, worded("--chain compares the proteins alone.") if "protein" in scored.types else ""]
+    elif not has_spread and sd_table is None and other_method and not experiment:
+        lacking, cautions = "such a target", [_method_caution(other_method, None)]
+    elif not has_spread:
+        study = _read_sds(sd_table, experiment)
+        cautions = [_method_caution(other_method, experiment) if other_method else "", _caution(len(scored))]
     values = member_values(first), member_values(second)
     rows: list[Row] = []
     for measure in chosen:
@@ -293,8 +311,10 @@ def compare(
         elif len(x) > 1:
             rows.append(_by_members(measure, x, y, distinct))
         else:
-            rows.append(_by_typical_sd(measure, x.item(), y.item(), experiment or "", study, is_protein=is_protein))
+            rows.append(_by_typical_sd(measure, x.item(), y.item(), experiment or "", study, lacking=lacking))
     notes = [f"{letter}: {note}." for letter, note in (("A", first.note), ("B", second.note)) if note]
+    if first.model == second.model and isinstance(a, str | os.PathLike):
+        notes.append("A and B are the same file.")
     return Verdict(
         frame(COLUMNS, rows), (*notes, *_coverage(*comparisons), *filter(None, cautions)), comparisons, values
     )

@@ -88,15 +88,16 @@ class Local:
 
 
 @contextlib.contextmanager
-def child_environment() -> Iterator[None]:
+def child_environment(**variables: str) -> Iterator[None]:
     """For starting Python processes, which would otherwise import whatever `random.py` lies in the current folder."""
+    variables |= _CHILD
     with _starting:
-        before = {name: os.environ.pop(name, None) for name in _CHILD}
-        os.environ.update(_CHILD)
+        before = {name: os.environ.pop(name, None) for name in variables}
+        os.environ.update(variables)
         try:
             yield
         finally:
-            for name in _CHILD:
+            for name in variables:
                 del os.environ[name]
             os.environ.update({name: value for name, value in before.items() if value is not None})
 

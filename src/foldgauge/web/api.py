@@ -3,28 +3,34 @@
 import contextlib
 import importlib.metadata
 import itertools
-from collections.abc import Collection
+import os
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
+import fastapi
+import jinja2
 import polars as pl
-from fastapi import FastAPI, Form, HTTPException, Request
+from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import Field
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ..errors import InputError
+from . import wording
+from .forms import FORMS, ClustersForm, ComparisonForm, EnsembleForm, ExplanationForm, Form, ScoresForm, TargetForm
 from .guard import Guard
 from .job import LOG, RESULTS, Job, Kind
 from .limits import Limits
 from .queue import FullError, Queue
-from .submissions import ComparisonForm, EnsembleForm, ScoresForm, fill_comparison, fill_ensemble, fill_scores
+from .submissions import Submission
 
 _STATIC = Path(__file__).with_name("static")
-_MULTIPART = Form(media_type="multipart/form-data")
+_MULTIPART = fastapi.Form(media_type="multipart/form-data")
 _MOST_NOTICES = 50
+AnyForm = TypeVar("AnyForm", bound=Form)
 
 
 class Status(Job):
@@ -34,6 +40,9 @@ class Status(Job):
     remark: str
     notices: list[str]
     files: list[str] = Field(description="The names of the results, which are served under `files/`.")
+    heading: str
+    settings: dict[str, str] = Field(description="The files and options, by their labels on the page.")
+    fields: dict[str, str] = Field(description="The options, by the names of their fields.")
 
 
 def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
@@ -42,6 +51,8 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=int(queue.limits.upload_mb * 2**20))
     app.add_middleware(Guard, names=names, upload_mb=queue.limits.upload_mb)
     app.mount("/static", StaticFiles(directory=_STATIC, follow_symlink=True))
+    template = jinja2.Template(_STATIC.with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
+    html = template.render(forms=FORMS, limits=queue.limits)
 
     @app.exception_handler(InputError)
     @app.exception_handler(FullError)
@@ -51,8 +62,9 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     def refuse_form(request: Request, error: RequestValidationError) -> JSONResponse:
-        faults = [f"{' '.join(map(str, fault['loc'][1:2]))}: {fault['msg']}" for fault in error.errors()]
-        return JSONResponse({"detail": "; ".join(faults[:5])}, 400)
+        faults = {"".join(map(str, fault["loc"][1:2])): fault["msg"] for fault in error.errors()[:5]}
+        detail = "; ".join(f"{name}: {fault}" for name, fault in faults.items())
+        return JSONResponse({"detail": detail, "fields": faults}, 400)
 
     def find(identity: str) -> Job:
         if job := queue.jobs.get(identity):
@@ -65,6 +77,14 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
             raise HTTPException(409, f"this needs a finished job of the kind {' or '.join(kinds)}")
         return job
 
+    def submit(kind: Kind, form: AnyForm, fill: Callable[[Submission, AnyForm], None], *builds_on: Kind) -> Job:
+        if (identity := getattr(form, "job", None)) and form.files_from:
+            raise InputError("give either job or files_from")
+        earlier = finished(identity, *builds_on) if identity else find(form.files_from) if form.files_from else None
+        with queue.submitting(job := Job(kind=kind, parent=earlier.id if earlier else None)) as folder:
+            fill(Submission(job, folder, earlier, queue.folder / (job.parent or job.id)), form)
+        return job
+
     def results(job: Job) -> dict[str, Path]:
         folder = queue.folder / job.id / RESULTS
         paths = sorted(folder.rglob("*")) if job.state == "done" else []
@@ -73,8 +93,8 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
 
     @app.get("/", include_in_schema=False)
     @app.get("/jobs/{id}", include_in_schema=False)
-    def page() -> FileResponse:
-        return FileResponse(_STATIC / "index.html")
+    def page() -> HTMLResponse:
+        return HTMLResponse(html)
 
     @app.get("/api/limits")
     def limits() -> Limits:
@@ -82,41 +102,62 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
 
     @app.post("/api/ensembles", status_code=202)
     def make_ensemble(form: Annotated[EnsembleForm, _MULTIPART]) -> Job:
-        """Trim an NMR ensemble, or refine an X-ray one."""
-        with queue.submitting(job := Job(kind="ensemble")) as folder:
-            fill_ensemble(job, folder, form, finished(form.job, "ensemble") if form.job else None)
-        return job
+        """Trim an ensemble, or refine an X-ray one."""
+        return submit("ensemble", form, Submission.ensemble, "ensemble")
 
     @app.post("/api/scores", status_code=202)
     def score(form: Annotated[ScoresForm, _MULTIPART]) -> Job:
         """Score models against a target, or with error bars against an ensemble."""
-        with queue.submitting(job := Job(kind="uncertainty" if form.job or form.ensemble else "scores")) as folder:
-            fill_scores(job, folder, form, finished(form.job, "ensemble") if form.job else None)
-        return job
+        return submit("uncertainty" if form.job or form.ensemble else "scores", form, Submission.scores, "ensemble")
 
     @app.post("/api/comparisons", status_code=202)
     def compare(form: Annotated[ComparisonForm, _MULTIPART]) -> Job:
         """Is one of two scored models really better?"""
-        with queue.submitting(job := Job(kind="comparison")) as folder:
-            fill_comparison(job, folder, form, finished(form.job, "scores", "uncertainty"))
-        return job
+        return submit("comparison", form, Submission.of_chosen, "scores", "uncertainty")
+
+    @app.post("/api/explanations", status_code=202)
+    def explain(form: Annotated[ExplanationForm, _MULTIPART]) -> Job:
+        """Where and why is one scored model wrong?"""
+        return submit("explanation", form, Submission.of_chosen, "scores", "uncertainty")
+
+    @app.post("/api/clusters", status_code=202)
+    def cluster(form: Annotated[ClustersForm, _MULTIPART]) -> Job:
+        """Compare models with each other, without a target."""
+        return submit("clusters", form, Submission.clusters)
+
+    @app.post("/api/targets", status_code=202)
+    def list_contents(form: Annotated[TargetForm, _MULTIPART]) -> Job:
+        """List a target's chains, ranges, assemblies and ligands in `target.json`. The job is kept for ten minutes."""
+        return submit("target", form, Submission.target)
 
     @app.get("/api/jobs/{id}")
     def status(id: str) -> Status:
         job, notices = find(id), []
         if job.state != "failed":
             with contextlib.suppress(FileNotFoundError), (queue.folder / id / LOG).open(encoding="utf-8") as log:
-                notices = [line.strip()[:2000] for line in itertools.islice(log, _MOST_NOTICES)]
+                lines = itertools.islice(log, _MOST_NOTICES)
+                notices = [
+                    line.strip()[:2000] for line in lines if not line.endswith(f"{RESULTS}{os.sep}report.html\n")
+                ]
         done, total, remark = queue.progress.get(id, (0, None, ""))
         ahead = queue.ahead(job) if job.state == "queued" else 0
         return Status(
-            **dict(job), ahead=ahead, done=done, total=total, remark=remark, notices=notices, files=list(results(job))
+            **dict(job),
+            ahead=ahead,
+            done=done,
+            total=total,
+            remark=remark,
+            notices=notices,
+            files=list(results(job)),
+            heading=wording.heading(job),
+            settings=wording.settings(job),
+            fields=wording.fields(job),
         )
 
     @app.get("/api/jobs/{id}/rows")
     def rows(id: str) -> list[dict[str, Any]]:
-        """Return the table of a finished scoring or comparison."""
-        job = finished(id, "scores", "uncertainty", "comparison")
+        """Return the table of a finished scoring, comparison or clustering."""
+        job = finished(id, "scores", "uncertainty", "comparison", "clusters")
         return pl.read_csv(results(job)[f"{job.kind}.tsv"], separator="\t", infer_schema_length=None).to_dicts()
 
     @app.get("/api/jobs/{id}/files/{name:path}", response_class=FileResponse)

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+import unicodedata
 from pathlib import Path
 from typing import Literal
 
@@ -9,20 +10,25 @@ from pydantic import BaseModel, Field
 
 from ..io.files import write_file
 
-RECORD, RESULTS, LOG = "job.json", "results", "notices.txt"
-Kind = Literal["ensemble", "scores", "uncertainty", "comparison"]
+RECORD, RESULTS, LOG, UNPACKED = "job.json", "results", "notices.txt", "chosen"
+Kind = Literal["ensemble", "scores", "uncertainty", "comparison", "explanation", "clusters", "target"]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
+_REFINEMENT_OPTIONS = {"ptls", "exhaustive", "column", "free-flag", "equilibration", "acquisition", "members"}
 
 
 class Job(BaseModel):
+    """A new field needs a default, so that earlier records still open. Any other change raises `format`."""
+
     format: Literal[1] = 1
     id: str = Field(default_factory=lambda: secrets.token_hex(16), pattern="^[0-9a-f]{32}$")
     kind: Kind
     title: str = ""
+    preparation: str = Field(default="", description="How an ensemble that is the input was trimmed or refined.")
+    parent: str | None = Field(default=None, description="The job that this one was made from.")
     pdb_id: str | None = None
     origin: str | None = Field(default=None, description="The service that the entry's files came from.")
     inputs: dict[str, list[str]] = Field(default={}, description="The files by their role.")
-    chosen: list[str] = Field(default=[], description="The two models of a comparison.")
+    chosen: list[str] = Field(default=[], description="The models of a comparison or an explanation.")
     options: dict[str, str] = Field(default={}, description="The options, as the command takes them.")
     state: State = "queued"
     message: str | None = Field(default=None, description="Why the job failed.")
@@ -33,5 +39,28 @@ class Job(BaseModel):
     def refines(self) -> bool:
         return "reflections" in self.inputs
 
+    @property
+    def options_in_force(self) -> dict[str, str]:
+        """One form serves for trimming and for refining, and an entry's files decide which options apply."""
+        if self.kind != "ensemble" or not self.inputs:
+            return self.options
+        return {name: value for name, value in self.options.items() if (name in _REFINEMENT_OPTIONS) == self.refines}
+
+    @property
+    def selection(self) -> list[str]:
+        """The part of the structure that counts, in words."""
+        options = self.options_in_force
+        return [f"{name} {options[name]}" for name in ("assembly", "chain", "residues") if name in options]
+
+    @property
+    def trimming(self) -> str:
+        return f"trimmed at {self.options.get('threshold', 3.5)} Å"
+
     def save(self, folder: Path) -> None:
         write_file(folder / RECORD, self.model_dump_json(indent=1).encode())
+
+
+def file_name(text: str) -> str:
+    """A harmless name with the letters, accents and digits of any script, which is short enough for any file system."""
+    kept = "".join(c if c in ".+-" or unicodedata.category(c)[0] in "LMN" else "_" for c in text.lstrip(".")[-100:])
+    return kept.encode()[-200:].decode(errors="ignore").lstrip(".") or "file"

@@ -19,6 +19,12 @@ class Limits:
     """The longest run time of a refinement."""
     days: float = 30
     """How long a finished job is kept."""
+    disk_mb: float = 10_000
+    """The most space that all jobs' uploads and results take together, in MiB."""
+    results_mb: float = 1000
+    """The most space that one job's results take, in MiB."""
+    memory_mb: float = 2000
+    """The most memory that one worker takes, in MiB."""
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

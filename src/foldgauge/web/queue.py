@@ -1,8 +1,8 @@
 """The jobs of one folder, from submission to expiry."""
 
 import contextlib
+import errno
 import logging
-import multiprocessing
 import shutil
 import threading
 import time
@@ -14,32 +14,20 @@ from typing import Any, Self
 import filelock
 
 from ..errors import InputError
-from ..parallel.processes import child_environment
-from .job import RECORD, Job
+from .child import Child
+from .disk import Disk, Files, files_under
+from .job import RECORD, UNPACKED, Job
 from .limits import Limits
-from .worker import work
 
-_TICK, _SWEEP_SECONDS = 0.05, 60
+_TICK, _SURVEY_SECONDS, _SWEEP_SECONDS = 0.05, 0.5, 60
+_TARGET_SECONDS = 600  # The page needs a target's list of chains only until it has read it.
+_ADVICE = "Send fewer or smaller structures, or run foldgauge on your own computer"
+_NO_SPACE = "the server has no disk space left for this. Delete jobs that you no longer need, or try again later"
 _log = logging.getLogger("foldgauge")
 
 
 class FullError(Exception):
     pass
-
-
-class _Child:
-    def __init__(self, limits: Limits, threads: int, refining: bool) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.pipe, child_end = context.Pipe()
-        self.process = context.Process(target=work, args=(child_end, limits, threads, refining))
-        with child_environment():
-            self.process.start()
-        child_end.close()
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self.pipe.close()
 
 
 class Queue:
@@ -52,7 +40,7 @@ class Queue:
         """This has the progress of exactly those jobs that a worker holds."""
         self._waiting = {refining: deque[str]() for refining in (False, True)}
         self._changed, self._stopping, self._starting = threading.Condition(), threading.Event(), threading.Lock()
-        self._scratch = folder / ".foldgauge-scratch"
+        self._scratch, self._disk = folder / ".foldgauge-scratch", Disk()
 
     def __enter__(self) -> Self:
         self.folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -65,6 +53,7 @@ class Queue:
         self._scratch.mkdir(0o700)
         for job in sorted(self._records(), key=lambda job: job.created):
             self.jobs[job.id] = job
+            self._disk.add(job.id, files_under(self.folder / job.id))
             if not job.finished:
                 self._update(job.id, state="queued")
         self._threads = [threading.Thread(target=self._sweep)]
@@ -86,15 +75,25 @@ class Queue:
     def submitting(self, job: Job) -> Iterator[Path]:
         """Yield a folder to put the job's files in. The job exists only once the block has succeeded."""
         folder = self._scratch / job.id
-        folder.mkdir(0o700)
         try:
+            folder.mkdir(0o700)
             yield folder
             job.save(folder)
+            files = files_under(folder)
             with self._changed:
                 self._require_room(job)
+                if not self._fits(files):
+                    raise FullError(_NO_SPACE)
                 folder.rename(self.folder / job.id)
                 self.jobs[job.id] = job
+                self._disk.add(job.id, files)
                 self._enqueue(job)
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise FullError(_NO_SPACE) from None
+            if job.parent and job.parent not in self.jobs:
+                raise InputError("the earlier job has just been deleted") from None
+            raise
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -111,6 +110,7 @@ class Queue:
         with self._changed:
             self.cancel(job)
             if self.jobs.pop(job.id, None):
+                self._disk.remove(job.id)
                 with contextlib.suppress(FileNotFoundError):
                     (self.folder / job.id).rename(self._scratch / job.id)
         shutil.rmtree(self._scratch / job.id, ignore_errors=True)
@@ -131,6 +131,14 @@ class Queue:
     def _require_room(self, job: Job) -> None:
         if sum(other.id != job.id for other in self._unfinished(job.refines)) >= self.limits.queue:
             raise FullError(f"the queue is at its limit of {self.limits.queue} jobs. Try again in a few minutes")
+
+    def _fits(self, files: Files) -> bool:
+        return self._disk.used + self._disk.growth(files) <= self.limits.disk_mb * 2**20
+
+    def _disk_fault(self, files: Files) -> str | None:
+        if self._disk.growth(files) > self.limits.results_mb * 2**20:
+            return f"the results passed the limit of {self.limits.results_mb:g} MiB. Send fewer models at a time"
+        return None if self._fits(files) else _NO_SPACE
 
     def _enqueue(self, job: Job) -> None:
         self._waiting[job.refines].append(job.id)
@@ -168,11 +176,11 @@ class Queue:
                     return job
         return None
 
-    def _start(self, refining: bool) -> _Child:
+    def _start(self, refining: bool) -> Child:
         # Workers start one at a time, because the first may have to compile the kernels.
         with self._starting:
             threads = max(self._cores - 1, 1) if refining else self._cores
-            child = _Child(self.limits, threads, refining)
+            child = Child(self.limits, threads, refining)
             with contextlib.suppress(BrokenPipeError):  # Windows raises it if the child has died.
                 while not (self._stopping.is_set() or child.pipe.poll(_TICK)):
                     pass
@@ -181,31 +189,60 @@ class Queue:
     def _serve(self, refining: bool) -> None:
         child = None if refining else self._start(refining)
         while job := self._take(refining):
-            if not (child and child.process.is_alive()):
+            if not (child and self._is_fresh(child)):
+                if child:
+                    child.kill()
                 child = self._start(refining)
             changes = self._watch(child, job)
             # A refinement's worker is always killed, so that its memory is given back.
-            if changes is None or refining:
+            if is_spent := refining or not changes or "limit" in changes or not self._is_fresh(child):
                 child.kill()
-            with self._changed:
-                del self.progress[job.id]
-                if changes:
-                    self._update(job.id, **changes)
-                self._changed.notify_all()
+            self._settle(job, {"state": "failed", "message": changes["limit"]} if "limit" in changes else changes)
+            if is_spent:
+                child = None if refining or self._stopping.is_set() else self._start(refining)
         if child:
             child.kill()
 
-    def _watch(self, child: _Child, job: Job) -> dict[str, Any] | None:
-        """Send the child a job, and return its changes to the record, or None if the child has to be killed."""
+    def _is_fresh(self, child: Child) -> bool:
+        """Memory that an earlier job has left in a worker must not take the next one over the limit."""
+        return child.process.is_alive() and child.memory_mb() < self.limits.memory_mb / 3
+
+    def _settle(self, job: Job, changes: dict[str, Any]) -> None:
+        """Record how a job has ended, and count its files. One without a result keeps only its uploads."""
+        folder = self.folder / job.id
+        shutil.rmtree(folder / UNPACKED, ignore_errors=True)
+        files = files_under(folder)
+        with self._changed:
+            if changes.get("state") in ("done", "queued") and (fault := self._disk_fault(files)):
+                changes = {"state": "failed", "message": fault}
+            if changes:
+                self._update(job.id, **changes)
+            if self.jobs[job.id].state in ("failed", "cancelled"):
+                for path in folder.iterdir():
+                    if path.is_dir() and path.name not in self.jobs[job.id].inputs:
+                        shutil.rmtree(path, ignore_errors=True)
+                files = files_under(folder)
+            self._disk.add(job.id, files)
+            del self.progress[job.id]
+            self._changed.notify_all()
+
+    def _watch(self, child: Child, job: Job) -> dict[str, Any]:
+        """Send the child a job, and return its changes to the record, or the `limit` that it passed, or nothing."""
         minutes = self.limits.refinement_minutes if job.refines else self.limits.minutes
-        deadline = time.monotonic() + 60 * minutes
+        deadline, survey = time.monotonic() + 60 * minutes, time.monotonic() + _SURVEY_SECONDS
         try:
             child.pipe.send((job, self.folder / job.id))
             while not self._stopping.is_set() and self.jobs[job.id].state == "running":
                 if time.monotonic() > deadline:
-                    message = f"the job passed the limit of {minutes:g} minutes. Send less, or use the command"
-                    self._update(job.id, state="failed", message=message)
-                elif child.pipe.poll(_TICK):
+                    return {"limit": f"the job passed the limit of {minutes:g} minutes. {_ADVICE}"}
+                if child.memory_mb() > self.limits.memory_mb:
+                    return {"limit": f"the job passed the limit of {self.limits.memory_mb:g} MiB of memory. {_ADVICE}"}
+                if time.monotonic() > survey:
+                    survey = time.monotonic() + _SURVEY_SECONDS
+                    child.find_helpers()
+                    if fault := self._disk_fault(files_under(self.folder / job.id)):
+                        return {"limit": fault}
+                if child.pipe.poll(_TICK):
                     news = child.pipe.recv()
                     if isinstance(news, dict):
                         return news
@@ -214,14 +251,14 @@ class Queue:
         except (EOFError, OSError):
             # A service manager signals the children along with the server, and their jobs must then stay unfinished.
             if not self._stopping.wait(3):
-                self._update(job.id, state="failed", message="the worker died, perhaps out of memory. Send less")
-        return None
+                return {"limit": f"the worker died, perhaps out of memory. {_ADVICE}"}
+        return {}
 
     def _sweep(self) -> None:
         kept = self.limits.days * 86_400
         while True:
             for job in list(self.jobs.values()):
-                if job.finished and time.time() - job.finished > kept:
+                if job.finished and time.time() - job.finished > (_TARGET_SECONDS if job.kind == "target" else kept):
                     self.delete(job)
             if self._stopping.wait(min(_SWEEP_SECONDS, kept)):
                 return

@@ -1,158 +1,132 @@
-"""The API's three forms, and how each becomes a job with its files."""
+"""How each form becomes a job with its files."""
 
 import json
 import shutil
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
 
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field
 
 from ..errors import InputError
-from ..io.files import unused_name
-from ..options import Pair
-from ..structure.header import Experiment, entry_id
-from .job import RESULTS, Job
-
-Text = Annotated[str | None, Field(max_length=1000)]
-# An option that takes paths must never be among these, since its text would name the server's files.
-_SCORING_OPTIONS = ("measures", "chain", "residues", "assembly", "mapping", "pair", "superpose_on", "ligand")
+from ..structure.header import entry_id
+from ..text import abridged
+from .disk import share
+from .forms import ClustersForm, ComparisonForm, EnsembleForm, ExplanationForm, Form, ScoresForm, TargetForm
+from .job import RESULTS, Job, file_name
 
 
-class _Form(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+@dataclass(frozen=True)
+class Submission:
+    """A new job, the scratch folder that gets its files, and the earlier job that it builds on."""
 
-    def options(self, *names: str) -> dict[str, str]:
-        given = self.model_dump(include=set(names), exclude_none=True)
-        return {name.replace("_", "-"): text for name, value in given.items() if (text := str(value).strip())}
+    job: Job
+    folder: Path
+    earlier: Job | None
+    earlier_folder: Path
 
+    def ensemble(self, form: EnsembleForm) -> None:
+        job, earlier, uploads = self.job, self.earlier, form.uploads()
+        job.options = form.options() | ({"exhaustive": "true"} if form.mode == "exhaustive" else {})
+        if not (form.job and earlier):
+            self._gather(form, "coordinates")
+        if sum(map(bool, (form.pdb_id, job.inputs.get("coordinates") or uploads["coordinates"], form.job))) != 1:
+            raise InputError("give either a PDB id or a file of coordinates")
+        if "coordinates" not in job.inputs and (job.inputs or any(uploads.values())):
+            raise InputError("upload the coordinates together with the reflections")
+        if form.pdb_id:
+            job.title = job.pdb_id = entry_id(form.pdb_id)
+        elif form.job and earlier:
+            self._continue_ensemble(form, earlier)
 
-class EnsembleForm(_Form):
-    """Give one of `pdb_id`, `coordinates` and `job`."""
+    def _continue_ensemble(self, form: EnsembleForm, earlier: Job) -> None:
+        job = self.job
+        if form.ptls and (form.threshold or not earlier.refines):
+            raise InputError("further values of pTLS are for an X-ray ensemble that is not trimmed")
+        if form.threshold and earlier.refines:
+            return self._take_ensemble(earlier, "coordinates")
+        self._inherit(earlier, earlier.inputs)
+        job.pdb_id, job.origin, job.options = earlier.pdb_id, earlier.origin, earlier.options | job.options
+        if runs := list(self.earlier_folder.glob(f"{RESULTS}/ptls_*")):
+            for run in runs:
+                shutil.copytree(run, self.folder / RESULTS / run.name, copy_function=share)
+            values = [*(run.name.removeprefix("ptls_") for run in runs), form.ptls]
+            job.options["ptls"] = ",".join(filter(None, values))
 
-    pdb_id: Text = None
-    coordinates: UploadFile | None = None
-    reflections: UploadFile | None = None
-    restraints: UploadFile | None = None
-    job: Text = Field(
-        default=None, description="A finished ensemble, to redo with another threshold or further pTLS values."
-    )
-    threshold: float | None = Field(
-        default=None, gt=0, description="NMR: the largest CA or C3' distance that is kept, in Å."
-    )
-    mode: Literal["fast", "exhaustive"] | None = None
-    ptls: Text = Field(default=None, description="X-ray: values from 0 to 1, with commas.")
-    column: Text = None
-    free_flag: Text = None
-    equilibration: float | None = Field(default=None, ge=0)
-    acquisition: float | None = Field(default=None, ge=1)
-    members: int | None = Field(default=None, ge=2, le=1000)
+    def scores(self, form: ScoresForm) -> None:
+        self.job.options = form.options()
+        self._gather(form, "target")
+        if bool(form.job) == ("target" in self.job.inputs):
+            raise InputError("give either a target or a finished ensemble. Without a target, use “Cluster models”")
+        self._require("models")
+        if form.job and self.earlier:
+            self._take_ensemble(self.earlier, "target")
+        elif form.ensemble and form.uploads()["target"]:
+            self.job.preparation = "untrimmed, as uploaded"
 
+    def clusters(self, form: ClustersForm) -> None:
+        self.job.options = form.options()
+        self._gather(form, "models")
+        self._require("models")
+        self.job.title, self.job.preparation = abridged([Path(path).name for path in self.job.inputs["models"]], 2), ""
 
-class ScoresForm(_Form):
-    """Give `target` or `job`."""
+    def target(self, form: TargetForm) -> None:
+        self._gather(form, "target")
+        self._require("target")
 
-    target: UploadFile | None = None
-    job: Text = Field(default=None, description="A finished ensemble, to score against.")
-    models: list[UploadFile] = Field(description="Structure files, SDFs of docking poses, or archives of them.")
-    ensemble: bool = Field(default=False, description="Score against each of the target's conformers, for error bars.")
-    measures: Text = None
-    chain: Text = None
-    residues: Text = None
-    assembly: Text = Field(default=None, description="The id of the target's biological assembly to build, usually 1.")
-    mapping: Text = Field(default=None, description="The model's chain for some or all of the target's, as in R:A,P:B.")
-    pair: Pair | None = Field(default=None, description="How residues are paired. `order` suits a redesigned sequence.")
-    superpose_on: Text = Field(default=None, description="Add pose_rmsd, after a fit on these residues, such as B:.")
-    ligand: Text = Field(default=None, description="The target's ligands that count, by name or id, as in ATP,A:301.")
-    target_ligands: list[UploadFile] = Field(
-        default=[], description="SDF, MOL or PDB files with the target's ligands, in place of those in its own file."
-    )
+    def of_chosen(self, form: ComparisonForm | ExplanationForm) -> None:
+        job, earlier = self.job, self.earlier
+        if not earlier or "target" not in earlier.inputs or "models" not in earlier.inputs:
+            raise InputError("give the job that scored the models")
+        self._inherit(earlier, earlier.inputs)
+        job.chosen = [form.a, form.b] if isinstance(form, ComparisonForm) else [form.model]
+        inherited = {name: value for name, value in earlier.options.items() if form.job and name != "measures"}
+        job.options = inherited | form.options()
 
+    def _require(self, role: str) -> None:
+        if role not in self.job.inputs:
+            raise InputError("give one or more models" if role == "models" else f"give a {role}")
 
-class ComparisonForm(_Form):
-    job: str = Field(description="Finished scores.")
-    a: str = Field(max_length=1000, description="A model, as the scores name it.")
-    b: str = Field(max_length=1000)
-    experiment: Experiment | None = Field(
-        default=None, description="This is needed if a single target's file does not say."
-    )
+    def _gather(self, form: Form, named_by: str) -> None:
+        """Take the files that are kept from the earlier job, and then the uploads. One role gives the job its title."""
+        uploads, fields = form.uploads(), form.shown()
+        if form.files_from and self.earlier:
+            replaced = [role for role in uploads if uploads[role] and fields[role]["files"] != "many"]
+            self._inherit(self.earlier, uploads.keys() - {*form.without, *replaced})
+        for role, files in uploads.items():
+            self._store(role, files, form.names)
+        if names := [(upload.filename or "")[-100:] for upload in uploads[named_by]]:
+            self.job.title, self.job.preparation = abridged(names, 1), ""
 
-
-def _store(job: Job, folder: Path, role: str, *uploads: UploadFile | None) -> None:
-    used = set[str]()
-    for upload in uploads:
-        if upload and upload.filename:
-            name = unused_name(upload.filename.encode("ascii", "replace").decode().lstrip(".") or "file", set())
+    def _store(self, role: str, uploads: list[UploadFile], letters: str) -> None:
+        used = {Path(path).name.lower() for path in self.job.inputs.get(role, [])}
+        for upload in uploads:
+            name = upload.filename or ""
+            name = (
+                unicodedata.normalize("NFC", name) if letters == "unicode" else name.encode("ascii", "replace").decode()
+            )
+            name = file_name(name)
             while name.lower() in used:  # The number goes in front, since the ending gives an archive's type.
                 name = f"{len(used) + 1}_{name}"
             used.add(name.lower())
-            (folder / role).mkdir(exist_ok=True)
-            with (folder / role / name).open("wb") as file:
+            (self.folder / role).mkdir(exist_ok=True)
+            with (self.folder / role / name).open("xb") as file:  # A file that exists may be another job's too.
                 shutil.copyfileobj(upload.file, file)
-            job.inputs.setdefault(role, []).append(f"{role}/{name}")
+            self.job.inputs.setdefault(role, []).append(f"{role}/{name}")
 
+    def _inherit(self, earlier: Job, roles: Iterable[str]) -> None:
+        self.job.title, self.job.preparation = earlier.title, earlier.preparation
+        for role in [role for role in earlier.inputs if role in roles]:
+            shutil.copytree(self.earlier_folder / role, self.folder / role, copy_function=share)
+            self.job.inputs[role] = list(earlier.inputs[role])
 
-def _inherit(job: Job, folder: Path, earlier: Job) -> None:
-    """Copy the earlier job's inputs, so that either job can be deleted."""
-    job.inputs, job.title = dict(earlier.inputs), earlier.title
-    for role in earlier.inputs:
-        shutil.copytree(_folder_of(earlier, folder) / role, folder / role)
-
-
-def _folder_of(earlier: Job, folder: Path) -> Path:
-    """Find the earlier job's folder from the scratch folder of the job that is being submitted."""
-    return folder.parent.parent / earlier.id
-
-
-def _name(upload: UploadFile | None) -> str:
-    return (upload.filename or "")[-100:] if upload else ""
-
-
-def fill_ensemble(job: Job, folder: Path, form: EnsembleForm, earlier: Job | None) -> None:
-    if sum(map(bool, (form.pdb_id, _name(form.coordinates), earlier))) != 1:
-        raise InputError("give either a PDB id or a file of coordinates")
-    if not _name(form.coordinates) and (_name(form.reflections) or _name(form.restraints)):
-        raise InputError("upload the coordinates together with the reflections")
-    job.options = form.options("threshold", "ptls", "column", "free_flag", "equilibration", "acquisition", "members")
-    if form.mode == "exhaustive":
-        job.options["exhaustive"] = "true"
-    if earlier and (form.threshold if earlier.refines else form.ptls):
-        raise InputError("a threshold is for NMR ensembles, and pTLS for X-ray ones")
-    if earlier:
-        _inherit(job, folder, earlier)
-        job.pdb_id, job.origin, job.options = earlier.pdb_id, earlier.origin, earlier.options | job.options
-        runs = list(_folder_of(earlier, folder).glob(f"{RESULTS}/ptls_*"))
-        for run in runs:
-            shutil.copytree(run, folder / RESULTS / run.name)
-        if runs:
-            job.options["ptls"] = ",".join([*(run.name.removeprefix("ptls_") for run in runs), form.ptls or ""])
-    elif form.pdb_id:
-        job.title = job.pdb_id = entry_id(form.pdb_id)
-    else:
-        job.title = _name(form.coordinates)
-        for role in ("coordinates", "reflections", "restraints"):
-            _store(job, folder, role, getattr(form, role))
-
-
-def fill_scores(job: Job, folder: Path, form: ScoresForm, earlier: Job | None) -> None:
-    if bool(_name(form.target)) == bool(earlier):
-        raise InputError("give either a target or a finished ensemble")
-    job.title, job.options = _name(form.target), form.options(*_SCORING_OPTIONS)
-    _store(job, folder, "target", form.target)
-    _store(job, folder, "models", *form.models)
-    _store(job, folder, "target_ligands", *form.target_ligands)
-    if "models" not in job.inputs:
-        raise InputError("give one or more models")
-    if earlier:
-        results = _folder_of(earlier, folder) / RESULTS
-        if not json.loads((results / "summary.json").read_text()).get("fits", True):
+    def _take_ensemble(self, earlier: Job, role: str) -> None:
+        summary = json.loads((self.earlier_folder / RESULTS / "summary.json").read_text())
+        if not summary.get("fits", True):
             raise InputError("this ensemble fits its data worse than its input does. Try other values of pTLS first")
-        (folder / "target").mkdir()
-        shutil.copy(results / "ensemble.cif", folder / "target")
-        job.title, job.inputs["target"] = earlier.title, ["target/ensemble.cif"]
-
-
-def fill_comparison(job: Job, folder: Path, form: ComparisonForm, earlier: Job) -> None:
-    _inherit(job, folder, earlier)
-    job.chosen, job.options = [form.a, form.b], form.options("experiment")
-    job.options |= {name: value for name, value in earlier.options.items() if name != "measures"}
+        (self.folder / role).mkdir()
+        share(self.earlier_folder / RESULTS / "ensemble.cif", self.folder / role / "ensemble.cif")
+        self.job.title, self.job.inputs[role] = earlier.title, [f"{role}/ensemble.cif"]
+        step = f"refined at pTLS {summary['ptls']:g}" if earlier.refines else earlier.trimming
+        self.job.preparation = ", ".join(filter(None, [earlier.preparation, *earlier.selection, step]))

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import json
 import logging
 import multiprocessing
 import os
@@ -18,14 +19,12 @@ from typing import Any
 from ..cli import bar
 from ..cli.main import run
 from ..errors import InputError
-from ..io.files import unused_name
-from ..io.sources import Source, find_sources
-from .job import LOG, RESULTS, Job
+from ..io.files import write_file
+from ..io.sources import find_sources
+from .job import LOG, RESULTS, UNPACKED, Job
 from .limits import Limits
 
-_REFINEMENT_OPTIONS = {"ptls", "exhaustive", "column", "free-flag", "equilibration", "acquisition", "members"}
 _PROGRESS_SECONDS = 0.2
-_LIGAND_TABLE = Path(RESULTS, "ligands.tsv")
 
 
 def work(pipe: Connection, limits: Limits, threads: int, refining: bool) -> None:
@@ -44,7 +43,7 @@ def work(pipe: Connection, limits: Limits, threads: int, refining: bool) -> None
 
     bar.WATCHER.set(report)
     # Loading these while idle takes two seconds off the first job.
-    for module in ("workflows.ensembles", "report.target"):
+    for module in ("workflows.ensembles", "report.target", "web.commands"):
         importlib.import_module(f"foldgauge.{module}")
     importlib.import_module("foldgauge.kernels.jit").compile_all()
     pipe.send("ready")
@@ -63,11 +62,18 @@ def _end_with_parent() -> None:
 
 
 def _attempt(job: Job, limits: Limits, threads: int) -> dict[str, Any]:
+    from .commands import OPTIONAL_TABLES, as_one, command  # The server itself need not load the readers.
+    from .contents import contents
+
     try:
         if job.pdb_id and not job.inputs:
             return _fetch(job.pdb_id)
         _require_size(job, limits)
-        arguments = [*_command(job), f"--threads={threads}"]
+        if job.kind == "target":
+            write_file(Path(RESULTS, "target.json"), json.dumps(contents(as_one(job, "target"))).encode())
+            return {"state": "done"}
+        shutil.rmtree(UNPACKED, ignore_errors=True)  # An interrupted run may have left it.
+        arguments = [*command(job), f"--threads={threads}"]
         with (
             Path(LOG).open("w", 1, "utf-8", "backslashreplace") as log,
             Path(os.devnull).open("w", encoding="utf-8", errors="backslashreplace") as nowhere,
@@ -76,8 +82,9 @@ def _attempt(job: Job, limits: Limits, threads: int) -> dict[str, Any]:
         ):
             status = run(arguments)
         if status < 2:
-            if _LIGAND_TABLE.exists() and _LIGAND_TABLE.read_bytes().count(b"\n") < 2:
-                _LIGAND_TABLE.unlink()  # The target has no ligand.
+            for table in OPTIONAL_TABLES.values():
+                if job.kind == "scores" and table.read_bytes().count(b"\n") < 2:
+                    table.unlink()  # The target has no interface, or no ligand.
             return {"state": "done"}
         raise InputError(Path(LOG).read_text("utf-8").rpartition("foldgauge: ")[2].strip())
     except InputError as error:
@@ -107,43 +114,3 @@ def _require_size(job: Job, limits: Limits) -> None:
             size += len(source.read())
         if size > limits.unpacked_mb * 2**20:
             raise InputError(f"the files unpack to over the limit of {limits.unpacked_mb:g} MiB. Send fewer at a time")
-
-
-def _command(job: Job) -> list[str]:
-    """Paths start with their role's folder and options are joined to their values, so no text can pass for a flag."""
-    from ..io.downloads import experiment_of
-
-    files, options = job.inputs, job.options
-    if job.kind != "ensemble":
-        name = {"scores": "score", "uncertainty": "uncertainty", "comparison": "compare"}[job.kind]
-        start = [name, *files["target"], *(_unpacked(job.chosen, files["models"]) if job.chosen else files["models"])]
-        start += [f"--output={RESULTS}/{job.kind}.tsv", f"--report={RESULTS}/report.html"]
-        if job.kind == "scores":
-            start.append(f"--per-ligand={_LIGAND_TABLE}")
-        if "target_ligands" in files:  # Stored names have no comma, and nothing that could make them a pattern.
-            start.append(f"--target-ligands={','.join(files['target_ligands'])}")
-    else:
-        experiment = experiment_of(Source(files["coordinates"][0]))
-        if experiment == "xray" and not job.refines:
-            raise InputError("this is a crystal structure, so its ensemble needs the reflections. Upload them with it")
-        if experiment == "nmr" and job.refines:
-            raise InputError("this is an NMR structure, which needs no reflections. Upload it alone")
-        start = ["ensemble", "xray" if job.refines else "nmr", *files["coordinates"], *files.get("reflections", [])]
-        start.append(f"--output={RESULTS}")
-        if job.refines:
-            start += [f"--restraints={path}" for path in files.get("restraints", [])]
-        options = {name: value for name, value in options.items() if (name in _REFINEMENT_OPTIONS) == job.refines}
-    return [*start, *(f"--{name}={value}" for name, value in options.items())]
-
-
-def _unpacked(chosen: list[str], paths: list[str]) -> list[str]:
-    """Write the chosen models, which are named as in the table of scores, to separate files, and return the paths."""
-    found = {s.name: s for path in paths for s in find_sources(path, tally={}) if s.name in chosen}
-    if missing := [name for name in chosen if name not in found]:
-        raise InputError(f"{missing[0]} is not one of the job's files. Upload the two models as separate files")
-    used = set[str]()
-    files = [f"compared/{unused_name(Path(name).name, used)}" for name in chosen]
-    Path("compared").mkdir(exist_ok=True)
-    for name, file in zip(chosen, files, strict=True):
-        Path(file).write_bytes(found[name].stored())
-    return files

@@ -1,0 +1,47 @@
+"""The server's handle on a worker process."""
+
+import contextlib
+import json
+import multiprocessing
+
+import psutil
+
+from ..parallel.processes import child_environment
+from ..text import WORDING
+from .limits import Limits
+from .wording import WORDS
+from .worker import work
+
+_PROGRAM_MB = 300  # about what a process takes before it has read any file
+
+
+class Child:
+    def __init__(self, limits: Limits, threads: int, refining: bool) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, child_end = context.Pipe()
+        self.process = context.Process(target=work, args=(child_end, limits, threads, refining))
+        with child_environment(**{WORDING: json.dumps(WORDS)}):
+            self.process.start()
+        child_end.close()
+        self._helpers: list[psutil.Process] = []
+
+    def find_helpers(self) -> None:
+        """List the processes that the worker has started. This is too slow to do with every look at the memory."""
+        with contextlib.suppress(psutil.Error):
+            self._helpers = psutil.Process(self.process.pid).children(recursive=True)
+
+    def memory_mb(self) -> float:
+        """The worker's resident memory, and what its helpers hold beside the program, so that more cores cost none."""
+        total = 0.0
+        for pid, program_mb in [(self.process.pid, 0), *((helper.pid, _PROGRAM_MB) for helper in self._helpers)]:
+            with contextlib.suppress(psutil.Error):
+                total += max(psutil.Process(pid).memory_info().rss / 2**20 - program_mb, 0)
+        return total
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+        for helper in self._helpers:
+            with contextlib.suppress(psutil.Error):
+                helper.kill()

@@ -1,0 +1,109 @@
+"""The command that does a job, in the job's folder.
+
+Paths start with their role's folder and options are joined to their values, so no text can pass for a flag.
+"""
+
+import itertools
+from pathlib import Path
+
+from ..errors import InputError
+from ..io.downloads import experiment_of
+from ..io.files import unused_name
+from ..io.reading import parse, read_structures
+from ..io.sources import ARCHIVES, Source, find_sources
+from ..io.writing import mmcif_text
+from ..structure.records import all_records
+from .job import RESULTS, UNPACKED, Job, file_name
+
+OPTIONAL_TABLES = {"per-interface": Path(RESULTS, "interfaces.tsv"), "per-ligand": Path(RESULTS, "ligands.tsv")}
+
+
+def command(job: Job) -> list[str]:
+    files, output = job.inputs, [f"--output={RESULTS}"]
+    if job.kind in ("scores", "uncertainty", "comparison"):
+        output = [f"--output={RESULTS}/{job.kind}.tsv", f"--report={RESULTS}/report.html"]
+    match job.kind:
+        case "scores":
+            start = ["score", _single_target(job), *files["models"]]
+            output += [f"--{name}={path}" for name, path in OPTIONAL_TABLES.items()]
+        case "uncertainty":
+            start = ["uncertainty", as_one(job, "target"), *files["models"]]
+        case "comparison":
+            start = ["compare", as_one(job, "target"), *_chosen(job)]
+        case "explanation":
+            start = ["explain", _single_target(job), *_chosen(job)]
+        case "clusters":
+            start = ["cluster", *files["models"]]
+        case _:
+            start = _ensemble(job)
+    options = job.options_in_force | _file_options(job)
+    return [*start, *output, *(f"--{name}={value}" for name, value in options.items())]
+
+
+def as_one(job: Job, role: str) -> str:
+    """The path of the role's file, or of the folder if there are several."""
+    return role if len(job.inputs[role]) > 1 else job.inputs[role][0]
+
+
+def _file_options(job: Job) -> dict[str, str]:
+    """Stored names have no comma, and nothing that could make them a pattern."""
+    roles = ["restraints"] if job.refines else ["target_ligands", "model_ligands", "topology"]
+    options = {role.replace("_", "-"): ",".join(job.inputs[role]) for role in roles if role in job.inputs}
+    if "model-ligands" in options and as_one(job, "models").lower().endswith(("models", *ARCHIVES)):
+        options["model-ligands"] = "model_ligands/{name}*"
+    return options
+
+
+def _ensemble(job: Job) -> list[str]:
+    coordinates = as_one(job, "coordinates")
+    first, *others = itertools.islice(find_sources(coordinates, tally={}), 2)
+    experiment = None if first.trajectory_format else experiment_of(first)
+    if not job.refines:
+        if experiment == "xray" and not others and len(parse(first)) == 1:
+            raise InputError("this is a crystal structure, so its ensemble needs the reflections. Upload them with it")
+        return ["ensemble", "nmr", coordinates]
+    if experiment == "nmr":
+        raise InputError("this is an NMR structure, which needs no reflections. Upload it alone")
+    if others:
+        raise InputError("a refinement starts from one structure, and the coordinates are several files")
+    return ["ensemble", "xray", _on_disk(first), *job.inputs["reflections"]]
+
+
+def _single_target(job: Job) -> str:
+    """An explanation takes the first file of an ensemble, as the command takes the first conformer of a file."""
+    first, *others = itertools.islice(find_sources(as_one(job, "target"), tally={}), 2)
+    if others and job.kind == "scores":
+        raise InputError(
+            "the target is several structure files. If they are the conformers of one structure, tick “The target is "
+            "an ensemble”. Otherwise upload just the one to score against"
+        )
+    return _on_disk(first)
+
+
+def _on_disk(source: Source) -> str:
+    """The path of an upload, or of a copy of an archive's member."""
+    return source.name if Path(source.name).is_file() else _written(source.name, source.stored())
+
+
+def _chosen(job: Job) -> list[str]:
+    """Give a path for each chosen model. Models are named as in the table of scores."""
+    wanted = {*job.chosen, *(name.rpartition("#")[0] for name in job.chosen)}
+    sources = (source for path in job.inputs["models"] for source in find_sources(path, tally={}))
+    files = {source.name: _on_disk(source) for source in sources if source.name in wanted}
+    for name in set(job.chosen) - files.keys():
+        file, _, number = name.rpartition("#")
+        models = read_structures(files[file], topology=_file_options(job).get("topology")) if file in files else []
+        if not (model := next((model for model in models if model.name.endswith(f"#{number}")), None)):
+            raise InputError(f"{name} is not one of the job's files")
+        files[name] = _written(f"{name}.cif", mmcif_text(all_records(model)).encode("latin-1"))
+    return [files[name] for name in job.chosen]
+
+
+def _written(name: str, content: bytes) -> str:
+    """The copy keeps the folders of its name, since they may be all that tells two models apart."""
+    path = Path(UNPACKED, *map(file_name, name.split("/")[1:]))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    used = {other.name.lower() for other in path.parent.iterdir()}
+    path = path.with_name(unused_name(path.name, used)) if path.exists() else path
+    path.write_bytes(content)
+    return path.as_posix()
