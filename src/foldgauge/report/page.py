@@ -5,6 +5,9 @@ import gzip
 import hashlib
 import json
 import os
+import re
+import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +15,18 @@ from typing import Any
 import jinja2
 
 from ..io.files import require_page_name, unused_name, write_file
-from ..io.provenance import provenance
+from ..io.provenance import logged_warnings, provenance
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
 from ..text import worded
+from .addresses import address
+from .figures.style import CHAIN_COLfrom ..text import worded
 from .figures.style import Drawing
+, Drawing
+from .terms import Glossary
 
 _HERE = Path(__file__).parent
+_COMPRESSION = 4  # Higher levels take twice as long to save a few percent.
 _DRAWINGS_A_PROCESS = 7  # Drawing this many figures takes about twice as long as starting a process.
 
 
@@ -64,6 +72,56 @@ _ENVIRONMENT = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_ENVIRONMENT.globals |= {"address": address, "chain_colours": CHAIN_COLOURS}
+
+
+class _Page:
+    """The templates call this as `page`. It gives them placeholders for what is known only once they are rendered.
+
+    So all figures can be drawn in parallel, and a page holds just the scripts that it needs.
+    """
+
+    def __init__(self) -> None:
+        self.names: dict[Drawing, str] = {}
+        self.drawn: dict[Drawing, str] = {}
+        self._mark, self._fillers = secrets.token_hex(), list[Callable[[], str]]()
+        self._scripts = dict.fromkeys(["tables.js", "page.js"])
+
+    def needs(self, *scripts: str) -> str:
+        """Add scripts from the folder `static`. The result is empty, so that a template may print it."""
+        self._scripts |= dict.fromkeys(scripts)
+        return ""
+
+    def scripts(self) -> str:
+        return self._placeholder(lambda: "\n".join(f"<script>{_static(name)}</script>" for name in self._scripts))
+
+    def script_hashes(self) -> str:
+        """The page's policy allows only these scripts."""
+        return self._placeholder(lambda: " ".join(f"'sha256-{_script_hash(name)}'" for name in self._scripts))
+
+    def svg(self, drawing: Drawing, name: str) -> str:
+        self.names[drawing] = name
+        return self._placeholder(lambda: self.drawn[drawing])
+
+    def image(self, drawing: Drawing, name: str) -> str:
+        svg = self.svg(drawing, name)
+        return self._placeholder(lambda: f"data:image/svg+xml;base64,{_base64(self.filled(svg).encode())}")
+
+    def packed(self, markup: str, **fields: object) -> str:
+        """Compress what the page's scripts unpack when the reader asks for it."""
+
+        def text() -> str:
+            data = json.dumps({"markup": self.filled(markup)} | fields, default=_plain, separators=(",", ":"))
+            return _base64(gzip.compress(data.encode(), _COMPRESSION, mtime=0))
+
+        return self._placeholder(text)
+
+    def filled(self, text: str) -> str:
+        return re.sub(f"{self._mark}([0-9]+);", lambda found: self._fillers[int(found[1])](), text)
+
+    def _placeholder(self, filler: Callable[[], str]) -> str:
+        self._fillers.append(filler)
+        return f"{self._mark}{len(self._fillers) - 1};"
 
 
 def write_page(
@@ -71,36 +129,26 @@ def write_page(
 ) -> None:
     """With a folder for `figures`, each figure on the page is also written there as SVG."""
     require_page_name(path)
-    names: dict[Drawing, str] = {}
-    views: list[View] = []
-    made = provenance()
-
-    def render(**given: Any) -> str:
-        return _ENVIRONMENT.get_template(template).render(
-            content, style=_static("page.css") + _static("tables.css"), made=made, **given
-        )
-
-    # A first pass only lists the figures, so that they can be drawn in parallel.
-    render(scripts=[], allowed="", image=names.__setitem__, packed=views.append)
-    names |= {view.figure: f"view_{view.title}" for view in views}
-    count = min(thread_count(threads), 1 + len(names) // _DRAWINGS_A_PROCESS)
+    page, style = _Page(), _static("page.css") + _static("tables.css")
+    text = _ENVIRONMENT.get_template(template).render(
+        content, page=page, style=style, made=provenance(), logged=logged_warnings(), glossary=Glossary()
+    )
+    count = min(thread_count(threads), 1 + len(page.names) // _DRAWINGS_A_PROCESS)
     with workers(count, slow=True, thread_safe=False) as pool:  # Matplotlib's style is global.
-        drawn, used = dict(pool.run(Drawing.svg, names)), set[str]()
+        page.drawn, used = dict(pool.run(Drawing.svg, page.names)), set[str]()
     if figures:
-        for drawing, name in names.items():
-            _write(figures / f"{unused_name(name, used)}.svg", drawn[drawing])
+        for drawing, name in page.names.items():
+            _write(figures / f"{unused_name(name, used)}.svg", page.drawn[drawing])
+    _write(Path(path), page.filled(text))
 
-    def image(drawing: Drawing, name: str) -> str:
-        return f"data:image/svg+xml;base64,{_base64(drawn[drawing].encode())}"
 
-    def packed(view: View) -> str:
-        fields = vars(view) | {"figure": drawn[view.figure]}
-        return _base64(gzip.compress(json.dumps(fields, default=vars).encode(), 6, mtime=0))
+def _plain(value: object) -> object:
+    """A figure is packed as markup, and is left out of the fields."""
+    return None if isinstance(value, Drawing) else vars(value)
 
-    names_of_scripts = ["tables.js", "page.js", *(["vendor/3dmol.js", "views.js"] if views else [])]
-    scripts = list(map(_static, names_of_scripts))
-    allowed = " ".join(f"'sha256-{_base64(hashlib.sha256(script.encode()).digest())}'" for script in scripts)
-    _write(Path(path), render(scripts=scripts, allowed=allowed, image=image, packed=packed))
+
+def _script_hash(name: str) -> str:
+    return _base64(hashlib.sha256(_static(name).encode()).digest())
 
 
 def _static(name: str) -> str:

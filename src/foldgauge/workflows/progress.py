@@ -1,5 +1,6 @@
 """Several rounds against their templates (Modi et al. 2016, Figures 14 and 15)."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,12 +11,20 @@ from ..io.files import PAGE_ENDINGS, write_file
 from ..io.outputs import require_replaceable
 from ..io.provenance import recorded
 from ..io.tables import write_frame
-from ..ranking.units import SUMMARY_FILE, read_gains
+from ..ranking.units import SUMMARY_FILE, TEMPLATE_ADVICE, read_gains
 from ..report.figures.templates import gains
 from ..report.page import write_page
 from ..report.tables import table
+from ..report.terms import Term
 
 LARGE_GAIN = 15  # GDT_TS
+_TERMS = {
+    "median_template_gdt_ts": Term("Median template GDT_TS", "From 0 to 100. A low value marks a round of hard units."),
+    "median_gain": Term("Median gain", "The median of the units' gains in GDT_TS, from -100 to 100.", True),
+    "improved": Term("Gain > 0", "The number of units whose best model beats the best template."),
+    "much_improved": Term(f"Gain > {LARGE_GAIN}", "The number of units whose best model is far ahead of the template."),
+    "much_worse": Term(f"Gain < -{LARGE_GAIN}", "The number of units whose best model is far behind the template."),
+}
 
 
 def summarise(units: pl.DataFrame) -> pl.DataFrame:
@@ -37,7 +46,7 @@ def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike
     Parameters
     ----------
     rounds : iterable of paths
-        Output folders of `assess`, for rounds that have templates.
+        Output folders of `assess`. A round without templates is left out, with a notice.
     output : path, optional
         By its ending, this file gets a page (`.html`), the figure (`.svg`), or the table of all units.
 
@@ -55,24 +64,14 @@ def progress(rounds: Iterable[str | os.PathLike[str]], output: str | os.PathLike
     """
     folders = [rounds] if isinstance(rounds, str | os.PathLike) else list(rounds)
     require_replaceable([output], (Path(folder, SUMMARY_FILE) for folder in folders))
-    units = read_gains(folders)
+    units, bare = read_gains(folders)
+    for name in bare:
+        logging.getLogger("foldgauge").warning(
+            "%s is left out, since no unit has a template; %s.", name, TEMPLATE_ADVICE
+        )
     summary, ending = summarise(units), Path(output or "").suffix.lower()
     if output and ending in PAGE_ENDINGS:
-        headings = [
-            "Round",
-            "Units",
-            "Median template GDT_TS",
-            "Median gain",
-            "Gain > 0",
-            f"Gain > {LARGE_GAIN}",
-            f"Gain < -{LARGE_GAIN}",
-        ]
-        rows = ["Round", "Unit", "Template identity (%)", "Template GDT_TS", "Best GDT_TS", "Gain"]
-        tables = [
-            table(shown, dict(zip(shown.columns, names, strict=True)))
-            for shown, names in ((summary, headings), (units, rows))
-        ]
-        write_page("progress.html", output, chart=gains(units), summary=tables[0], units=tables[1])
+        write_page("progress.html", output, chart=gains(units), summary=table(summary, _TERMS), units=table(units))
     elif output and ending == ".svg":
         write_file(Path(output), gains(units).svg().encode())
     elif output:
