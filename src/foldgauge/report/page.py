@@ -20,9 +20,7 @@ from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
 from ..text import worded
 from .addresses import address
-from .figures.style import CHAIN_COLfrom ..text import worded
-from .figures.style import Drawing
-, Drawing
+from .figures.style import CHAIN_COLOURS, Drawing
 from .terms import Glossary
 
 _HERE = Path(__file__).parent

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import fastapi
-import jinja2
 import polars as pl
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
@@ -20,10 +19,11 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ..errors import InputError
 from . import wording
-from .forms import FORMS, ClustersForm, ComparisonForm, EnsembleForm, ExplanationForm, Form, ScoresForm, TargetForm
+from .forms import ClustersForm, ComparisonForm, EnsembleForm, ExplanationForm, Form, ScoresForm, TargetForm
 from .guard import Guard
 from .job import LOG, RESULTS, Job, Kind
 from .limits import Limits
+from .pages import forms_page, report_page
 from .queue import FullError, Queue
 from .submissions import Submission
 
@@ -51,8 +51,7 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=int(queue.limits.upload_mb * 2**20))
     app.add_middleware(Guard, names=names, upload_mb=queue.limits.upload_mb)
     app.mount("/static", StaticFiles(directory=_STATIC, follow_symlink=True))
-    template = jinja2.Template(_STATIC.with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True)
-    html = template.render(forms=FORMS, limits=queue.limits)
+    html = forms_page(queue.limits)
 
     @app.exception_handler(InputError)
     @app.exception_handler(FullError)
@@ -92,9 +91,15 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
         return {name: path for name, path in named.items() if "/." not in f"/{name}"}
 
     @app.get("/", include_in_schema=False)
-    @app.get("/jobs/{id}", include_in_schema=False)
+    @app.get("/jobs/{id}/controls", include_in_schema=False)
     def page() -> HTMLResponse:
         return HTMLResponse(html)
+
+    @app.get("/jobs/{id}", include_in_schema=False)
+    def job_page(id: str) -> HTMLResponse:
+        if (job := queue.jobs.get(id)) and (report := results(job).get("report.html")):
+            return report_page(report, job.id)
+        return HTMLResponse(html, headers={"Cache-Control": "no-store"})
 
     @app.get("/api/limits")
     def limits() -> Limits:

@@ -12,6 +12,8 @@ from ..io.files import unused_name
 from ..io.reading import parse, read_structures
 from ..io.sources import ARCHIVES, Source, find_sources
 from ..io.writing import mmcif_text
+from ..options import Options
+from ..scoring.models import Batch, with_frames
 from ..structure.records import all_records
 from .job import RESULTS, UNPACKED, Job, file_name
 
@@ -31,7 +33,7 @@ def command(job: Job) -> list[str]:
         case "comparison":
             start = ["compare", as_one(job, "target"), *_chosen(job)]
         case "explanation":
-            start = ["explain", _single_target(job), *_chosen(job)]
+            start = ["explain", _single_target(job), *_numbered(job)]
         case "clusters":
             start = ["cluster", *files["models"]]
         case _:
@@ -97,6 +99,17 @@ def _chosen(job: Job) -> list[str]:
             raise InputError(f"{name} is not one of the job's files")
         files[name] = _written(f"{name}.cif", mmcif_text(all_records(model)).encode("latin-1"))
     return [files[name] for name in job.chosen]
+
+
+def _numbered(job: Job) -> list[str]:
+    """Give the chosen model as its upload and its number there, so that a predictor's side files are found."""
+    (name,) = job.chosen
+    options = Options(topology=_file_options(job).get("topology"), stride=int(job.options.get("stride", 1)))
+    for path in (path for path in job.inputs["models"] if name.startswith(path)):
+        names = Batch(lambda name, _: name, lambda name, _: name, with_frames(path, options), 1, quiet=True)
+        if number := next((number for number, found in enumerate(names, 1) if found == name), None):
+            return [path, f"--model-number={number}"]
+    raise InputError(f"{name} is not one of the job's files")
 
 
 def _written(name: str, content: bytes) -> str:

@@ -160,7 +160,7 @@ class ExplanationForm(_Measured):
 
     job: Text = Field(default=None, description="Finished scores, whose files and options are taken.")
     model: str = _shown("Model", default=..., limits={"max_length": 1000}, main=True, models=True)
-    epsilon: float | None = _shown("Domain tolerance", "in Å; a smaller value finds more domains", "3", limits={"gt": 0})
+    epsilon: float | None = _shown("Domain tolerance", "in Å; a smaller value finds more domains", "3")
 
 
 class TargetForm(Form):

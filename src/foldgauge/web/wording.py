@@ -15,6 +15,8 @@ WORDS = _FLAGS | {
     "--exhaustive": f"The exhaustive {_FLAGS['--mode']}",
     "--per-interface": "the download interfaces.tsv",
     "--per-ligand": "the download ligands.tsv",
+    "--model-number": "“Edit and run again”",
+    "run <code></code>": "use “Explain a model” at the top of the job's page.<code hidden></code>",
     "run again with fewer --threads": "send less",
     "pip install": "the server's operator can add",
     "Give it to `foldgauge score` as a model of": f"Upload it under {_FLAGS['--models']} as",

@@ -27,6 +27,7 @@ from ..scoring.explanation import Explanation, explain_result
 from ..scoring.models import Model, source_files
 from ..scoring.result import DISTANCE, Result
 from ..structure.records import NO_B_FACTOR, ligands_beside
+from ..text import worded
 
 LEAST_EPSILON, MOST_EPSILON = 0.5, 10.0  # Å
 _TABLES = ("domains", "chains", "segments", "interfaces", "contacts", "ligands")
@@ -106,7 +107,7 @@ def _chosen(results: Iterable[Result], number: int) -> Result:
     if number not in last:
         raise InputError(f"model number {number} was asked for, but there are fewer models")
     if number == 1 and len(last) > 1:
-        notice = "There are several models, and the first is explained: %s. --model-number chooses another."
+        notice = worded("There are several models, and the first is explained: %s. --model-number chooses another.")
         logging.getLogger("foldgauge").warning(notice, last[number].model)
     return last[number]
 

@@ -86,7 +86,7 @@ async function submit(form, readFields) {
   try {
     if (form.a && form.a.value === form.b.value) throw new Error("A and B are the same model. Choose two different ones.");
     const fields = (await readFields()).filter(([, value]) => (value instanceof File ? value.name : value.trim()));
-    location.assign(`/jobs/${(await post(form.action, fields, showProgress)).id}`);
+    top.location.assign(`/jobs/${(await post(form.action, fields, showProgress)).id}`);
   } catch (error) {
     upload.hidden = true;
     showMistakes(form, error);

@@ -4,7 +4,6 @@ import { call, finished } from "./api.js";
 import { offerContents } from "./contents.js";
 import { $, counted, element, showFault } from "./dom.js";
 import { addHidden, fill, keepFiles } from "./forms.js";
-import { printReport, showReport } from "./report.js";
 
 const FORM_OF = { scores: "scores", uncertainty: "scores", clusters: "clusters", ensemble: "ensemble", comparison: "compare", explanation: "explain" };
 const NOT_OFFERED = /^figures\/|^foldgauge\.json$|\/(run\.json|ensemble\.pdb(\.gz)?)$/;
@@ -54,7 +53,7 @@ function show(job) {
 
 async function showParent(id) {
   const parent = id && (await call(`/api/jobs/${id}`).catch(() => null));
-  if (parent) $("#parent").append("Made from ", element("a", { href: `/jobs/${id}` }, parent.heading), ".");
+  if (parent) $("#parent").append("Made from ", element("a", { href: `/jobs/${id}`, target: "_top" }, parent.heading), ".");
   else if (id) $("#parent").append("The job that it was made from is deleted.");
   return parent;
 }
@@ -113,38 +112,53 @@ function offerNextSteps(job, rows) {
   } else if (job.kind === "scores" || job.kind === "uncertainty") {
     const names = modelsIn(rows);
     if (names.length) offerModels(offer("explain"), job, names, { ...job.fields, measures: "" });
+    $("[data-opens=explain]").addEventListener("click", () => {
+      const viewed = new URLSearchParams(top.location.hash.slice(1)).get("model"); // The report shortens names.
+      const alike = names.filter((name) => viewed && name.includes(viewed));
+      if (alike.length === 1) $("#explain").model.value = alike[0];
+    });
     if (names.length > 1) offerModels(offer("compare"), job, names, { ...job.fields, measures: "" });
   }
 }
 
-async function showResult(job) {
+function showDownloads(job) {
   const folder = `/api/jobs/${job.id}/files`;
   const links = job.files.filter((name) => !NOT_OFFERED.test(name)).map((name) => element("a", { href: `${folder}/${encodeURI(name)}`, download: "" }, name));
   $("#downloads").replaceChildren("Download: ", ...links);
-  $("#downloads").hidden = $("#print").hidden = false;
-  const text = await showReport(`${folder}/report.html`);
+  $("#downloads").hidden = false;
+}
+
+// A finished job's address gives its report, with this page in a frame above it.
+async function fitAboveReport(job) {
+  document.body.className = "framed";
+  new ResizeObserver(() => (frameElement.style.height = `${document.documentElement.offsetHeight + 1}px`)).observe(document.body);
+  if (top.document.readyState === "loading") await new Promise((resolve) => top.addEventListener("DOMContentLoaded", resolve));
+  $("h1", top.document).hidden = true;
+  top.document.title = document.title;
+  const text = $("main", top.document).textContent;
   showNotices(job.notices.filter((notice) => !text.includes(notice)));
 }
 
 export async function showJob(id) {
   open(null);
-  $("#print").onclick = printReport;
   $("#cancel").onclick = () => call(`/api/jobs/${id}/cancel`, "POST").catch(fail);
   $("#delete").onclick = () => {
-    if (confirm("Delete this job's uploads and results?")) call(`/api/jobs/${id}`, "DELETE").then(() => location.replace("/"), fail);
+    if (confirm("Delete this job's uploads and results?")) call(`/api/jobs/${id}`, "DELETE").then(() => top.location.replace("/"), fail);
   };
   // Back may bring the page from the browser's memory, although the job has been deleted since.
-  addEventListener("pageshow", (event) => event.persisted && call(`/api/jobs/${id}`).catch(() => location.reload()));
+  addEventListener("pageshow", (event) => event.persisted && call(`/api/jobs/${id}`).catch(() => top.location.reload()));
   try {
     let parent;
     const job = await finished(id, (job) => {
       show(job);
       parent ??= showParent(job.parent);
     }, fail);
-    if (job.state === "done") showResult(job);
+    if (frameElement) fitAboveReport(job);
+    else if (job.files.includes("report.html")) return location.reload();
     const rows = await rowsOf(job);
     const form = await offerEditing(job, parent);
     if (job.state === "done") {
+      showDownloads(job);
       offerNextSteps(job, rows);
       showState(outcome(job, rows));
     }
