@@ -10,14 +10,15 @@ import numpy as np
 from ..errors import UndefinedError
 from ..io.cartoons import cartoon_atoms, cartoon_records
 from ..kernels.types import Floats, Floats2, Ints, Ints2
+from ..measures.confidence import plddt_profile
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
 from ..measures.interfaces import model_contacts, target_contacts
 from ..measures.lddt import lddt
 from ..measures.rmsd import ca_distances
 from ..pairing.comparison import Comparison
-from ..pairing.plddt import plddt
 from ..pairing.target import Target
 from ..scoring.diagnosis import diagnose
+from ..scoring.diagnosis.domains import EPSILON
 from ..structure.structure import chain_label
 from .pockets import Molecule, ligand_molecule
 
@@ -63,16 +64,21 @@ class TargetPortrait(TypedDict):
     ligands: list[Molecule]
 
 
-def portrait(comparison: Comparison) -> Portrait:
+def portrait(comparison: Comparison, epsilon: float = EPSILON) -> Portrait:
     """If this is called before the measures, they share its GDT search."""
-    return comparison.derived(_portrait)
+    return comparison.derived(_portrait, epsilon)
 
 
-def _portrait(comparison: Comparison) -> Portrait:
+def _portrait(comparison: Comparison, epsilon: float) -> Portrait:
     target, curve = comparison.target, gdt_fits(comparison, CURVE_CUTOFFS).percent
-    diagnosis, (order, places) = diagnose(comparison), target.derived(_file_order)
+    diagnosis, (order, places) = diagnose(comparison, epsilon), target.derived(_file_order)
     profiles = np.zeros((5, len(target)))
-    profiles[:4] = 10 * ca_distances(comparison), 100 * lddt_profile(comparison), _plddt(comparison), diagnosis.domains
+    profiles[:4] = (
+        10 * ca_distances(comparison),
+        100 * lddt_profile(comparison),
+        plddt_profile(comparison),
+        diagnosis.domains,
+    )
     with contextlib.suppress(UndefinedError):
         if target.is_complex:
             profiles[4, _touching(model_contacts(comparison), target)] = 1
@@ -146,12 +152,6 @@ def _packed_atoms(target: Target, coordinates: Floats2) -> str:
 
 def _cartoon_atoms(target: Target) -> Ints:
     return cartoon_atoms(target.unit)[0]
-
-
-def _plddt(comparison: Comparison) -> Floats:
-    with contextlib.suppress(UndefinedError):
-        return np.where(comparison.residue_map >= 0, plddt(comparison.model)[comparison.residue_map], np.nan)
-    return np.full(len(comparison.target), np.nan)
 
 
 def _touching(contacts: Ints, target: Target) -> Ints:

@@ -7,16 +7,18 @@ import polars as pl
 
 from ..io.tables import frame
 from ..measures.measure import Measure
+from ..ranking.portraits import portrait, target_portrait
 from ..scoring.contact_changes import contact_changes
 from ..scoring.diagnosis import diagnose
 from ..scoring.explanation import Explanation
-from ..scoring.result import measure_columns
+from ..scoring.result import score_columns
 from .figures.explanation import contact_maps, distance_changes
 from .ligands import LigandReport
+from .notes import outline
 from .page import write_page
 from .tables import table
 from .terms import Term
-from .views import trace_name
+from .views import UnitView, model_names, unit_view
 
 MAX_MAPS = 6
 _DOMAINS = {
@@ -37,7 +39,7 @@ _CHAINS = {
 }
 _SEGMENTS = {
     "kind": Term("Fault"),
-    "residues": Term("Segment", "A stretch of the target's residues that are missing, or further off than epsilon."),
+    "segment": Term("Segment", "A stretch of the target's residues that are missing, or further off than epsilon."),
     "size": Term("Length"),
     "domain": _DOMAINS["domain"],
     "shift": Term("Shift", "The model's residue i lies where the target has the residue so many places further on."),
@@ -48,7 +50,6 @@ _SEGMENTS = {
     ),
 }
 _CONTACTS = {
-    "dockq_class": Term("Quality", "By DockQ: incorrect, acceptable from 0.23, medium from 0.49, and high from 0.80."),
     "lost": Term("Lost", "The target's contacts that the model lacks."),
     "false": Term("False", "The model's contacts that the target lacks."),
     "first": Term("Residue 1"),
@@ -63,6 +64,17 @@ _CONTACTS = {
 
 def _residue(side: int) -> pl.Expr:
     return pl.format("{} {}{}{}", *(f"{name}_{side}" for name in ("chain", "residue", "number", "insertion")))
+
+
+def _as_unit(found: Explanation, measures: Sequence[Measure]) -> UnitView:
+    """The page shows its model as a round's page does, as the only one of a unit."""
+    comparison, rows = found.result.compared(), frame(score_columns(measures), [found.result.row()])
+    rows = rows.with_row_index("row").with_columns(model_names(rows), command=None)
+    scores = table(rows["model", *(measure.name for measure in measures)], measures=measures)
+    if comparison.pose:
+        return unit_view("", rows, scores, None, {}, {})
+    targets = {comparison.target.chain_list(): target_portrait(comparison.target)}
+    return unit_view("", rows, scores, {0: portrait(comparison, found.epsilon)}, targets, {})
 
 
 def write_explanation(found: Explanation, measures: Sequence[Measure], path: Path, figures: Path, threads: int) -> None:
@@ -80,17 +92,17 @@ def write_explanation(found: Explanation, measures: Sequence[Measure], path: Pat
         figures=figures,
         threads=threads,
         found=found,
-        comparison=comparison,
         model=Path(result.model).name,
         target=Path(unit.name).name,
-        scores=table(frame(measure_columns(measures), [result.row()]), measures=measures),
+        unit=_as_unit(found, measures),
+        outline=outline(comparison.target),
         domains=table(
             found.domains.select("domain", "span", pl.exclude("domain", "span", "residues", "epsilon")), _DOMAINS
         ),
-        distances=None if comparison.pose else distance_changes(unit, model, domains, trace_name(unit)),
+        distances=None if comparison.pose else distance_changes(unit, model, domains),
         chains=table(found.chains, _CHAINS),
-        segments=table(found.segments, _SEGMENTS),
-        interfaces=table(found.interfaces, _CONTACTS),
+        segments=table(found.segments.rename({"residues": "segment"}), _SEGMENTS),
+        interfaces=table(found.interfaces.drop("dockq_class"), _CONTACTS),
         maps=contact_maps(unit, largest) if largest else None,
         mapped=len(largest),
         contacts=table(

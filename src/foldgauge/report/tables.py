@@ -1,6 +1,7 @@
 """The tables of a page, formatted for the macro in `table.html`."""
 
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from html import escape
@@ -16,7 +17,7 @@ from .terms import TERMS, Term, measure_terms
 MAX_TABLE_ROWS = 2000
 _NAMING = ("name", "model", "group", "predictor", "ensemble", "unit", "round", "ligand", "measure")
 # Rows that differ in these are no rivals.
-_APART = ("unit", "composition", "category", "measure", "ligand", "chain_1", "chain_2")
+_APART = ("unit", "composition", "category", "measure", "ligand", "chain", "chain_1", "chain_2", "span", "segment")
 _CLASSED = ("dockq", "best_dockq")
 _LONG_TEXT = ("note", "cause", "reason", "whose", "ranges")
 
@@ -55,7 +56,10 @@ class Table:
     def body(self) -> str:
         """The rows as HTML, in which all text is escaped. A template's loop over the cells is ten times as slow."""
         apart = [self.frame[name].to_list() for name in _APART if name in self.frame]
-        contests = list(zip(*apart, strict=True)) or [()] * self.rows
+        rivals: dict[object, list[int]] = {}
+        for at, contest in enumerate(zip(*apart, strict=True) if apart else [()] * self.rows):
+            rivals.setdefault(contest, []).append(at)
+        contests = [rows for rows in rivals.values() if len(rows) > 1]
         columns = []
         for column, term, kind in zip(self.frame, self.terms, self.kinds, strict=True):
             texts = _texts(column, term)
@@ -63,11 +67,18 @@ class Table:
                 pairs = zip(texts, links[: self.rows], strict=True)
                 texts = [f'<a href="{escape(link)}">{text}</a>' if text and link else text for text, link in pairs]
             if term.higher_is_better is not None and column.dtype.is_float():
-                for at in _best_rows(column.to_list(), contests, term.higher_is_better):
+                for at in _best_rows(self._contenders(column), contests, term.higher_is_better):
                     texts[at] = f"<b>{texts[at]}</b>"
             start = f'<td class="{kind}">' if kind else "<td>"
             columns.append([f"{start}{text}</td>" for text in texts])
         return "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
+
+    def _contenders(self, column: pl.Series) -> list[float | None]:
+        """A mean that leaves out more units than others do is flattered by that, and does not compete."""
+        missing = "missing" if column.name == "mean_z" else re.sub("_mean$", "_missing", column.name)
+        if missing != column.name and missing in self.frame:
+            column = column.set(self.frame[missing] > self.frame[missing].min(), None)
+        return column.to_list()
 
 
 def table(frame: pl.DataFrame, terms: Mapping[str, Term] | None = None, measures: Iterable[Measure] = ()) -> Table:
@@ -125,16 +136,11 @@ def interval(low: str, high: str) -> pl.Expr:
     return pl.when(pl.col(low).is_not_null(), pl.col(high).is_not_null()).then(pl.concat_list(low, high))
 
 
-def _best_rows(values: list[float | None], contests: Sequence[object], higher_is_better: bool) -> list[int]:
-    """Find the best value of each contest in which the values differ."""
-    rivals: dict[object, dict[int, float]] = {}
-    for at, value in enumerate(values):
-        if value is not None:
-            rivals.setdefault(contests[at], {})[at] = value
-    rows = []
-    for rival in rivals.values():
-        lowest, highest = min(rival.values()), max(rival.values())
-        if lowest < highest:
-            best = highest if higher_is_better else lowest
-            rows += [at for at, value in rival.items() if value == best]
-    return rows
+def _best_rows(values: list[float | None], contests: list[list[int]], higher_is_better: bool) -> list[int]:
+    """Find the rows with the best value, among the rows of each contest in which the values differ."""
+    found = []
+    for rows in contests:
+        if len(distinct := {value for at in rows if (value := values[at]) is not None}) > 1:
+            best = max(distinct) if higher_is_better else min(distinct)
+            found += [at for at in rows if values[at] == best]
+    return found

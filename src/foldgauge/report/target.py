@@ -15,20 +15,24 @@ from ..errors import InputError, UndefinedError
 from ..io.tables import Row, frame
 from ..kernels.types import Floats2
 from ..measures.confidence import calibration
+from ..measures.dockq import DOCKQ
 from ..measures.gdt import GDT_TS
 from ..measures.measure import NO_POLYMER, Measure
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
+from ..ranking.interfaces import interface_verdict
 from ..ranking.landscape import Landscape, Sample, make_landscape, sketch
 from ..ranking.portraits import Portrait, portrait, target_portrait
 from ..scoring.chains import Composition, describe_composition
 from ..scoring.interfaces import INTERFACE_COLUMNS, interface_rows
 from ..scoring.models import as_text
 from ..scoring.result import Result, row_note, score_columns
+from ..structure.structure import chain_label
 from .addresses import explain_command
 from .figures.confidence import binned, calibration_figure
 from .figures.style import Drawing
 from .ligands import LigandReport
+from .notes import outline, summarise_notes
 from .page import write_page
 from .tables import Table, table
 from .views import Mapped, UnitView, best_first, keep_most_useful, model_names, unit_view
@@ -115,7 +119,8 @@ class TargetReport:
             composition=pl.col("row").replace_strict(title_of_row, default=None, return_dtype=pl.Enum(titles.values())),
         )
         measures = [replace(measure, label=measure.label.replace("CA ", f"{atoms} ")) for measure in self.measures]
-        filled = sorted((m for m in measures if rows[m.name].count()), key=lambda m: m.name != GDT_TS.name)
+        measures.sort(key=lambda measure: (measure.name != GDT_TS.name, measure.name != DOCKQ.name))
+        filled = [measure for measure in measures if rows[measure.name].count()]
         rows = rows.sort("composition", *map(best_first, filled[:1]), nulls_last=True, maintain_order=True)
         rows = rows.with_columns(model_names(rows), pl.col("composition").cast(str))
         columns = [
@@ -143,24 +148,33 @@ class TargetReport:
         self, path: str | os.PathLike[str], landscapes: Mapping[Composition, Landscape], figures: Path | None = None
     ) -> None:
         scores, view = self.scores(), self.view(landscapes)
-        notes, interfaces = scores.filter(status="ok")["note"].unique(), frame(INTERFACE_COLUMNS, self._interfaces)
+        interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
+        chains = {chain_label(name) for target in self._scored.values() for name in target.unit.chain_names}
         write_page(
             "target.html",
             path,
             figures=figures,
             name=self.name,
             unit=view,
-            is_mixed=len(self._samples) > 1,
+            outline=outline(self.target).on_chains(chains) if chains else outline(self.target),
+            notes=summarise_notes(scores.with_columns(model_names(scores)), "model"),
+            interface_verdict=self._interface_verdict(scores, view),
             are_poses=bool(view.models) and not self._samples,
             ligands=self._ligands.section(),
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
-            note=notes[0] if len(notes) == 1 else "",
             interfaces=self._with_models(interfaces, view),
             more_interfaces=len(interfaces) >= MAX_INTERFACES,
             calibration=self._calibration(view),
             confident=len(self._confidence),
             errors=table(scores.filter(status="error").select(cause="note")),
         )
+
+    def _interface_verdict(self, scores: pl.DataFrame, view: UnitView) -> str:
+        """Models of different compositions do not compare, so no best one is named among them."""
+        rows = scores.with_row_index("row").drop_nulls("dockq") if "dockq" in scores else scores.clear()
+        if not len(rows) or not any(set(rows["row"]) <= set(positions) for positions in self._positions.values()):
+            return ""
+        return interface_verdict([view.names[row] for row in rows["row"]], rows["dockq"].to_list())
 
     def _with_models(self, rows: pl.DataFrame, view: UnitView) -> Table:
         """Make a table whose models have their short names and their links."""
