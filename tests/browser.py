@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 
 import pytest
@@ -12,8 +13,8 @@ SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 
 
 @contextlib.contextmanager
-def opened(place):
-    """`place` is a file, or the address of a server."""
+def opened(place, *, may_refuse=False):
+    """`place` is a file, or the address of a server. If that `may_refuse`, a reply of 400 or 404 is no fault."""
     url = place if isinstance(place, str) else place.as_uri()
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
@@ -28,6 +29,7 @@ def opened(place):
         page.on("request", lambda r: r.url.startswith(("data:", "blob:", url)) or faults.append(r.url))
         page.goto(url)
         yield page
+    faults = [fault for fault in faults if not (may_refuse and re.search("a status of 40[04]", str(fault)))]
     assert faults == [], faults
 
 

@@ -2,12 +2,14 @@
 
 import gzip
 import http.server
+import io
 import os
 import re
 import subprocess
 import sys
 import threading
 import time
+import zipfile
 
 import gemmi
 import requests
@@ -119,3 +121,16 @@ def entry_text(method):
     structure.setup_entities()
     structure.info["_exptl.method"] = method
     return gzip.compress(structure.make_mmcif_document().as_string().encode(), 1)
+
+
+def members_of(path):
+    """Each model of a compressed PDB file, as the content of a file."""
+    return [b"MODEL" + model for model in gzip.decompress(path.read_bytes()).split(b"\nMODEL")[1:]]
+
+
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as packed:
+        for name, content in files.items():
+            packed.writestr(name, content)
+    return archive.getvalue()

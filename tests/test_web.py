@@ -1,17 +1,16 @@
 """The server's API, limits and restarts, on a real server."""
 
 import gzip
-import io
 import itertools
 import json
+import lzma
 import shutil
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from samples import ENSEMBLE, MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, in_chain, put, shifted
-from servers import Archives, Server, coordinates_path, entry_text
+from servers import Archives, Server, coordinates_path, entry_text, members_of, zipped
 
 import foldgauge
 
@@ -48,10 +47,8 @@ def rows(server, job):
 
 
 def test_scores_are_the_library_s_and_two_can_be_compared(server):
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as packed:
-        packed.write(MODELS / "aster.pdb.gz", "deep/aster.pdb.gz")
-    files = [*PAIR, ("models", ("more.zip", archive.getvalue())), ("models", ("broken.pdb", b"no atoms"))]
+    archive = zipped({"deep/aster.pdb.gz": (MODELS / "aster.pdb.gz").read_bytes()})
+    files = [*PAIR, ("models", ("more.zip", archive)), ("models", ("broken.pdb", b"no atoms"))]
     job = server.run("scores", files, measures="gdt_ts,lddt")
     expected = foldgauge.score(TARGET, [MODEL, MODELS / "aster.pdb.gz"], measures="gdt_ts")["gdt_ts"].to_list()
     assert [row["gdt_ts"] for row in rows(server, job)] == [*expected, None]
@@ -178,9 +175,14 @@ def test_other_sites_are_turned_away(server):
 def test_fifty_clients_score_while_a_refinement_runs(server, crystal):
     refining = server.submit("ensembles", crystal_files(crystal), **ENDLESS)
     server.wait(refining, lambda job: "R-free" in job["remark"])
+
+    def client(number):
+        return server.submit("scores", [PAIR[0], ("models", (f"{number}.pdb", MODEL.read_bytes()))], measures="gdt_ts")
+
     with ThreadPoolExecutor(50) as pool:
-        ids = list(pool.map(lambda _: server.submit("scores", PAIR, measures="gdt_ts"), range(50)))
-    assert len(set(ids)) == 50 and {server.wait(identity)["state"] for identity in ids} == {"done"}
+        ids = list(pool.map(client, range(50)))
+    found = [(row["model"], row["status"]) for identity in ids for row in rows(server, server.wait(identity))]
+    assert found == [(f"models/{number}.pdb", "ok") for number in range(50)]
     assert server.ask("GET", f"/api/jobs/{refining}").json()["state"] == "running"
     assert server.ask("POST", f"/api/jobs/{refining}/cancel").json()["state"] == "cancelled"
 
@@ -226,6 +228,10 @@ def test_a_folder_of_format_1_opens(start, tmp_path):
     with start("--max.days=100000") as server:
         stored, fresh = (rows(server, server.wait(identity))[0] for identity in (done, queued))
         assert stored["rmsd_ca"] == pytest.approx(fresh["rmsd_ca"])
+        job = server.wait(done)
+        assert (job["heading"], job["settings"]["Measures"]) == ("Scores against a.pdb", "rmsd_ca")
+        again = server.run("scores", files_from=done, **job["fields"])
+        assert again["parent"] == done and rows(server, again)[0] == fresh
     assert newer.exists()
 
 
@@ -239,3 +245,64 @@ def test_docking_poses_are_scored_against_uploaded_ligands_and_never_against_the
     assert "has no ligand 'ATP'" in server.run("scores", files, ligand="ATP")["message"]
     for field in ("target_ligands", "model_ligands"):
         assert server.post("scores", files, **{field: poses}).status_code == 400
+
+
+def test_a_user_s_text_is_not_taken_for_a_flag(server):
+    job = server.run("scores", [PAIR[0], ("models", ("m.zip", zipped({"a --chain b.pdb": ENSEMBLE.read_bytes()})))])
+    note = rows(server, job)[0]["note"]
+    assert note.startswith("models/m.zip/a --chain b.pdb#1: ") and note.count("--") == 1 and "“Pair residues”" in note
+
+
+def test_targets_and_ensembles_may_be_archives_or_several_files(server):
+    members = {f"{at}.pdb": text for at, text in enumerate(members_of(ENSEMBLE)[:3])}
+    model = "models", ROUND / "models/chemokine/elm.pdb.gz"
+    job = server.run("scores", [("target", ("t.zip", zipped(members))), model])
+    assert "tick “The target is an ensemble”" in job["message"]
+    assert rows(server, server.run("scores", files_from=job["id"], ensemble=True))[0]["members"] == 3
+    job = server.run("scores", [("target", ("t.zip", zipped({"a/t.pdb": members["0.pdb"]})))], files_from=job["id"])
+    assert rows(server, job)[0]["gdt_ts"] == foldgauge.score(ENSEMBLE, model[1])["gdt_ts"][0]
+    job = server.run("ensembles", [("coordinates", member) for member in members.items()], residues="11-60")
+    assert server.file(job, "summary.json").json()["members"] == 3 and "residues 11-60" in job["heading"]
+
+
+def test_any_conformer_of_a_file_can_be_compared_and_explained(server):
+    job = server.run("scores", [("target", ("t.pdb", members_of(ENSEMBLE)[0])), ("models", ENSEMBLE)], stride=4)
+    _, a, b = rows(server, job)
+    compared = server.run("comparisons", job=job["id"], a=a["model"], b=b["model"], experiment="nmr")
+    assert [rows(server, compared)[0][letter] for letter in "ab"] == [a["gdt_ts"], b["gdt_ts"]]
+    assert (
+        f">{b['gdt_ts']:.2f}<"
+        in server.file(server.run("explanations", job=job["id"], model=b["model"]), "report.html").text
+    )
+
+
+def test_models_ligands_come_from_files_that_are_named_after_them(server):
+    receptor, poses = ROOT / "examples/ligand/dhfr.pdb.gz", ROOT / "examples/ligand/poses.sdf.gz"
+    records = gzip.decompress(poses.read_bytes()).split(b"$$$$\n")
+    files = [("target", receptor), *(("models", (f"m{at}.pdb.gz", receptor.read_bytes())) for at in (1, 10))]
+    files += [("model_ligands", (f"m{at}_lig.sdf", record)) for at, record in zip((1, 10), records, strict=False)]
+    found = [row["ligand_rmsd"] for row in rows(server, server.run("scores", files, measures="ligand"))]
+    assert found == pytest.approx(foldgauge.score(receptor, poses, measures="ligand")["ligand_rmsd"][:2].to_list())
+
+
+def test_jobs_share_their_files_and_one_over_a_limit_harms_no_other(start):
+    text = "\n".join(atom_lines(MODEL))
+    crowd = lzma.compress("".join(f"MODEL {at}\n{text}\nENDMDL\n" for at in range(2500)).encode(), preset=0)
+    padded = "models", ("padded.pdb", b"REMARK" + b" " * (9 << 20) + b"\n" + text.encode())
+    with start("--max.disk-mb=16", "--max.memory-mb=900", "--max.results-mb=2") as server:
+        first = server.run("scores", [*PAIR, padded], measures="rmsd_ca")
+        again = server.run("scores", files_from=first["id"], measures="rmsd_ca")
+        assert again["state"] == "done"
+        refusal = server.post("scores", [*PAIR, padded])
+        assert refusal.status_code == 503 and "no disk space" in refusal.json()["detail"]
+        server.ask("DELETE", f"/api/jobs/{first['id']}")
+        assert server.post("scores", [*PAIR, padded]).status_code == 503
+        server.ask("DELETE", f"/api/jobs/{again['id']}")
+
+        large = server.submit("ensembles", [("coordinates", ("crowd.pdb.xz", crowd))])
+        beside = [server.submit("scores", [*PAIR, *more], measures="rmsd_ca") for more in ([padded], [])]
+        assert "limit of 900 MiB of memory" in server.wait(large)["message"]
+        assert [server.wait(identity)["state"] for identity in beside] == ["done", "done"]
+        wordy = server.run("ensembles", [("coordinates", ENSEMBLE)] * 3)
+        assert "results passed the limit of 2 MiB" in wordy["message"]
+        assert not (server.jobs / wordy["id"] / "results").exists()

@@ -23,6 +23,7 @@ class Child:
         with child_environment(**{WORDING: json.dumps(WORDS)}):
             self.process.start()
         child_end.close()
+        self._limits = limits
         self._helpers: list[psutil.Process] = []
 
     def find_helpers(self) -> None:
@@ -37,6 +38,10 @@ class Child:
             with contextlib.suppress(psutil.Error):
                 total += max(psutil.Process(pid).memory_info().rss / 2**20 - program_mb, 0)
         return total
+
+    def is_fresh(self) -> bool:
+        """Memory that an earlier job has left in a worker must not take the next one over the limit."""
+        return self.process.is_alive() and self.memory_mb() < _PROGRAM_MB + self._limits.memory_mb / 5
 
     def kill(self) -> None:
         self.process.kill()

@@ -189,23 +189,19 @@ class Queue:
     def _serve(self, refining: bool) -> None:
         child = None if refining else self._start(refining)
         while job := self._take(refining):
-            if not (child and self._is_fresh(child)):
+            if not (child and child.is_fresh()):
                 if child:
                     child.kill()
                 child = self._start(refining)
             changes = self._watch(child, job)
             # A refinement's worker is always killed, so that its memory is given back.
-            if is_spent := refining or not changes or "limit" in changes or not self._is_fresh(child):
+            if is_spent := refining or not changes or "limit" in changes or not child.is_fresh():
                 child.kill()
             self._settle(job, {"state": "failed", "message": changes["limit"]} if "limit" in changes else changes)
             if is_spent:
                 child = None if refining or self._stopping.is_set() else self._start(refining)
         if child:
             child.kill()
-
-    def _is_fresh(self, child: Child) -> bool:
-        """Memory that an earlier job has left in a worker must not take the next one over the limit."""
-        return child.process.is_alive() and child.memory_mb() < self.limits.memory_mb / 3
 
     def _settle(self, job: Job, changes: dict[str, Any]) -> None:
         """Record how a job has ended, and count its files. One without a result keeps only its uploads."""

@@ -33,7 +33,7 @@ _HEADINGS = {
     "scores": "Scores against",
     "uncertainty": "Error bars against",
     "comparison": "Two models of",
-    "explanation": "One model of",
+    "explanation": "Explanation of {} against",
     "clusters": "Clusters of",
     "target": "Chains of",
 }
@@ -41,7 +41,8 @@ _HEADINGS = {
 
 def heading(job: Job) -> str:
     """Name the job by its target, and by what was done to that."""
-    parts = [f"{_HEADINGS[job.kind]} {job.title}", job.preparation, *job.selection]
+    start = _HEADINGS[job.kind].format(*(name.removeprefix("models/") for name in job.chosen))
+    parts = [f"{start} {job.title}", job.preparation, *job.selection]
     if job.kind == "ensemble" and job.inputs and not job.refines:
         parts.append(job.trimming)
     return ", ".join(filter(None, parts))
@@ -49,7 +50,7 @@ def heading(job: Job) -> str:
 
 def fields(job: Job) -> dict[str, str]:
     """The values that the job's form had."""
-    values = {name.replace("-", "_"): value for name, value in job.options_in_force.items()}
+    values = {name.replace("-", "_"): value for name, value in job.options.items()}
     if values.pop("exhaustive", None):
         values["mode"] = "exhaustive"
     if job.kind == "uncertainty":
@@ -69,4 +70,7 @@ def settings(job: Job) -> dict[str, str]:
     for name, value in fields(job).items():
         text = value.removeprefix("models/") if _FIELDS[name].get("models") else value
         values[name] = "yes" if name == "ensemble" else _FIELDS[name]["choices"].get(value, text)
+    for flag in job.options.keys() - job.options_in_force.keys():
+        use = "a refinement" if job.refines else "trimming"
+        values["mode" if flag == "exhaustive" else flag.replace("-", "_")] += f" (not used in {use})"
     return {_FIELDS[name]["label"]: value for name, value in values.items()}
