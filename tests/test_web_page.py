@@ -62,7 +62,7 @@ def result(page, action, name, state="Done"):
 def step(page, controls, form, name, **values):
     """Open a form that builds on the job, fill it, and send it."""
     if controls.is_hidden(f"#{form}"):
-        controls.click(f"[data-opens={form}]")
+        controls.click(f"[data-opens={form}]:visible")
     for field, value in values.items():
         place = controls.locator(f"#{form} [name={field}]")
         is_choice = place.evaluate("element => element.tagName") == "SELECT"
@@ -93,6 +93,8 @@ def test_nmr_by_keyboard_on_a_phone(page, tmp_path):
     assert downloaded(page, controls, "ensemble.pdb") == (tmp_path / "ensemble.pdb").read_text()
     controls = step(page, controls, "against", "error_bars", models=CHEMOKINES)
     assert controls.inner_text("h1") == "Error bars against 1nmr, trimmed at 2 Å"
+    best = foldgauge.uncertainty(tmp_path, CHEMOKINES).sort("gdt_ts_mean")["model"][-1]
+    assert page.locator("#scores tbody .name").first.inner_text() in best
     assert "gdt_ts_sd" in downloaded(page, controls, "uncertainty.tsv")
     controls = result(page, controls.locator("#parent a").click, "parent")
     assert controls.inner_text("h1") == "Ensemble of 1nmr, trimmed at 2 Å"
@@ -134,7 +136,7 @@ def test_a_mistake_is_mended_beside_the_form_and_settings_are_stated(page):
     look(page, "mistake")
     controls = step(page, page, "scores", "complex")
     assert controls.inner_text("h1").endswith(f"chain {','.join(chains)}")
-    assert "Pair residues: by number" in re.sub(r"(?<=residues)", ": ", controls.inner_text("#settings"))
+    assert "Pair residues: by number" in controls.inner_text("#settings")
     assert "模型_é.pdb" in page.inner_text("#scores") and "protein-dna" in downloaded(page, controls, "interfaces.tsv")
 
 
@@ -197,7 +199,7 @@ def test_an_ensemble_of_many_files_and_a_job_without_any_score(page):
     expect(controls.locator("#scores .fault")).to_contain_text("set “Pair residues” to “by order”")
     controls.get_by_label("Remove the earlier Models").click()
     controls = step(page, controls, "scores", "untrimmed", models=CHEMOKINES[0])
-    assert controls.inner_text("h1") == "Error bars against 0.pdb and 11 more, untrimmed, as uploaded"
+    assert controls.inner_text("h1") == "Error bars against 0.pdb and 11 more, as given, without trimming"
     assert controls.inner_text("#state") == "Done."
 
 

@@ -155,7 +155,11 @@ class UncertaintyReport:
             figure = member_scores(_title(best[0]) + sample, names, values, self.measures, None)
             views = [View("uncertainty", figure, _MEMBERS, _on_target(best, names))]
         scores = frame(layout, self._rows)
-        rows = table(scores.select(pl.exclude("status", "note"), "note"), measures=self.measures)
+        first, named = self.measures[0], scores.with_columns(model=pl.Series(short_names(scores["model"].to_list())))
+        ranked = named.sort(
+            f"{first.name}_mean", descending=first.higher_is_better, nulls_last=True, maintain_order=True
+        )
+        rows = table(ranked.select(pl.exclude("status", "members", "note"), "members", "note"), measures=self.measures)
         target = next((outline(result.comparison.target) for result in leading if result.comparison), None)
         notes = summarise_notes(scores, "model")
         write_page(

@@ -9,12 +9,13 @@ from pathlib import Path
 from ..errors import InputError
 from ..io.downloads import experiment_of
 from ..io.files import unused_name
-from ..io.reading import parse, read_structures
+from ..io.reading import parse
 from ..io.sources import ARCHIVES, Source, find_sources
 from ..io.writing import mmcif_text
 from ..options import Options
 from ..scoring.models import Batch, with_frames
 from ..structure.records import all_records
+from ..structure.structure import Structure
 from .job import RESULTS, UNPACKED, Job, file_name
 
 OPTIONAL_TABLES = {"per-interface": Path(RESULTS, "interfaces.tsv"), "per-ligand": Path(RESULTS, "ligands.tsv")}
@@ -33,7 +34,8 @@ def command(job: Job) -> list[str]:
         case "comparison":
             start = ["compare", as_one(job, "target"), *_chosen(job)]
         case "explanation":
-            start = ["explain", _single_target(job), *_numbered(job)]
+            path, number, _ = _locate(job, *job.chosen)  # Within its archive, a prediction keeps its side files.
+            start = ["explain", _single_target(job), path, f"--model-number={number}"]
         case "clusters":
             start = ["cluster", *files["models"]]
         case _:
@@ -51,7 +53,8 @@ def _file_options(job: Job) -> dict[str, str]:
     """Stored names have no comma, and nothing that could make them a pattern."""
     roles = ["restraints"] if job.refines else ["target_ligands", "model_ligands", "topology"]
     options = {role.replace("_", "-"): ",".join(job.inputs[role]) for role in roles if role in job.inputs}
-    if "model-ligands" in options and as_one(job, "models").lower().endswith(("models", *ARCHIVES)):
+    models = job.inputs.get("models", [])
+    if "model-ligands" in options and (len(models) > 1 or models[0].lower().endswith(ARCHIVES)):
         options["model-ligands"] = "model_ligands/{name}*"
     return options
 
@@ -89,26 +92,23 @@ def _on_disk(source: Source) -> str:
 
 def _chosen(job: Job) -> list[str]:
     """Give a path for each chosen model. Models are named as in the table of scores."""
-    wanted = {*job.chosen, *(name.rpartition("#")[0] for name in job.chosen)}
     sources = (source for path in job.inputs["models"] for source in find_sources(path, tally={}))
-    files = {source.name: _on_disk(source) for source in sources if source.name in wanted}
-    for name in set(job.chosen) - files.keys():
-        file, _, number = name.rpartition("#")
-        models = read_structures(files[file], topology=_file_options(job).get("topology")) if file in files else []
-        if not (model := next((model for model in models if model.name.endswith(f"#{number}")), None)):
-            raise InputError(f"{name} is not one of the job's files")
+    files = {source.name: _on_disk(source) for source in sources if source.name in job.chosen}
+    for name in set(job.chosen) - files.keys():  # It is one of a file's several models.
+        *_, model = _locate(job, name)
         files[name] = _written(f"{name}.cif", mmcif_text(all_records(model)).encode("latin-1"))
     return [files[name] for name in job.chosen]
 
 
-def _numbered(job: Job) -> list[str]:
-    """Give the chosen model as its upload and its number there, so that a predictor's side files are found."""
-    (name,) = job.chosen
+def _locate(job: Job, name: str) -> tuple[str, int, Structure]:
+    """Find the upload that has a model, the model's number among those there, and the model."""
     options = Options(topology=_file_options(job).get("topology"), stride=int(job.options.get("stride", 1)))
-    for path in (path for path in job.inputs["models"] if name.startswith(path)):
-        names = Batch(lambda name, _: name, lambda name, _: name, with_frames(path, options), 1, quiet=True)
-        if number := next((number for number, found in enumerate(names, 1) if found == name), None):
-            return [path, f"--model-number={number}"]
+    for path in filter(name.startswith, job.inputs["models"]):
+        models = with_frames(path, options)
+        found = Batch(lambda other, model: model if other == name else None, lambda *_: None, models, 1, quiet=True)
+        for number, model in enumerate(found, 1):
+            if model:
+                return path, number, model
     raise InputError(f"{name} is not one of the job's files")
 
 

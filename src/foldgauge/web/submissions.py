@@ -16,6 +16,8 @@ from .disk import share
 from .forms import ClustersForm, ComparisonForm, EnsembleForm, ExplanationForm, Form, ScoresForm, TargetForm
 from .job import RESULTS, Job, file_name
 
+_UNTRIMMED = "as given, without trimming"
+
 
 @dataclass(frozen=True)
 class Submission:
@@ -62,8 +64,8 @@ class Submission:
         self._require("models")
         if form.job and self.earlier:
             self._take_ensemble(self.earlier, "target")
-        elif form.ensemble and form.uploads()["target"]:
-            self.job.preparation = "untrimmed, as uploaded"
+        elif self.job.preparation in ("", _UNTRIMMED):
+            self.job.preparation = _UNTRIMMED if form.ensemble else ""
 
     def clusters(self, form: ClustersForm) -> None:
         self.job.options = form.options()

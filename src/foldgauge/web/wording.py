@@ -64,7 +64,7 @@ def settings(job: Job) -> dict[str, str]:
     """The job's files, and the options that it was given, by the labels of their fields."""
     values = {
         role: abridged([PurePosixPath(path).name for path in paths], 3)
-        for role, paths in job.inputs.items()
+        for role, paths in sorted(job.inputs.items(), key=lambda item: item[0] != "target")
         if not (role == "models" and job.chosen)
     }
     for name, value in fields(job).items():

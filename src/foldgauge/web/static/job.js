@@ -41,7 +41,7 @@ function show(job) {
   document.title = `${job.heading} · foldgauge`;
   showState(state(job));
   const settings = [...Object.entries(job.settings), ["Other options", "the defaults"]];
-  $("#settings").replaceChildren(...settings.map(([label, value]) => element("div", {}, element("dt", {}, label), element("dd", {}, value))));
+  $("#settings").replaceChildren(...settings.map(([label, value]) => element("div", {}, element("dt", {}, `${label}: `), element("dd", {}, value))));
   showNotices(job.notices);
   $("#progress").hidden = $("#cancel").hidden = Boolean(job.finished);
   if (job.total) Object.assign($("#progress"), { max: job.total, value: job.done });
