@@ -29,7 +29,7 @@ def web(folder):
                     page.set_input_files(f"#{form} [name={name}]", files)
                 start = time.perf_counter()
                 page.click(f"#{form} .main")
-                page.frame_locator("iframe").locator("main section").first.wait_for()
+                page.frame_locator("iframe").locator("#state", has_text="Done").wait_for()
                 print(f"From click to the {form} on screen: {time.perf_counter() - start:.1f} s")
         if not DATA.is_dir():
             return

@@ -168,7 +168,7 @@ def test_namesakes_in_a_zip_are_compared_and_explained(page):
     controls = page.main_frame.child_frames[-1]
     controls.click("[data-opens=explain]")
     controls = step(page, controls, "explain", "explanation")
-    assert controls.inner_text("h1").startswith("Explanation of runs.zip/second/ranked_0.pdb against")
+    assert "Model: runs.zip/second/ranked_0.pdb" in controls.inner_text("#settings")
     assert f"{foldgauge.score(TARGET, RUNS['second'])['gdt_ts'][0]:.2f}" in page.inner_text("main")
     assert downloaded(page, controls, "view.pml")
 
@@ -184,7 +184,7 @@ def test_namesakes_in_a_zip_are_compared_and_explained(page):
         page.main_frame.child_frames[-1],
         "compare",
         "comparison",
-        b="runs.zip/second/ranked_0.pdb",
+        b="second/ranked_0.pdb",
         experiment="xray",
     )
     assert re.search(r"A is \S*first/ranked_0.pdb, and B is \S*second/ranked_0.pdb", page.inner_text("main"))

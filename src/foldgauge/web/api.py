@@ -18,6 +18,7 @@ from pydantic import Field
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ..errors import InputError
+from ..text import short_names
 from . import wording
 from .forms import ClustersForm, ComparisonForm, EnsembleForm, ExplanationForm, Form, ScoresForm, TargetForm
 from .guard import Guard
@@ -164,6 +165,13 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
         """Return the table of a finished scoring, comparison or clustering."""
         job = finished(id, "scores", "uncertainty", "comparison", "clusters")
         return pl.read_csv(results(job)[f"{job.kind}.tsv"], separator="\t", infer_schema_length=None).to_dicts()
+
+    @app.get("/api/jobs/{id}/models")
+    def models(id: str) -> dict[str, str]:
+        """Return the models that can be compared or explained, each with its short name. Docking poses cannot."""
+        table = rows(finished(id, "scores", "uncertainty").id)
+        names = short_names([row["model"] for row in table])
+        return {row["model"]: name for row, name in zip(table, names, strict=True) if row["matched"]}
 
     @app.get("/api/jobs/{id}/files/{name:path}", response_class=FileResponse)
     def download(id: str, name: str) -> FileResponse:

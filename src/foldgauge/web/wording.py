@@ -17,6 +17,7 @@ WORDS = _FLAGS | {
     "--per-ligand": "the download ligands.tsv",
     "--model-number": "“Edit and run again”",
     "run <code></code>": "use “Explain a model” at the top of the job's page.<code hidden></code>",
+    " in this page's folder": ", after you have downloaded it and both structures into one folder",
     "run again with fewer --threads": "send less",
     "pip install": "the server's operator can add",
     "Give it to `foldgauge score` as a model of": f"Upload it under {_FLAGS['--models']} as",
@@ -41,7 +42,7 @@ _HEADINGS = {
 
 def heading(job: Job) -> str:
     """Name the job by its target, and by what was done to that."""
-    start = _HEADINGS[job.kind].format(*(name.removeprefix("models/") for name in job.chosen))
+    start = _HEADINGS[job.kind].format(*(PurePosixPath(name).name for name in job.chosen))
     parts = [f"{start} {job.title}", job.preparation, *job.selection]
     if job.kind == "ensemble" and job.inputs and not job.refines:
         parts.append(job.trimming)

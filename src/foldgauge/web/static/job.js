@@ -47,7 +47,7 @@ function show(job) {
   if (job.total) Object.assign($("#progress"), { max: job.total, value: job.done });
   const expiry = new Date((job.finished + document.body.dataset.days * 86400) * 1000);
   $("#expiry").textContent = job.finished
-    ? `This link lasts until ${expiry.toLocaleDateString("en-GB", { dateStyle: "long" })}. Anyone who has it can see and delete the job.`
+    ? `This link lasts until ${expiry.toLocaleDateString("en-GB", { dateStyle: "long" })}. Anyone who has it can see and delete the job${job.parent ? ", and the one that it was made from" : ""}.`
     : "You can close this page and come back to its link.";
 }
 
@@ -55,7 +55,6 @@ async function showParent(id) {
   const parent = id && (await call(`/api/jobs/${id}`).catch(() => null));
   if (parent) $("#parent").append("Made from ", element("a", { href: `/jobs/${id}`, target: "_top" }, parent.heading), ".");
   else if (id) $("#parent").append("The job that it was made from is deleted.");
-  return parent;
 }
 
 function open(form) {
@@ -78,9 +77,9 @@ function offer(id, button = $(`[data-opens=${id}]`)) {
   return form;
 }
 
-function offerModels(form, job, names, values) {
+function offerModels(form, job, models, values) {
   for (const [at, choice] of form.querySelectorAll("[data-models]").entries()) {
-    choice.append(...names.map((name) => new Option(name.replace("models/", ""), name)));
+    choice.append(...Object.entries(models).map(([model, name]) => new Option(name, model)));
     choice.selectedIndex = at;
   }
   addHidden(form, "files_from", job.id);
@@ -88,36 +87,40 @@ function offerModels(form, job, names, values) {
 }
 
 const rowsOf = (job) => (job?.state === "done" && /scores|uncertainty|clusters/.test(job.kind) ? call(`/api/jobs/${job.id}/rows`) : []);
-// A docking pose has no residues, so it can be neither compared nor explained.
-const modelsIn = (rows) => rows.filter((row) => isScored(row) && row.matched).map((row) => row.model);
 
-async function offerEditing(job, parent) {
+// The models of the scores that a job goes back to, or none if those have been deleted.
+async function scoredModels(job) {
+  if (!job.chosen.length) return call(`/api/jobs/${job.id}/models`);
+  return job.parent ? call(`/api/jobs/${job.parent}`).then(scoredModels).catch(() => ({})) : {};
+}
+
+async function offerEditing(job) {
   const form = offer(FORM_OF[job.kind], $("#edit"));
   for (const introduction of form.querySelectorAll("h2, h2 + p, [data-example]")) introduction.remove();
   if (job.chosen.length) {
-    offerModels(form, job, [...new Set([...modelsIn(await rowsOf(await parent)), ...job.chosen])], job.fields);
+    offerModels(form, job, { ...Object.fromEntries(job.chosen.map((model) => [model, model])), ...(await scoredModels(job)) }, job.fields);
   } else {
     fill(form, job.fields);
     keepFiles(form, job.pdb_id ? { ...job, inputs: {} } : job);
-    if (job.pdb_id) for (const role of Object.keys(job.inputs)) addHidden(form, "without", role);
+    if (job.pdb_id) for (const role of Object.keys(job.inputs)) addHidden(form, "without", role); // The id gives them.
   }
   return form;
 }
 
-function offerNextSteps(job, rows) {
+async function offerNextSteps(job) {
   if (job.kind === "ensemble") {
     for (const id of ["against", "retrim", ...(job.inputs.reflections ? ["further"] : [])]) addHidden(offer(id), "job", job.id);
     fill($("#retrim"), { threshold: job.fields.threshold ?? "3.5" });
     $("#further").ptls.required = $("#retrim").threshold.required = true;
   } else if (job.kind === "scores" || job.kind === "uncertainty") {
-    const names = modelsIn(rows);
-    if (names.length) offerModels(offer("explain"), job, names, { ...job.fields, measures: "" });
+    const models = await scoredModels(job);
+    const names = Object.keys(models);
+    if (names.length) offerModels(offer("explain"), job, models, { ...job.fields, measures: "" });
     $("[data-opens=explain]").addEventListener("click", () => {
-      const viewed = new URLSearchParams(top.location.hash.slice(1)).get("model"); // The report shortens names.
-      const alike = names.filter((name) => viewed && name.includes(viewed));
-      if (alike.length === 1) $("#explain").model.value = alike[0];
+      const viewed = new URLSearchParams(top.location.hash.slice(1)).get("model");
+      $("#explain").model.value = names.find((model) => models[model] === viewed) ?? $("#explain").model.value;
     });
-    if (names.length > 1) offerModels(offer("compare"), job, names, { ...job.fields, measures: "" });
+    if (names.length > 1) offerModels(offer("compare"), job, models, { ...job.fields, measures: "" });
   }
 }
 
@@ -148,18 +151,18 @@ export async function showJob(id) {
   // Back may bring the page from the browser's memory, although the job has been deleted since.
   addEventListener("pageshow", (event) => event.persisted && call(`/api/jobs/${id}`).catch(() => top.location.reload()));
   try {
-    let parent;
+    let linked;
     const job = await finished(id, (job) => {
       show(job);
-      parent ??= showParent(job.parent);
+      linked ??= showParent(job.parent);
     }, fail);
     if (frameElement) fitAboveReport(job);
     else if (job.files.includes("report.html")) return location.reload();
     const rows = await rowsOf(job);
-    const form = await offerEditing(job, parent);
+    const form = await offerEditing(job);
     if (job.state === "done") {
       showDownloads(job);
-      offerNextSteps(job, rows);
+      await offerNextSteps(job);
       showState(outcome(job, rows));
     }
     const mistake = job.message ?? (rows.length && !rows.some(isScored) ? rows[0].note : null);
