@@ -27,7 +27,7 @@ NEVER_SHOWN = {
     "io/outputs.py": ["`foldgauge "],
     "pairing/structural.py": ["one to align"],
     "parallel/cluster.py": ["--cluster"],
-    "report/addresses.py": ["foldgauge explain", " --{"],  # The page's words hide the element that holds it.
+    "report/addresses.py": ["foldgauge explain", " --"],  # The page's words hide the element that holds it.
 }
 
 

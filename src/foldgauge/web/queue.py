@@ -195,10 +195,10 @@ class Queue:
                 child = self._start(refining)
             changes = self._watch(child, job)
             # A refinement's worker is always killed, so that its memory is given back.
-            if is_spent := refining or not changes or "limit" in changes or not child.is_fresh():
+            if refining or not child.is_fresh():
                 child.kill()
-            self._settle(job, {"state": "failed", "message": changes["limit"]} if "limit" in changes else changes)
-            if is_spent:
+            self._settle(job, changes)
+            if not child.process.is_alive():
                 child = None if refining or self._stopping.is_set() else self._start(refining)
         if child:
             child.kill()
@@ -211,44 +211,45 @@ class Queue:
         with self._changed:
             if changes.get("state") in ("done", "queued") and (fault := self._disk_fault(files)):
                 changes = {"state": "failed", "message": fault}
-            if changes:
-                self._update(job.id, **changes)
-            if self.jobs[job.id].state in ("failed", "cancelled"):
+            if changes.get("state") == "failed" or self.jobs[job.id].state == "cancelled":
                 for path in folder.iterdir():
-                    if path.is_dir() and path.name not in self.jobs[job.id].inputs:
+                    if path.is_dir() and path.name not in job.inputs:
                         shutil.rmtree(path, ignore_errors=True)
                 files = files_under(folder)
             self._disk.add(job.id, files)
             del self.progress[job.id]
+            if changes:  # This comes last, because readers of the record take no lock.
+                self._update(job.id, **changes)
             self._changed.notify_all()
 
     def _watch(self, child: Child, job: Job) -> dict[str, Any]:
-        """Send the child a job, and return its changes to the record, or the `limit` that it passed, or nothing."""
+        """Send the child a job, and return the changes to its record. The child is killed unless it finishes."""
         minutes = self.limits.refinement_minutes if job.refines else self.limits.minutes
         deadline, survey = time.monotonic() + 60 * minutes, time.monotonic() + _SURVEY_SECONDS
+        fault = None
         try:
             child.pipe.send((job, self.folder / job.id))
-            while not self._stopping.is_set() and self.jobs[job.id].state == "running":
-                if time.monotonic() > deadline:
-                    return {"limit": f"the job passed the limit of {minutes:g} minutes. {_ADVICE}"}
-                if child.memory_mb() > self.limits.memory_mb:
-                    return {"limit": f"the job passed the limit of {self.limits.memory_mb:g} MiB of memory. {_ADVICE}"}
-                if time.monotonic() > survey:
-                    survey = time.monotonic() + _SURVEY_SECONDS
-                    child.find_helpers()
-                    if fault := self._disk_fault(files_under(self.folder / job.id)):
-                        return {"limit": fault}
+            while not (fault or self._stopping.is_set()) and self.jobs[job.id].state == "running":
                 if child.pipe.poll(_TICK):
                     news = child.pipe.recv()
                     if isinstance(news, dict):
                         return news
                     if isinstance(news, tuple):
                         self.progress[job.id] = news
+                if time.monotonic() > deadline:
+                    fault = f"the job passed the limit of {minutes:g} minutes. {_ADVICE}"
+                elif child.memory_mb() > self.limits.memory_mb:
+                    fault = f"the job passed the limit of {self.limits.memory_mb:g} MiB of memory. {_ADVICE}"
+                elif time.monotonic() > survey:
+                    survey = time.monotonic() + _SURVEY_SECONDS
+                    child.find_helpers()
+                    fault = self._disk_fault(files_under(self.folder / job.id))
         except (EOFError, OSError):
             # A service manager signals the children along with the server, and their jobs must then stay unfinished.
             if not self._stopping.wait(3):
-                return {"limit": f"the worker died, perhaps out of memory. {_ADVICE}"}
-        return {}
+                fault = f"the worker died, perhaps out of memory. {_ADVICE}"
+        child.kill()
+        return {"state": "failed", "message": fault} if fault else {}
 
     def _sweep(self) -> None:
         kept = self.limits.days * 86_400
