@@ -157,7 +157,7 @@ export async function showJob(id) {
       linked ??= showParent(job.parent);
     }, fail);
     if (frameElement) fitAboveReport(job);
-    else if (job.files.includes("report.html")) return location.reload();
+    else if (job.files.includes("report.html")) return location.replace(`/jobs/${id}`);
     const rows = await rowsOf(job);
     const form = await offerEditing(job);
     if (job.state === "done") {
