@@ -65,7 +65,8 @@ class Submission:
         if form.job and self.earlier:
             self._take_ensemble(self.earlier, "target")
         elif self.job.preparation in ("", _UNTRIMMED):
-            self.job.preparation = _UNTRIMMED if form.ensemble else ""
+            is_prepared = self.job.inputs["target"] == ["target/ensemble.cif"]  # The name of what `ensemble` writes.
+            self.job.preparation = _UNTRIMMED if form.ensemble and not is_prepared else ""
 
     def clusters(self, form: ClustersForm) -> None:
         self.job.options = form.options()
