@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..text import worded
 
 FEWEST_PROCESSES = 4
 # The one warning is that a killed parent's semaphores are being cleaned up.
@@ -81,19 +82,22 @@ class Local:
         self._stack.close()
         self._threads.shutdown(cancel_futures=True)
         if isinstance(error, BrokenExecutor):
-            raise InputError("a worker process died, perhaps out of memory; run again with fewer --threads") from None
+            raise InputError(
+                worded("a worker process died, perhaps out of memory; run again with fewer --threads")
+            ) from None
 
 
 @contextlib.contextmanager
-def child_environment() -> Iterator[None]:
+def child_environment(**variables: str) -> Iterator[None]:
     """For starting Python processes, which would otherwise import whatever `random.py` lies in the current folder."""
+    variables |= _CHILD
     with _starting:
-        before = {name: os.environ.pop(name, None) for name in _CHILD}
-        os.environ.update(_CHILD)
+        before = {name: os.environ.pop(name, None) for name in variables}
+        os.environ.update(variables)
         try:
             yield
         finally:
-            for name in _CHILD:
+            for name in variables:
                 del os.environ[name]
             os.environ.update({name: value for name, value in before.items() if value is not None})
 
