@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..kernels.types import Floats2
+from ..text import worded
 from . import xdr_frames
 from .sources import Source, fault_of, without_compression
 from .topologies import checked_count
@@ -34,7 +35,7 @@ _SHORTEST_GRO_LINE = 38  # bytes of an atom whose coordinates have one decimal
 
 def require_extra(name: str) -> None:
     if not importlib.util.find_spec("MDAnalysis"):
-        raise InputError(f"{name}: reading it needs an extra: pip install 'foldgauge[trajectories]'")
+        raise InputError(f"{name}: " + worded("reading it needs an extra: pip install 'foldgauge[trajectories]'"))
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ import polars as pl
 from ..errors import InputError
 from ..io.outputs import REPORT, OutputFolder
 from ..io.provenance import recorded
-from ..io.tables import FORMULA_STARTS, Column, frame, html_frame, readable_frame, write_frame
+from ..io.tables import Column, frame, html_frame, readable_frame, write_frame
 from ..kernels.types import Float32s2, Ints
 from ..measures.catalogue import resolve
 from ..measures.dockq import DOCKQ
@@ -29,6 +29,7 @@ from ..scoring.model_sets import Failure, Member, ModelSet, read_members
 from ..scoring.models import Models, as_iterable, source_files, with_frames
 from ..scoring.pairs import STACKED, Matrix, score_matrix
 from ..stats.clusters import mean_of_others, medoid, neighbour_clusters, symmetric_distances
+from ..text import worded
 
 THRESHOLDS = {"rmsd_ca": 2.0, "tm_score": 0.8, "gdt_ts": 75.0, "lddt": 0.75, "lddt_ca": 0.8, "dockq": 0.49}
 MAX_BY_RMSD, MAX_MODELS = 20_000, 5_000
@@ -241,7 +242,8 @@ def _warn_of_differences(models: ModelSet, matrix: Matrix, measure: Measure) -> 
         )
     if len({len(member.template.chain_names) for member in models.members}) > 1 and models.selection.chain is None:
         _log.warning(
-            "The models differ in their chains, and each pair is scored on those that both have. --chain fixes them."
+            "The models differ in their chains, and each pair is scored on those that both have. "
+            + worded("--chain fixes them.")
         )
     if min(sizes) < _SHORT * max(sizes) and not measure.higher_is_better:
         _log.warning(
@@ -260,6 +262,6 @@ def _note(matrix: Matrix, index: int, measure: Measure, is_short: bool) -> str:
 
 
 def _write_matrix(found: Clusters, path: Path) -> None:
-    headings = [f"'{name}" if name.startswith(FORMULA_STARTS) else name for name in found.models]
-    columns = [pl.Series(name, column, nan_to_null=True) for name, column in zip(headings, found.matrix.T, strict=True)]
+    named = zip(found.models, found.matrix.T, strict=True)
+    columns = [pl.Series(name, column, nan_to_null=True) for name, column in named]
     write_frame(pl.DataFrame([pl.Series("model", found.models), *columns]), path)
