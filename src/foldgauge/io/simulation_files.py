@@ -97,6 +97,7 @@ def _xdr_frames(name: str, path: str, form: str, stack: contextlib.ExitStack) ->
         xdr_frames.check_xtc(frame, atoms)
         decoder.seek(index)
         step = decoder.read()
+        xdr_frames.check_xtc_range(frame, step.x, step.prec)
         return step.x, step.box.astype(np.float64)
 
     def read(index: int) -> Frame | None:

@@ -64,6 +64,15 @@ def check_xtc(frame: bytes, atoms: int) -> None:
             raise ValueError
 
 
+def check_xtc_range(frame: bytes, positions: NDArray[np.float32], precision: float) -> None:
+    """XTC has no checksum, but damage that keeps to its rules mostly throws an atom out of the stated range."""
+    if len(positions) > _MOST_UNPACKED:
+        low, high = np.reshape(_XTC_PACKING.unpack_from(frame)[:6], (2, 3))
+        axes, slack = np.ascontiguousarray(positions.T) * precision, 1 + 1e-6 * np.maximum(-low, high)
+        if (axes.min(axis=1) < low - slack).any() or (axes.max(axis=1) > high + slack).any():
+            raise ValueError
+
+
 def _trr_blocks(frame: bytes) -> tuple[int, int, list[int]]:
     """The atoms, the bytes of a real number, and the bytes of box, virial, pressure, positions, velocities, forces."""
     magic, *sizes, atoms = _TRR_START.unpack_from(frame)
