@@ -200,3 +200,9 @@ def test_a_rank_by_name_is_noted(tmp_path):
     for sample in range(2):
         (tmp_path / f"pred.model_idx_{sample}.cif").write_text(with_b_factors([70.0, 80.0]))
     assert all("ranked by name" in note for note in foldgauge.confidence(tmp_path)["note"])
+
+
+@pytest.mark.parametrize("array", ["[7, []]", "[5, [1, 2], [3, 4]]"])
+def test_a_number_beside_the_rows_of_a_matrix_is_refused(array):
+    with pytest.raises(InputError, match="uneven"):
+        read_pae(Source("pae.json", f'{{"pae": {array}}}'.encode()), 2)

@@ -67,7 +67,7 @@ def _from_json(data: bytes, keys: tuple[str, ...], room: int) -> tuple[Floats, t
                 values, count, width = parse_json_array(
                     np.frombuffer(data, np.uint8), found.end(), min(room, len(data))
                 )
-                if count <= 0:
+                if count <= 0 or not width or count % width:
                     raise ValueError(f"its array `{key}` is cut short, uneven, or not all numbers from 0 up")
                 return values[:count], (count // width, width)
     raise ValueError(f"it has no array `{keys[0]}`")
