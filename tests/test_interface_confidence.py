@@ -204,5 +204,5 @@ def test_a_rank_by_name_is_noted(tmp_path):
 
 @pytest.mark.parametrize("array", ["[7, []]", "[5, [1, 2], [3, 4]]"])
 def test_a_number_beside_the_rows_of_a_matrix_is_refused(array):
-    with pytest.raises(InputError, match="uneven"):
+    with pytest.raises(foldgauge.InputError, match="uneven"):
         read_pae(Source("pae.json", f'{{"pae": {array}}}'.encode()), 2)
