@@ -156,3 +156,16 @@ def test_other_formats_are_named(name, content, word, tmp_path):
     (tmp_path / name).write_bytes(content)
     row = one_row(TARGET, tmp_path / name)
     assert row["status"] == "error" and word in row["note"].rpartition(": ")[2]
+
+
+def test_one_atom_without_a_loop_beside_a_block_without_atoms(tmp_path):
+    values = {
+        "label_atom_id": "CA",
+        "label_comp_id": "GLY",
+        "label_seq_id": 1,
+        "Cartn_x": 1,
+        "Cartn_y": 2,
+        "Cartn_z": 3,
+    }
+    lines = ["data_a", *(f"_atom_site.{tag} {value}" for tag, value in values.items()), "data_b", "_chem_comp.id GLY"]
+    assert read_structure(save(tmp_path / "m.cif", lines)).ca.tolist() == [[1, 2, 3]]

@@ -77,7 +77,8 @@ def _with_atom_loops(data: bytes) -> bytes:
     try:
         document = gemmi.cif.read_string(data, check_level=0)
         for block in document:
-            block.find_mmcif_category("_atom_site.").ensure_loop()
+            if table := block.find_mmcif_category("_atom_site."):  # gemmi would crash on an absent category.
+                table.ensure_loop()
         return document.as_string().encode()
     except (RuntimeError, ValueError):
         return b""
