@@ -15,11 +15,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import llvmlite
+import llvmlite.binding
 import numba
 import platformdirs
 from numba.core import caching, compiler, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -32,8 +32,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: object, context: Any) -> Any:
         """The compiled kernel, or None if its file is missing or damaged. Numba then compiles and saves it."""
-        # Machine code needs only Numba's runtime. Its compiler would take 0.2 s more to load, and SciPy with it.
-        rtsys.initialize(context)
+        _link_runtime()
         with contextlib.suppress(OSError):
             stored = self._path(context.codegen()).read_bytes()
             checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
@@ -45,7 +44,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     def save_overload(self, signature: object, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # The code holds addresses that are valid only in this process.
             return
-        code, path = serialize.dumps(compiled._reduce()), self._path(compiled.codegen)
+        code, path = serialize.dumps(_machine_code(compiled)), self._path(compiled.codegen)
         scratch = path.with_name(f".{os.urandom(8).hex()}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -65,6 +64,25 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         build = codegen.magic_tuple(), numba.__version__, llvmlite.__version__, sys.version
         root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("foldgauge")
         return Path(root, f"kernels-{_source_hash()}", f"{self._name}-{_short_hash(repr(build).encode())}.nbc")
+
+
+def _machine_code(compiled: Any) -> tuple[Any, ...]:
+    """The arguments of `CompileResult._rebuild`, without what only serves to link a kernel into other code.
+
+    That is the LLVM code, of which Numba then needs just the entry's name, and the callees' Python modules.
+    """
+    library, descriptor = compiled.library, compiled.fndesc
+    entry = llvmlite.binding.parse_assembly(f'define void @"{descriptor.llvm_cpython_wrapper_name}"() {{ret void}}')
+    descriptor.typemap = descriptor.calltypes = None
+    code = library.name, "object", (library._get_compiled_object(), entry.as_bitcode())
+    return code, descriptor, compiled.environment, compiled.signature, False, (), "", (), ()
+
+
+@functools.cache
+def _link_runtime() -> None:
+    """Machine code needs only the C functions of Numba's runtime. Its compiler would take 0.2 s more to load."""
+    for name, address in _nrt_python.c_helpers.items():
+        llvmlite.binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import inspect
 import pkgutil
 import threading
 from collections.abc import Callable
@@ -13,13 +12,14 @@ import numba
 import numpy as np
 
 from .cache import KernelCache
+from .compiler import Dispatcher, Pipeline
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _compiling = threading.Lock()
 _kernels: list[Callable[[], Any]] = []
 
@@ -60,19 +60,40 @@ def compile_all() -> None:
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that only kernels call. It is inlined, and cannot allocate or return arrays."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, "_nrt": False}
-    return cast(Callable[P, R], numba.njit(**_OPTIONS, **options)(function))
+    return cast(Callable[P, R], _Helper(function, forceinline=True, _nrt=False))
+
+
+def rare_helper(function: Callable[P, R]) -> Callable[P, R]:
+    """A helper for rare cases. It need not be inlined, which keeps its callers small and quick to compile."""
+    return cast(Callable[P, R], _Helper(function, _nrt=False))
 
 
 def allocating_helper(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that only kernels call and that makes new arrays."""
-    return cast(Callable[P, R], numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(Callable[P, R], _Helper(function))
+
+
+class _Helper:
+    """Its dispatcher is made when a kernel that calls it is compiled, so a run from the cache makes none."""
+
+    def __init__(self, function: Callable[..., Any], **options: bool) -> None:
+        self._function, self._options = function, options
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        # Numba's type has only a weak reference to the dispatcher.
+        self._dispatcher = _dispatcher(self._function, no_cpython_wrapper=True, **self._options)
+        return self._dispatcher._numba_type_
+
+
+def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
+    return Dispatcher(function, targetoptions=_OPTIONS | options, pipeline_class=Pipeline)
 
 
 def _compile(function: Callable[..., Any], release_gil: bool) -> Any:
-    dispatcher = numba.njit(**_OPTIONS, nogil=release_gil)(function)
+    dispatcher = _dispatcher(function, nogil=release_gil)
     dispatcher._cache = KernelCache(function)
-    signature = tuple(_numba_type(p.annotation) for p in inspect.signature(function).parameters.values())
+    signature = tuple(_numba_type(p.annotation) for p in dispatcher._compiler.pysig.parameters.values())
     dispatcher.compile(signature)
     dispatcher.disable_compile()
     return dispatcher
