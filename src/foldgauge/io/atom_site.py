@@ -15,23 +15,23 @@ _ANISOTROPY = re.compile(
     rb"(?:[\s#]*+loop_(?:\s++_atom_site_anisotrop\.\S+)++[^_#]*(?=\n|\Z))?"
 )  # as long as the atoms' loop
 _COLUMNS = {
-    mmcif.X: ["cartn_x"],
-    mmcif.Y: ["cartn_y"],
-    mmcif.Z: ["cartn_z"],
+    records.X: ["cartn_x"],
+    records.Y: ["cartn_y"],
+    records.Z: ["cartn_z"],
     mmcif.NAME: ["label_atom_id", "auth_atom_id"],
     mmcif.RESIDUE: ["label_comp_id", "auth_comp_id"],
     mmcif.CHAIN: ["auth_asym_id", "label_asym_id"],
-    mmcif.NUMBER: ["auth_seq_id", "label_seq_id"],
+    records.NUMBER: ["auth_seq_id", "label_seq_id"],
     mmcif.INSERTION: ["pdbx_pdb_ins_code"],
     mmcif.ALTLOC: ["label_alt_id"],
     mmcif.ELEMENT: ["type_symbol"],
-    mmcif.OCCUPANCY: ["occupancy"],
-    mmcif.B_FACTOR: ["b_iso_or_equiv"],
+    records.OCCUPANCY: ["occupancy"],
+    records.B_FACTOR: ["b_iso_or_equiv"],
     mmcif.GROUP: ["group_pdb"],
     mmcif.MODEL: ["pdbx_pdb_model_num"],
     mmcif.MOLECULE: ["label_asym_id"],
 }
-_REQUIRED = (mmcif.X, mmcif.Y, mmcif.Z, mmcif.NAME, mmcif.RESIDUE, mmcif.NUMBER)
+_REQUIRED = (records.X, records.Y, records.Z, mmcif.NAME, mmcif.RESIDUE, records.NUMBER)
 
 
 def mmcif_tables(
@@ -66,7 +66,8 @@ def mmcif_tables(
 def _columns_of(tags: tuple[bytes, ...]) -> tuple[Ints2, list[str]]:
     """The two columns for each field, and the required fields that have none."""
     places = {tag.decode("latin-1").lower(): at for at, tag in enumerate(tags)}
-    columns = np.array([[places.get(column, len(tags)) for column in [*names, ""][:2]] for names in _COLUMNS.values()])
+    fields = (_COLUMNS[field] for field in range(len(_COLUMNS)))
+    columns = np.array([[places.get(column, len(tags)) for column in [*names, ""][:2]] for names in fields])
     return columns, [" or ".join(_COLUMNS[field]) for field in _REQUIRED if places.keys().isdisjoint(_COLUMNS[field])]
 
 

@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 
 from .jit import helper, kernel
+from .lanes import bit_count, lowest_bit
 from .records import (
     CERTAIN_BOUNDARY,
     CR,
     CUT_SHORT,
+    FIELDS,
     LF,
     LONG_CHAIN_NAME,
     MAX_RECORDS,
     NINE,
+    NUMBER,
+    NUMBERS,
     PACKED_SITE,
     POINT,
     SPACE,
@@ -22,20 +26,21 @@ from .records import (
     ZERO,
     Sites,
     byte_at,
-    check_numbers,
-    decimal,
     open_model,
-    or_else,
     pack,
     packed,
+    read_fields,
     report,
+    set_field,
+    set_numbers,
 )
 from .types import Bytes, Ints, Ints2
+from .words import BLOCK, LOW_BYTES, bits_between, capitals, word_at
 
 # A row's value is taken from the first of two columns that has one, such as auth_seq_id and then label_seq_id.
-X, Y, Z, NAME, RESIDUE, CHAIN, NUMBER, INSERTION, ALTLOC, ELEMENT, OCCUPANCY, B_FACTOR, GROUP, MODEL, MOLECULE = range(
-    15
-)
+# The fields begin with the numbers of `records`.
+NAME, RESIDUE, ELEMENT, GROUP = range(6, 10)  # text that is read in capitals
+CHAIN, INSERTION, ALTLOC, MODEL, MOLECULE = range(10, 15)  # text that keeps its case
 
 HASH, SEMICOLON, APOSTROPHE, QUOTE, UNDERSCORE, QUESTION, OPENING, CLOSING = b"#;'\"_?()"
 _PREFIX = np.frombuffer(b"_atom_site.", np.uint8)
@@ -45,7 +50,10 @@ _LOOP, _DATA, _SAVE, _HETATM = map(packed, ["LOOP_", "DATA_", "SAVE_", "HETATM"]
 @kernel
 def find_atom_site(text: Bytes, at: int, line: int) -> tuple[int, int]:
     """Offset and line of the next `_atom_site.` tag that stands outside quotes and comments; the end if none does."""
+    scanned = at
     while at < len(text):
+        if at >= scanned:
+            at, line, scanned = _skip_values(text, at, line)
         start, stop, bare, at, line = _token(text, at, line)
         matched = 0
         while (
@@ -57,27 +65,54 @@ def find_atom_site(text: Bytes, at: int, line: int) -> tuple[int, int]:
     return len(text), line
 
 
+@helper
+def _skip_values(text: Bytes, at: int, line: int) -> tuple[int, int, int]:
+    """Pass over lines that can hold no tag and begin no text field. The third result is how far this has looked."""
+    ahead, line_ahead = at, line
+    while ahead + BLOCK <= len(text):
+        if bits_between(text, ahead, UNDERSCORE, UNDERSCORE) | bits_between(text, ahead, SEMICOLON, SEMICOLON):
+            break
+        ends = bits_between(text, ahead, LF, LF)
+        if ends:
+            at, line = ahead + lowest_bit(ends), line_ahead
+        ahead, line_ahead = ahead + BLOCK, line_ahead + bit_count(ends)
+    return at, line, ahead + BLOCK
+
+
 @kernel
 def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2) -> tuple[Sites, Ints2, int, int]:
     """The rows of a loop `width` columns wide: records, a row for each model, and the offset and line of its end."""
     room = min((len(text) - at) // (2 * width) + 2, MAX_RECORDS)
     sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 5), np.int64)
-    starts, stops = np.zeros(width + 1, np.int64), np.zeros(width + 1, np.int64)
+    spans = np.empty(2 * width + BLOCK, np.int64)  # each value's start and stop
+    words, fields, numbers = np.empty(len(columns), np.int64), np.zeros(FIELDS, np.int64), np.empty(NUMBERS)
     count, model, model_name, molecule = 0, -1, 0, 0
     while True:
-        filled, first_line = 0, line
+        filled, first_line, start = 0, line, at
+        while start < len(text) and byte_at(text, start) <= SPACE:
+            first_line, start = first_line + (byte_at(text, start) == LF), start + 1
+        end = _split_line(text, start, width, spans) if start > at else 0
+        if end:
+            filled, at, line = width, end, first_line
         while filled < width:
             start, stop, bare, after, next_line = _token(text, at, line)
             if bare and (start == stop or _is_keyword(text, start, stop)):
                 break
             at, line = after, next_line
-            null = bare and stop - start == 1 and (text[start] == POINT or text[start] == QUESTION)
-            starts[filled], stops[filled] = start, start if null else stop
+            spans[2 * filled], spans[2 * filled + 1] = start, start if bare and _is_null(text, start, stop) else stop
             first_line = line if filled == 0 else first_line
             filled += 1
         if filled == 0:
             break
-        name = _text(text, starts, stops, columns[MODEL], False) if filled == width else model_name
+        spans[2 * width] = spans[2 * width + 1] = 0  # An absent column has this index.
+        if filled == width:
+            for field in range(NAME):
+                start, stop = _span(text, spans, columns, field)
+                set_field(fields, field, text, start, _without_uncertainty(text, start, stop))
+            for field in range(NAME, MOLECULE + 1):
+                start, stop = _span(text, spans, columns, field)
+                words[field] = _text(text, start, stop, end > 0, field < CHAIN)
+        name = words[MODEL] if filled == width else model_name
         if model < 0 or name != model_name:
             model, model_name = model + 1, name
             open_model(models, model, count, name)
@@ -85,28 +120,64 @@ def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2)
             report(models, model, CUT_SHORT if filled < width else TOO_MANY, first_line)
             break
         site = sites[count]
-        before, molecule = molecule, _text(text, starts, stops, columns[MOLECULE], False)
-        site.line, site.boundary = first_line, CERTAIN_BOUNDARY if molecule != before else 0
-        site.molecule = molecule
-        site.hetero = _text(text, starts, stops, columns[GROUP], True) == _HETATM
-        site.name = _text(text, starts, stops, columns[NAME], True)
-        site.residue = _text(text, starts, stops, columns[RESIDUE], True)
-        site.element = _text(text, starts, stops, columns[ELEMENT], True) & 0xFFFF
-        site.insertion = _text(text, starts, stops, columns[INSERTION], False) & 0xFF
-        site.altloc = _text(text, starts, stops, columns[ALTLOC], False) & 0xFF
-        start, stop = _span(starts, stops, columns[CHAIN])
-        site.chain, site.chain_end = pack(text, start, stop, False), pack(text, start + 8, stop, False)
+        site.line, site.boundary = first_line, CERTAIN_BOUNDARY if words[MOLECULE] != molecule else 0
+        site.molecule = molecule = words[MOLECULE]
+        site.hetero, site.name, site.residue = words[GROUP] == _HETATM, words[NAME], words[RESIDUE]
+        site.element, site.insertion, site.altloc = words[ELEMENT] & 0xFFFF, words[INSERTION] & 255, words[ALTLOC] & 255
+        start, stop = _span(text, spans, columns, CHAIN)
+        site.chain, site.chain_end = words[CHAIN], pack(text, start + 8, stop, False)
         if stop - start > 16:
             report(models, model, LONG_CHAIN_NAME, first_line)
-        for axis in range(3):
-            site.xyz[axis] = _number(text, starts, stops, columns[X + axis])
-        site.occupancy = or_else(_number(text, starts, stops, columns[OCCUPANCY]), 1.0)
-        site.b_factor = _number(text, starts, stops, columns[B_FACTOR])
-        number = _number(text, starts, stops, columns[NUMBER])
-        check_numbers(site, 0.0 if site.hetero and math.isnan(number) else number, models, model)
+        read_fields(fields, text, numbers)
+        if site.hetero and math.isnan(numbers[NUMBER]):
+            numbers[NUMBER] = 0.0
+        set_numbers(site, numbers, models, model)
         count += 1
         models[model, STOP] = count
     return sites[:count], models[: model + 1], at, line
+
+
+@helper
+def _split_line(text: Bytes, at: int, width: int, spans: Ints) -> int:
+    """If the rest of the line is one row of values without blanks in them, fill `spans` and return the row's end.
+
+    Nearly all rows are like that. For any other this returns 0, and `_token` must read it.
+    """
+    count, carry, ends, marks = 0, 0, 0, 0
+    while not ends:
+        if at + BLOCK + 8 > len(text) or count > 2 * width:
+            return 0
+        ends = bits_between(text, at, LF, LF)
+        in_line = np.int64(np.uint64(ends) - np.uint64(1)) & ~ends
+        if (bits_between(text, at, UNDERSCORE, UNDERSCORE) | bits_between(text, at, SEMICOLON, SEMICOLON)) & in_line:
+            return 0
+        marks |= bits_between(text, at, QUOTE, APOSTROPHE) & in_line  # The hash lies between the two.
+        filled = bits_between(text, at, SPACE + 1, 255) & in_line
+        edges, carry = np.uint64(filled ^ (filled << 1 | carry)), filled >> 63 & 1
+        while edges:
+            spans[np.uint64(count)], count = at + lowest_bit(np.int64(edges)), count + 1
+            edges &= edges - np.uint64(1)
+        at += BLOCK
+    if count != 2 * width:
+        return 0
+    end = spans[count - 1]
+    for left in range(0, count if marks else 0, 2):
+        start, stop = spans[np.uint64(left)], spans[np.uint64(left + 1)]
+        if QUOTE <= byte_at(text, start) <= APOSTROPHE:
+            if not _is_quote(byte_at(text, start)) or stop - start < 2 or text[stop - 1] != text[start]:
+                return 0
+            spans[left], spans[left + 1] = start + 1, stop - 1
+    return int(end)
+
+
+@helper
+def _is_null(text: Bytes, start: int, stop: int) -> bool:
+    return stop - start == 1 and (byte_at(text, start) == POINT or byte_at(text, start) == QUESTION)
+
+
+@helper
+def _is_quote(byte: int) -> bool:
+    return byte == APOSTROPHE or byte == QUOTE
 
 
 @helper
@@ -126,7 +197,7 @@ def _token(text: Bytes, at: int, line: int) -> tuple[int, int, bool, int, int]:
         return end, end, True, end, line
     start, first = at, byte_at(text, at)
     at += 1
-    if first == APOSTROPHE or first == QUOTE:
+    if _is_quote(first):
         while at < end and text[at] != LF and not (text[at] == first and (at + 1 == end or text[at + 1] <= SPACE)):
             at += 1
         return start + 1, at, False, at + (at < end and text[at] != LF), line
@@ -149,26 +220,31 @@ def _is_keyword(text: Bytes, start: int, stop: int) -> bool:
 
 
 @helper
-def _span(starts: Ints, stops: Ints, choices: Ints) -> tuple[Any, Any]:
-    """An absent column has the index of the spare last entry, which is always empty."""
-    first, second = np.uint64(choices[0]), np.uint64(choices[1])
-    column = first if stops[first] > starts[first] else second
-    return starts[column], stops[column]
+def _span(text: Bytes, spans: Ints, columns: Ints2, field: int) -> tuple[Any, Any]:
+    """The value in the first of the field's columns that has one. A lone `.` or `?` is none, unless it is quoted."""
+    for choice in range(2):
+        left = np.uint64(2 * columns[np.uint64(field), choice])
+        start, stop = spans[left], spans[left + np.uint64(1)]
+        # A quoted value follows its quote, and a bare one a blank.
+        if stop > start and not (_is_null(text, start, stop) and byte_at(text, start - 1) <= SPACE):
+            return start, stop
+    return 0, 0
 
 
 @helper
-def _text(text: Bytes, starts: Ints, stops: Ints, choices: Ints, upper: bool) -> int:
-    start, stop = _span(starts, stops, choices)
-    return pack(text, start, stop, upper)
+def _text(text: Bytes, start: int, stop: int, has_no_blank: bool, upper: bool) -> Any:
+    if not has_no_blank:
+        return pack(text, start, stop, upper)
+    word = word_at(text, start) & LOW_BYTES[np.uint64(min(stop - start, 8))]
+    return capitals(word) if upper else word
 
 
 @helper
-def _number(text: Bytes, starts: Ints, stops: Ints, choices: Ints) -> float:
-    """A standard uncertainty, as in 12.345(5), is left out."""
-    start, stop = _span(starts, stops, choices)
+def _without_uncertainty(text: Bytes, start: int, stop: int) -> int:
+    """Where a number stops, or its standard uncertainty begins, as in 12.345(5)."""
     if stop > start and byte_at(text, stop - 1) == CLOSING:
         at = stop - 2
         while at > start and ZERO <= byte_at(text, at) <= NINE:
             at -= 1
         stop = at if at > start and byte_at(text, at) == OPENING else stop
-    return decimal(text, start, stop)
+    return stop

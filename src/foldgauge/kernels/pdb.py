@@ -5,18 +5,20 @@ import math
 import numpy as np
 
 from .jit import helper, kernel
+from .lanes import lowest_bit
 from .records import (
+    B_FACTOR,
     CR,
     CUT_SHORT,
+    FIELDS,
     LF,
     MAX_RECORDS,
-    MINUS,
     NEW_SEGMENT,
     NINE,
+    NUMBER,
+    NUMBERS,
+    OCCUPANCY,
     PACKED_SITE,
-    POINT,
-    POWERS,
-    SPACE,
     STOP,
     TER_RECORD,
     TOO_MANY,
@@ -24,21 +26,22 @@ from .records import (
     UPPER_Z,
     ZERO,
     Sites,
+    X,
     byte_at,
-    check_numbers,
-    decimal,
     open_model,
-    or_else,
     pack,
     packed,
+    read_fields,
     report,
+    set_field,
+    set_numbers,
 )
 from .types import Bytes, Ints2
+from .words import BLOCK, bits_between
 
 ATOM, HETATM, MODEL, ENDMDL, END, TER, PARENT = map(
     packed, ["ATOM", "HETATM", "MODEL", "ENDMDL", "END", "TER", "PARENT"]
 )
-_BLOCK = 16
 _SHORTEST = 54  # an atom record ends no sooner than its z coordinate
 
 
@@ -52,14 +55,16 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
     sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 5), np.int64)
     count, model, inside, after_ter, segment, line, at = 0, -1, False, False, 0, 0, 0
     header, fills_column_21 = len(text), False
+    fields, numbers = np.zeros(FIELDS, np.int64), np.empty(NUMBERS)
     while at < len(text):
         start, line = at, line + 1
         stop = at = _line_end(text, at)
         at += 2 if at + 1 < len(text) and byte_at(text, at) == CR and byte_at(text, at + 1) == LF else 1
-        word = start
-        while word < min(stop, start + 6) and UPPER_A <= byte_at(text, word) <= UPPER_Z:
-            word += 1
-        record = pack(text, start, word, False)
+        record = 0
+        for column in range(min(stop - start, 6)):
+            if not UPPER_A <= byte_at(text, start + column) <= UPPER_Z:
+                break
+            record |= byte_at(text, start + column) << 8 * column
         if record == MODEL or record == ENDMDL or record == END:
             inside = False
         elif record == TER or record == PARENT:
@@ -85,13 +90,19 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
             site.residue = pack(text, start + 17, start + 20, True)
             site.molecule = pack(text, start + 20, start + 21, False)
             fills_column_21 = fills_column_21 or site.molecule != 0
-            number, site.insertion = _residue_number(text, start + 22)
+            # Numbers past 9999 come with a fifth digit, or in hybrid-36.
+            has_fifth = ZERO <= byte_at(text, start + 26) <= NINE
+            site.insertion = 0 if has_fifth else pack(text, start + 26, start + 27, False)
+            set_field(fields, NUMBER, text, start + 22, start + 26 + has_fifth)
             for axis in range(3):
-                site.xyz[axis] = _fixed_point(text, start + 30 + 8 * axis, stop, 8, 3)
-            site.occupancy = or_else(_fixed_point(text, start + 54, stop, 6, 2), 1.0)
-            site.b_factor = _fixed_point(text, start + 60, stop, 6, 2)
+                set_field(fields, X + axis, text, start + 30 + 8 * axis, start + 38 + 8 * axis)
+            set_field(fields, OCCUPANCY, text, start + 54, min(start + 60, stop))
+            set_field(fields, B_FACTOR, text, min(start + 60, stop), min(start + 66, stop))
+            read_fields(fields, text, numbers)
+            if UPPER_A <= byte_at(text, start + 22) <= UPPER_Z and not has_fifth:
+                numbers[NUMBER] = _hybrid_36(text, start + 22)
             site.element = pack(text, start + 76, min(start + 78, stop), True)
-            check_numbers(site, number, models, model)
+            set_numbers(site, numbers, models, model)
             count += 1
             models[model, STOP] = count
     return sites[:count], models[: model + 1], header, fills_column_21
@@ -99,50 +110,18 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
 
 @helper
 def _line_end(text: Bytes, at: int) -> int:
-    """Skip whole blocks while they have no control character, which takes one vector instruction for each."""
-    while at + _BLOCK <= len(text) and not _has_control(text, at):
-        at += _BLOCK
     while at < len(text) and byte_at(text, at) != LF and byte_at(text, at) != CR:
-        at += 1
+        # This goes on to the next control character, which is nearly always the end.
+        at += 1 + (lowest_bit(bits_between(text, at + 1, LF, CR)) if at + BLOCK < len(text) else 0)
     return at
 
 
 @helper
-def _has_control(text: Bytes, at: int) -> bool:
-    found = False
-    for offset in range(_BLOCK):
-        found |= text[np.uint64(at + offset)] <= CR
-    return found
-
-
-@helper
-def _fixed_point(text: Bytes, at: int, stop: int, width: int, decimals: int) -> float:
-    """Nearly every number is written as %8.3f or %6.2f, and is read without the branches that `decimal` mispredicts."""
-    if at + width > stop:
-        return decimal(text, min(at, stop), stop)
-    point, mantissa, is_negative, has_begun = width - decimals - 1, 0, False, False
-    is_usual = byte_at(text, at + point) == POINT
-    for column in range(width):
-        if column != point:
-            byte = byte_at(text, at + column)
-            is_digit = (byte >= ZERO) & (byte <= NINE)
-            is_usual &= is_digit | ((column < point - 1) & (not has_begun) & ((byte == SPACE) | (byte == MINUS)))
-            is_negative, has_begun = is_negative | (byte == MINUS), has_begun | (byte != SPACE)
-            mantissa = 10 * mantissa + (byte - ZERO) * is_digit
-    return float(mantissa / POWERS[decimals] * (1 - 2 * is_negative)) if is_usual else decimal(text, at, at + width)
-
-
-@helper
-def _residue_number(text: Bytes, at: int) -> tuple[float, int]:
-    """Number and insertion code. Numbers past 9999 come with a fifth digit, or in hybrid-36 (A000 is 10000)."""
-    if ZERO <= byte_at(text, at + 4) <= NINE:
-        return decimal(text, at, at + 5), 0
-    insertion = pack(text, at + 4, at + 5, False)
-    if not UPPER_A <= byte_at(text, at) <= UPPER_Z:
-        return decimal(text, at, at + 4), insertion
+def _hybrid_36(text: Bytes, at: int) -> float:
+    """A000 is 10000."""
     value = 0.0
     for column in range(at, at + 4):
         byte = byte_at(text, column)
         digit = byte - ZERO if ZERO <= byte <= NINE else byte - UPPER_A + 10 if UPPER_A <= byte <= UPPER_Z else math.nan
         value = 36 * value + digit
-    return value - 10 * 36**3 + 10_000, insertion
+    return value - 10 * 36**3 + 10_000

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import helper
-from .types import Bytes, Ints2
+from .jit import helper, rare_helper
+from .types import Bytes, Floats, Ints, Ints2
+from .words import LOW_BYTES, read_decimals, word_at
 
 _NUMBERS = [("occupancy", "f4"), ("b_factor", "f4"), ("number", "i4"), ("line", "i4")]
 _CODES = [("element", "S2"), ("insertion", "S1"), ("altloc", "S1"), ("hetero", "?"), ("boundary", "u1")]
@@ -32,6 +33,12 @@ TER_RECORD, NEW_SEGMENT, CERTAIN_BOUNDARY = 1, 2, 3
 # A parser describes each model by a row: its first record, its end, its first fault with the line, and its name.
 START, STOP, FAULT, FAULT_LINE, MODEL_NAME = range(5)
 CUT_SHORT, BAD_COORDINATE, BAD_NUMBER, LONG_CHAIN_NAME, TOO_MANY = range(1, 6)
+
+# The numbers of a record, which are read together. `fields` holds, eight by eight, the two halves of their text, their
+# starts and their stops.
+X, Y, Z, NUMBER, OCCUPANCY, B_FACTOR = range(6)
+NUMBERS, FIELDS = 8, 32
+_BLANKS = int.from_bytes(b" " * 8, "little")
 
 MAX_COORDINATE = 1e5  # Å
 MAX_RECORDS = 4_000_000  # in one file
@@ -105,8 +112,28 @@ def decimal(text: Bytes, at: int, stop: int) -> float:
 
 
 @helper
-def or_else(value: float, default: float) -> float:
-    return default if math.isnan(value) else value
+def set_field(fields: Ints, field: int, text: Bytes, start: int, stop: int) -> None:
+    at, length = np.uint64(field), stop - start
+    for half in range(2):
+        before = LOW_BYTES[np.uint64(min(max(16 - 8 * half - length, 0), 8))]
+        fields[at + np.uint64(8 * half)] = (
+            word_at(text, stop - 16 + 8 * half) & ~before | _BLANKS & before if length <= 16 else 0
+        )
+    fields[at + np.uint64(16)], fields[at + np.uint64(24)] = start, stop
+
+
+@helper
+def read_fields(fields: Ints, text: Bytes, numbers: Floats) -> None:
+    """As `decimal` reads each."""
+    read_decimals(fields, numbers)
+    for field in range(B_FACTOR + 1):
+        if math.isnan(numbers[field]):
+            numbers[field] = _unusual_decimal(text, fields[16 + field], fields[24 + field])
+
+
+@rare_helper
+def _unusual_decimal(text: Bytes, at: int, stop: int) -> float:
+    return decimal(text, at, stop)
 
 
 @helper
@@ -122,12 +149,15 @@ def report(models: Ints2, index: int, fault: int, line: int) -> None:
 
 
 @helper
-def check_numbers(site: Any, number: float, models: Ints2, index: int) -> None:
-    """Set the residue number, and report it or a coordinate if unusable."""
+def set_numbers(site: Any, numbers: Floats, models: Ints2, index: int) -> None:
+    """Fill in a record's numbers, and report its residue number or a coordinate if unusable."""
+    number, occupancy = numbers[NUMBER], numbers[OCCUPANCY]
+    site.occupancy, site.b_factor = 1.0 if math.isnan(occupancy) else occupancy, numbers[B_FACTOR]
     if not abs(number) < 1e9 or number != math.floor(number):
         report(models, index, BAD_NUMBER, site.line)
         number = 0.0
     site.number = int(number)
     for axis in range(3):
+        site.xyz[axis] = numbers[X + axis]
         if not abs(site.xyz[axis]) <= MAX_COORDINATE:
             report(models, index, BAD_COORDINATE, site.line)
