@@ -18,6 +18,7 @@ from .summaries import Values
 
 _T = TypeVar("_T")
 _MODELS = [(layout, place, re.compile(model)) for layout in LAYOUTS for place, model in enumerate(layout.models)]
+_ANY_MODEL = re.compile("|".join(re.sub(r"\(\?P<\w+>", "(?:", pattern.pattern) for *_, pattern in _MODELS))
 _ENDING = re.compile(STRUCTURE_ENDING)
 NO_SCORE = (math.inf, 0.0)
 
@@ -77,7 +78,7 @@ def readings(file: Source) -> Iterator[Sample]:
 def may_be_prediction(path: str) -> bool:
     name = os.path.basename(path)  # noqa: PTH119
     ending = _ENDING.search(name)
-    return bool(ending and any(pattern.fullmatch(name, 0, ending.start()) for *_, pattern in _MODELS))
+    return bool(ending and _ANY_MODEL.fullmatch(name, 0, ending.start()))
 
 
 class SideFiles:

@@ -32,6 +32,7 @@ _DECOMPRESSORS = {
     "lzma": re.compile(rb"\xfd7zXZ"),
     ZSTD: re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
+_COMPRESSED = re.compile(b"|".join(signature.pattern for signature in _DECOMPRESSORS.values()))
 COMPRESSED_ENDING = rf"(?:\.(?:{'|'.join(COMPRESSIONS)}))?"
 _STRUCTURE = r"\.(?:pdb[0-9]*|ent|cif|mmcif|bcif)"
 STRUCTURE_ENDING = rf"(?i){_STRUCTURE}{COMPRESSED_ENDING}$"
@@ -175,7 +176,7 @@ def _file_content(name: str, limit: int) -> bytes | None:
 
 
 def is_compressed(data: bytes) -> bool:
-    return any(signature.match(data) for signature in _DECOMPRESSORS.values())
+    return bool(_COMPRESSED.match(data))
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .jit import allocating_helper, helper, kernel
+from .jit import allocating_helper, brief_kernel, helper, kernel
 from .records import CERTAIN_BOUNDARY, NEW_SEGMENT, NINE, PACKED_ATOM, ZERO, Atoms, Sites, packed
 from .types import Floats2, Ints, Ints2, Ints3
 
@@ -229,10 +229,10 @@ def find_slots(
 
 
 @kernel
-def place_atoms(
+def choose_atoms(
     sites: Sites, residue_of_site: Ints, slots: Ints, starts: Ints, components: Ints, standard: Ints, atom_names: Ints3
-) -> tuple[Atoms, Floats2, Ints]:
-    """The table of atoms, their coordinates (NaN if absent), and the records of the positions that were not chosen.
+) -> tuple[Atoms, Ints, Ints]:
+    """The atoms without occupancies and B-factors, each one's record or -1, and the records that were not chosen.
 
     A residue takes the alternate conformer of its best-occupied atom, other conformers only fill what that one lacks,
     and of repeated atoms the first counts. A further atom gets the element that the file states, if any.
@@ -250,7 +250,7 @@ def place_atoms(
             atom, wanted = starts[residue_of_site[i]] + slots[i], altlocs[residue_of_site[i]]
             if records[atom] < 0 or (sites[i].altloc == wanted and 0 != sites[records[atom]].altloc != wanted):
                 records[atom] = i
-    atoms, xyz = np.zeros(len(records), PACKED_ATOM), np.empty((len(records), 3))
+    atoms = np.zeros(len(records), PACKED_ATOM)
     for residue in range(len(components)):
         for atom in range(starts[residue], starts[residue + 1]):
             row, slot, site = atoms[atom], atom - starts[residue], sites[max(records[atom], 0)]
@@ -259,12 +259,36 @@ def place_atoms(
                 is_selenium = records[atom] >= 0 and site.name == _SE
                 row.name = _SE if is_selenium else atom_names[components[residue], slot, 0]
                 row.element = _SE if is_selenium else row.name & 255
-            if records[atom] >= 0:
-                row.occupancy, row.b_factor, row.altloc = site.occupancy, site.b_factor, site.altloc
-            for axis in range(3):
-                xyz[atom, axis] = site.xyz[axis] if records[atom] >= 0 else math.nan
+            row.altloc = site.altloc if records[atom] >= 0 else 0
     alternates, count = np.empty(len(sites), np.int64), 0
     for i in range(len(sites)):
         if slots[i] >= 0 and 0 != atoms[starts[residue_of_site[i]] + slots[i]].altloc != sites[i].altloc:
             alternates[count], count = i, count + 1
-    return atoms, xyz, alternates[:count]
+    return atoms, records, alternates[:count]
+
+
+@brief_kernel
+def place_atoms(sites: Sites, named: Atoms, records: Ints) -> tuple[Atoms, Floats2]:
+    """The atoms with their records' occupancies and B-factors, and their coordinates, which are NaN if absent."""
+    atoms, xyz = np.zeros(len(records), PACKED_ATOM), np.empty((len(records), 3))
+    for atom in range(len(records)):
+        row, site = atoms[atom], sites[max(records[atom], 0)]
+        row.name, row.element, row.altloc = named[atom].name, named[atom].element, named[atom].altloc
+        if records[atom] >= 0:
+            row.occupancy, row.b_factor = site.occupancy, site.b_factor
+        for axis in range(3):
+            xyz[atom, axis] = site.xyz[axis] if records[atom] >= 0 else math.nan
+    return atoms, xyz
+
+
+@brief_kernel
+def are_same_atoms(sites: Sites, others: Sites) -> bool:
+    """Whether two tables of one length name the same atoms, and agree in the occupancies that choose a conformer."""
+    differences = 0
+    for i in range(len(sites)):
+        a, b = sites[i], others[i]
+        differences |= (a.name ^ b.name) | (a.residue ^ b.residue) | (a.element ^ b.element) | (a.hetero != b.hetero)
+        differences |= (a.chain ^ b.chain) | (a.chain_end ^ b.chain_end) | (a.molecule ^ b.molecule)
+        differences |= (a.number ^ b.number) | (a.insertion ^ b.insertion) | (a.altloc ^ b.altloc)
+        differences |= (a.altloc != 0) & (a.occupancy != b.occupancy)
+    return differences == 0

@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from ..errors import InputError, UndefinedError
 from ..kernels.atoms import gather
 from ..kernels.types import Floats2, Floats3, Ints
@@ -80,7 +78,7 @@ class Comparison(Memo):
     def __init__(
         self, target: Target, model: Structure, residue_map: Ints, options: Options, notes: Iterable[str] = ()
     ) -> None:
-        unit, model, matched = target.unit, model.polymers, np.flatnonzero(residue_map >= 0)
+        unit, model, matched = target.unit, model.polymers, (residue_map >= 0).nonzero()[0]
         atom_map = pair_atoms(unit, model, residue_map)
         maps = {"residue_map": residue_map, "matched": matched, "atom_map": atom_map}
         given = {"target": target, "model": model, "options": options, "notes": tuple(notes)}
@@ -176,12 +174,12 @@ def pair(
     found = everything = find_counterparts(target.in_standard_order(), model, options)
     if not target.is_fixed and (rows := choose_chains(found)):
         found = found.on_chains(rows)
-    columns = map_chains(found).tolist()
+    columns = tuple(map_chains(found).tolist())
     if max(columns) < 0 or not (target.is_fixed or rows):
         raise _no_counterpart(found, options)
     if not target.is_fixed:
-        _require_no_twins(everything, rows, columns)
-    residue_map = np.concatenate([residue_map_of(found, row, column) for row, column in enumerate(columns)])
+        everything.shared(_require_no_twins, tuple(rows), columns)
+    residue_map = found.shared(residue_map_of, columns)
     notes = pairing_notes(target, model, found, columns, residue_map, options)
     comparison = Comparison(found.target, found.model, residue_map, options, [*notes, *model.header.ligand_notes])
     return comparison._replace(counterparts=everything, file_chains=() if found.model is model else model.chain_names)
@@ -219,7 +217,7 @@ def _types(structure: Polymers) -> str:
     return " and ".join(name if name == "protein" else name.upper() for name in sorted(structure.types))
 
 
-def _require_no_twins(found: Counterparts, rows: list[int], columns: list[int]) -> None:
+def _require_no_twins(found: Counterparts, rows: Sequence[int], columns: Sequence[int]) -> None:
     """Two leftover chains of one length are likely a design and its new sequence, which must not be left out."""
     has_spare = sum(column >= 0 for column in columns) < found.scores.shape[1]
     spare = [

@@ -1,7 +1,8 @@
 """Which of a model's chains can stand for which of a target's, by their sequences."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,19 @@ from ..errors import InputError
 from ..kernels.types import Floats2, Mask, Mask2
 from ..options import Options, Pair
 from ..structure.polymers import Polymers
+from ..structure.recent import Recent
 from ..structure.selection import chain_index
 from ..structure.structure import chain_label
+from .memo import Value
 from .pieces import recut
 from .residues import Pairing, are_of_one_type, pair_residues, pairing_key
+from .stretches import chain_breaks
 from .target import Target
 from .unlike import pair_anyhow, pair_chains, pair_peptide
 
 # Geometry adds at most 1 to a whole mapping, so sequence always comes first. One match outweighs two lesser ones.
 REFUSED, _POSSIBLE, _EQUAL_LENGTH, _SIMILAR, _BEST = -np.inf, 2.0, 6.0, 16.0, 40.0
-_KEPT_PAIRINGS = 500
+_KEPT_PAIRINGS, _KEPT_LAYOUTS, _KEPT_VALUES = 500, 32, 64
 
 Pairings = list[list[Pairing | None]]
 
@@ -35,16 +39,48 @@ class Counterparts:
     """Of the target's uncut chains."""
     scores: Floats2
     """What each pair of chains earns in a mapping. It is negative where they cannot be paired."""
+    _shared: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    def shared(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
+        """Return `function(self, *arguments)`, which serves all models that have this layout and these pairings.
+
+        Of the model, the function may use only `chains`, `residues` and their views. Its value must not be changed.
+        """
+        key = (function, *arguments)
+        value = self._shared[key] if key in self._shared else function(self, *arguments)
+        if len(self._shared) < _KEPT_VALUES:
+            self._shared[key] = value
+        return value  # type: ignore[no-any-return]
 
     def on_chains(self, rows: Sequence[int]) -> "Counterparts":
         """The same for a target of only these chains, which all count."""
-        target, pairings = self.target.on_chains(tuple(rows)), [self.pairings[row] for row in rows]
-        return Counterparts(target, self.model, pairings, self.scores.take(rows, axis=0))
+        return Counterparts(self.target.on_chains(tuple(rows)), self.model, *self.shared(_on_rows, tuple(rows)))
+
+
+_WithoutModel = tuple[Pairings, Floats2, dict[Hashable, Any]]
+
+
+def _on_rows(found: Counterparts, rows: tuple[int, ...]) -> _WithoutModel:
+    return [found.pairings[row] for row in rows], found.scores.take(rows, axis=0), {}
 
 
 def find_counterparts(target: Target, model: Polymers, options: Options) -> Counterparts:
     """`target` must be in standard order. In that order, a tie falls the same way whatever the chains' names."""
     model = model.in_standard_order() if len(model.chain_names) > 1 else model
+    recent, key = target.derived(_recent_counterparts, options), (model.layout_key, chain_breaks(model))
+    if known := recent.get(key):
+        return Counterparts(target, model, *known)
+    found = _find_counterparts(target, model, options)
+    if found.model is model:  # Otherwise its chains were joined or split, which may depend on where they lie.
+        recent.put(key, (found.pairings, found.scores, found._shared), len(model.atoms))
+    return found
+
+
+def _recent_counterparts(target: Target, options: Options) -> Recent[Hashable, _WithoutModel]:
+    return Recent(_KEPT_LAYOUTS)
+
+
+def _find_counterparts(target: Target, model: Polymers, options: Options) -> Counterparts:
     rule: Pair = "sequence" if options.pair == "sequence" else "auto"
     model, chains, pairings = _with_fitting_chains(target, model, rule)
     has_match = any(pairing and pairing.is_same_molecule for row in pairings for pairing in row)

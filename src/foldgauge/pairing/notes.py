@@ -9,7 +9,7 @@ import numpy as np
 from ..chemistry.components import COMPONENTS, NAMES, NUCLEIC_ACIDS, STANDARD_SIZES, UNKNOWN
 from ..errors import UndefinedError
 from ..kernels.residues import TERMINAL_OXYGENS
-from ..kernels.screening import handedness, long_steps
+from ..kernels.screening import long_steps, may_be_mirrored
 from ..kernels.types import Ints
 from ..options import Options
 from ..structure.others import describe_names, describe_others
@@ -18,6 +18,7 @@ from ..structure.selection import chain_prefix, residue_ranges
 from ..structure.structure import chain_label
 from ..structure.superposition import least_squares
 from ..text import abridged
+from .chains import residue_map_of
 from .counterparts import Counterparts
 from .plddt import plddt
 from .stretches import placeholders
@@ -30,16 +31,24 @@ _TERMINAL_OXYGENS = {name.encode() for name in TERMINAL_OXYGENS}
 
 
 def pairing_notes(
-    given: Target, model: Polymers, found: Counterparts, columns: list[int], residue_map: Ints, options: Options
+    given: Target, model: Polymers, found: Counterparts, columns: tuple[int, ...], residue_map: Ints, options: Options
 ) -> list[str]:
     """`given` and `model` are as the user gave them. `columns` are the model's chains for those of `found.target`."""
     return [
-        *_chain_notes(given, model, found, columns, options),
-        *_split_notes(found.model),
-        *_sugar_notes(given, found, columns),
-        *_residue_notes(found, columns, residue_map),
+        *found.shared(_layout_notes, given, model.chain_names, columns, bool(options.mapping)),
         *left_out(model, with_ligands=not given.has_ligands),
         *_cautions(found, residue_map),
+    ]
+
+
+def _layout_notes(
+    found: Counterparts, given: Target, file_chains: tuple[str, ...], columns: tuple[int, ...], has_mapping: bool
+) -> list[str]:
+    return [
+        *_chain_notes(given, file_chains, found, columns, has_mapping),
+        *_split_notes(found.model),
+        *_sugar_notes(given, found, columns),
+        *_residue_notes(found, columns, found.shared(residue_map_of, columns)),
     ]
 
 
@@ -62,7 +71,7 @@ def _split_notes(model: Polymers) -> Iterator[str]:
         yield f"model {_chains(split)} split into its molecules"
 
 
-def _sugar_notes(given: Target, found: Counterparts, columns: list[int]) -> Iterator[str]:
+def _sugar_notes(given: Target, found: Counterparts, columns: tuple[int, ...]) -> Iterator[str]:
     if given.unit.has_nucleotides and found.model.has_nucleotides:
         paired = {name for name, column in zip(found.target.unit.chain_names, columns, strict=True) if column >= 0}
         lacking = {chain.type for chain in given.unit.chains if chain.name not in paired} & NUCLEIC_ACIDS
@@ -72,16 +81,16 @@ def _sugar_notes(given: Target, found: Counterparts, columns: list[int]) -> Iter
 
 
 def _chain_notes(
-    given: Target, model: Polymers, found: Counterparts, columns: list[int], options: Options
+    given: Target, file_chains: Sequence[str], found: Counterparts, columns: tuple[int, ...], has_mapping: bool
 ) -> Iterator[str]:
     names, model_names = found.target.unit.chain_names, found.model.chain_names
-    if len(given.unit.chain_names) == len(model.chain_names) == 1 and not options.mapping:
+    if len(given.unit.chain_names) == len(file_chains) == 1 and not has_mapping:
         return
     mapping = {names[row]: model_names[columns[row]] for row in found.target.chain_order() if columns[row] >= 0}
     unscored = [name for name in given.unit.chain_names if name not in names]
-    places = {name: at for at, name in enumerate(model.chain_names)}
+    places = {name: at for at, name in enumerate(file_chains)}
     spare = sorted(set(model_names) - set(mapping.values()), key=lambda name: (places.get(name, -1), name))
-    if len(names) == 1 and not options.mapping:
+    if len(names) == 1 and not has_mapping:
         for side, used, others in (("target", names[0], unscored), ("model", mapping[names[0]], spare)):
             if others:
                 yield f"{side} chain {chain_label(used)} used, {', '.join(map(chain_label, others))} left out"
@@ -97,7 +106,7 @@ def _chain_notes(
         yield f"model {_chains(joined)} joined from pieces"
 
 
-def _residue_notes(found: Counterparts, columns: list[int], residue_map: Ints) -> Iterator[str]:
+def _residue_notes(found: Counterparts, columns: tuple[int, ...], residue_map: Ints) -> Iterator[str]:
     unit, model, parts = found.target.unit, found.model, found.target.chains()
     used = [
         (row, column, own) for row, column in enumerate(columns) if column >= 0 and (own := found.pairings[row][column])
@@ -173,13 +182,13 @@ def _cautions(found: Counterparts, residue_map: Ints) -> Iterator[str]:
     is_predicted, is_split, modified = target.derived(_findings)
     if is_predicted and _looks_experimental(model):
         yield "the target looks like a prediction and the model like an experiment, so they may be swapped"
-    if handedness(model.ca, target.unit.ca, residue_map) < 0 and _fits_mirrored(model, target.unit, residue_map):
+    if _fits_mirrored(model, target.unit, residue_map):
         yield "the model looks like the target's mirror image, which lDDT cannot tell from it"
     for side, where in (("target", is_split), ("model", box_crossing(model))):
         if where:
             yield f"the {side} looks split across a periodic box after {where}; make its chains whole first"
-    if names := _listed(dict.fromkeys([*modified, *_modified(model, residue_map)])):
-        yield f"only the parent's atoms are compared in {names}"
+    if modified := [*modified, *_modified(model, residue_map)]:
+        yield f"only the parent's atoms are compared in {_listed(dict.fromkeys(modified))}"
     if (unit := target.unit).has_nucleotides:
         is_plain = (residue_map >= 0) & ~model.is_modified[residue_map]
         extended = unit.residues["name"][: len(unit)][unit.is_modified & unit.has_further_atoms & is_plain]
@@ -209,6 +218,8 @@ def _looks_experimental(structure: Polymers) -> bool:
 
 
 def _fits_mirrored(model: Polymers, unit: Polymers, residue_map: Ints) -> bool:
+    if not may_be_mirrored(model.ca, unit.ca, residue_map, _MIRROR_GAIN):
+        return False
     ca, target_ca = model.ca[residue_map[residue_map >= 0]], unit.ca[residue_map >= 0]
     plain, mirrored = (least_squares(xyz, target_ca).squared_distances(xyz, target_ca).mean() for xyz in (ca, -ca))
     return bool(len(ca) >= _LEAST_MIRRORED and mirrored < _MIRROR_GAIN**2 * plain and plain > 1)
@@ -234,14 +245,19 @@ def box_crossing(structure: Polymers) -> str:
 
 def _modified(structure: Polymers, residues: Ints) -> list[str]:
     """The names of those of the amino acids (-1 is passed over) that have further atoms besides a terminal oxygen."""
-    ends, starts = (
-        structure.starts[1 : len(structure) + 1],
-        structure.starts[: len(structure)] + STANDARD_SIZES[structure.kind],
-    )
     return [
-        structure.residues["name"][at].decode("latin-1")
-        for at in np.flatnonzero((starts < ends) & (structure.kind <= UNKNOWN)).tolist()
-        if set(structure.atoms["name"][starts[at] : ends[at]].tolist()) - _TERMINAL_OXYGENS
-        and structure.residues["name"][at] != NAMES[structure.kind[at]].encode()
-        and at in residues
+        name
+        for at, name, further in structure.derived_of_layout(_extended)
+        if set(structure.atoms["name"][further].tolist()) - _TERMINAL_OXYGENS and at in residues
+    ]
+
+
+def _extended(structure: Polymers) -> list[tuple[int, str, slice]]:
+    """The amino acids that have further atoms and not their parent's name: index, name and those atoms."""
+    count, names = len(structure), structure.residues["name"]
+    starts, ends = structure.starts[:count] + STANDARD_SIZES[structure.kind], structure.starts[1 : count + 1]
+    return [
+        (at, names[at].decode("latin-1"), slice(starts[at], ends[at]))
+        for at in ((starts < ends) & (structure.kind <= UNKNOWN)).nonzero()[0].tolist()
+        if names[at] != NAMES[structure.kind[at]].encode()
     ]

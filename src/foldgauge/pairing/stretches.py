@@ -7,7 +7,7 @@ import numpy as np
 
 from ..chemistry.components import LETTERS, UNKNOWN
 from ..kernels.residues import LINKED_C3
-from ..kernels.types import Ints, Mask
+from ..kernels.types import Floats, Ints, Mask
 from ..structure.chains import LINKED_CA
 from ..structure.polymers import Polymers
 
@@ -59,9 +59,22 @@ def agreement(target: Polymers, model: Polymers, residue_map: Ints) -> Ints:
 
 def are_apart(chain: Polymers) -> Mask:
     """For each residue but the last, whether it is not linked to the next."""
-    longest = LINKED_C3 if chain.has_nucleotides else LINKED_CA
-    steps = chain.ca[1:] - chain.ca[:-1]
-    return np.asarray(np.einsum("ij,ij->i", steps, steps) > longest**2)
+    return np.asarray(_squared_steps(chain) > (LINKED_C3 if chain.has_nucleotides else LINKED_CA) ** 2)
+
+
+def chain_breaks(structure: Polymers) -> bytes:
+    """What `are_apart` finds in all the chains. Pairing their residues uses nothing else of the coordinates."""
+    return (_squared_steps(structure) > structure.derived_of_layout(_squared_links)).tobytes()
+
+
+def _squared_steps(structure: Polymers) -> Floats:
+    steps = structure.ca[1:] - structure.ca[:-1]
+    return np.asarray(np.einsum("ij,ij->i", steps, steps))
+
+
+def _squared_links(structure: Polymers) -> Floats:
+    longest = np.where(structure.kind[1:] > UNKNOWN, LINKED_C3**2, LINKED_CA**2)
+    return np.where(structure.chain[1:] == structure.chain[:-1], longest, np.inf)
 
 
 def has_gap(chain: Polymers) -> Mask:

@@ -98,14 +98,17 @@ def _other_residues(structure: Structure) -> list[tuple[int, bytes, bool]]:
 
 def ligand_residues(structure: Structure) -> Ints:
     """The residues that are small molecules, sugars or ions."""
-    return np.array([at for at, _, is_ligand in _other_residues(structure) if is_ligand], np.int64)
+    return np.array([at for at, _, is_ligand in structure.derived_of_layout(_other_residues) if is_ligand], np.int64)
 
 
 def describe_others(structure: Structure, *, with_ligands: bool = True) -> str:
     """The names of the residues, but for water, that are no part of a polymer. Empty if there are none."""
+    others = structure.derived_of_layout(_other_residues)
+    if not others:
+        return ""
     return describe_names(
         name.decode("latin-1")
-        for at, name, is_ligand in _other_residues(structure)
+        for at, name, is_ligand in others
         if (with_ligands or not is_ligand) and structure.atoms["altloc"][structure.starts[at]] <= b"A"
     )
 

@@ -1,6 +1,6 @@
 """A structure as it is paired and scored: proteins and nucleic acids alike."""
 
-import operator
+from collections import Counter
 from typing import ClassVar
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..chemistry.components import (
     MoleculeType,
 )
 from ..kernels.types import Ints, Mask
-from .structure import Structure, View
+from .structure import LayoutView, Structure, View
 
 _FIFTH_OXYGEN = (b"OP3", b"O3P")  # of the phosphate at a 5' end
 _UNMODIFIED = frozenset(name.encode() for name in NUCLEOTIDE_NAMES)
@@ -37,44 +37,44 @@ class Polymers(Structure):
     def polymers(self) -> "Polymers":
         return self
 
-    @View
+    @LayoutView
     def types(self) -> frozenset[MoleculeType]:
         """The types of its polymer residues. One strand may have both RNA and DNA."""
         return frozenset(COMPONENTS[kind].type for kind in np.flatnonzero(np.bincount(self.kind)).tolist())
 
-    @View
+    @LayoutView
     def has_nucleotides(self) -> bool:
         return bool(self.kind[-1] > UNKNOWN)
 
-    @View
+    @LayoutView
     def trace_name(self) -> str:
         """The name of the atoms that stand for its residues."""
         if not self.has_nucleotides:
             return "CA"
         return "CA/C3'" if "protein" in self.types else "C3'"
 
-    @View
+    @LayoutView
     def is_mostly_nucleic(self) -> bool:
         return bool(self.kind[(len(self) - 1) // 2] > UNKNOWN)
 
-    @View
+    @LayoutView
     def symbols(self) -> Ints:
         """`kind`, as sequences are compared: DNA has the kinds of RNA, and an unknown base is `UNKNOWN`, as UNK is."""
         return _SYMBOLS[self.kind] if self.has_nucleotides else self.kind
 
-    @View
+    @LayoutView
     def atom_slots(self) -> Ints:
         """Each atom's place in its residue."""
         return np.asarray(np.arange(len(self.atoms)) - self.starts[self.atom_residues])
 
-    @View
+    @LayoutView
     def is_backbone(self) -> Mask:
         """Whether each atom is N, CA, C or O of an amino acid, or in a nucleotide's phosphate or sugar."""
         sizes = np.zeros(len(self.residues), np.int64)
         sizes[: len(self)] = BACKBONE_SIZES[self.kind]
         return np.asarray(self.atom_slots < sizes[self.atom_residues])
 
-    @View
+    @LayoutView
     def is_modified(self) -> Mask:
         """Whether each residue is a modified nucleotide. Its atoms are compared under the names that they have."""
         is_modified, nucleotides = np.zeros(len(self), bool), np.flatnonzero(self.kind > UNKNOWN)
@@ -119,15 +119,21 @@ class Polymers(Structure):
 
     def in_standard_order(self) -> "Polymers":
         """With the polymer chains in an order that depends neither on their names nor on their places in the file."""
+        keys, chains = self.derived_of_layout(_sequence_keys), self.chain_residues
+        copies = Counter(keys)
 
-        def size(residues: Ints) -> tuple[bool, int]:
-            return bool(self.kind[residues[0]] > UNKNOWN), -len(residues)
+        def key(chain: int) -> tuple[object, ...]:
+            if copies[keys[chain]] == 1:
+                return keys[chain]
+            ca = self.ca[chains[chain]]
+            return *keys[chain], round(ca.var(axis=0).sum(), 1), ca.ravel().tolist()
 
-        def key(residues: Ints) -> tuple[bool, int, list[int], float, list[float]]:
-            ca = self.ca[residues]
-            return *size(residues), self.kind[residues].tolist(), round(ca.var(axis=0).sum(), 1), ca.ravel().tolist()
+        if (order := sorted(range(len(keys)), key=key)) == list(range(len(keys))):
+            return self
+        return self.take(np.concatenate([*(chains[at] for at in order), np.arange(len(self), len(self.residues))]))
 
-        chains, others = self.chain_residues[: len(self.chain_names)], np.arange(len(self), len(self.residues))
-        ordered = sorted(chains, key=key if len({*map(len, chains)}) < len(chains) else size)
-        is_unchanged = all(map(operator.is_, ordered, chains))
-        return self if is_unchanged else self.take(np.concatenate([*ordered, others]))
+
+def _sequence_keys(structure: Polymers) -> list[tuple[bool, int, bytes]]:
+    """For each polymer chain a key that sorts proteins first, then longer chains, and then by sequence."""
+    sequences = (structure.kind[residues] for residues in structure.chain_residues[: len(structure.chain_names)])
+    return [(bool(kinds[0] > UNKNOWN), -len(kinds), kinds.astype(np.uint8).tobytes()) for kinds in sequences]

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -15,6 +15,7 @@ from ..kernels.atoms import gather, slot_atoms
 from ..kernels.types import Floats2, Floats3, Ints, Ints2, Mask
 from ..options import Selection
 from .header import Header
+from .recent import Recent
 
 if TYPE_CHECKING:
     import gemmi
@@ -63,6 +64,28 @@ class View(Generic[Value]):
         return value
 
 
+class LayoutView(View[Value]):
+    """A view that depends on `chains` and `residues` alone, so that structures with the same layout share it."""
+
+    def __get__(self, structure: "Structure", owner: object = None) -> Value:
+        value = super().__get__(structure, owner)
+        if structure is not None:
+            structure._layout.views[self._derive.__name__] = value
+        return value
+
+
+class _Layout(NamedTuple):
+    """What the structures of one class that have the same chains and residues share."""
+
+    key: Hashable
+    views: dict[str, Any]
+    derived: dict[Hashable, Any]
+
+
+_layouts = Recent[Hashable, _Layout](64)
+_cuts = Recent[Hashable, tuple[tuple[Chain, ...], Table, Ints]](32)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Structure:
     """The heavy atoms of one model: its amino acids chain by chain, then its nucleotides, then all other residues.
@@ -108,7 +131,13 @@ class Structure:
     _viewed: ClassVar[frozenset[MoleculeType]] = PROTEINS
     _viewed_kinds: ClassVar[int] = len(NAMES)
 
+    if TYPE_CHECKING:
+        _layout: _Layout = field(init=False)
+
     def __post_init__(self) -> None:
+        key = type(self), tuple(self.chains), self.residues.tobytes()
+        layout = _layouts.get(key) or _layouts.put(key, _Layout(key, {}, {}), len(self.atoms))
+        vars(self).update(layout.views, _layout=layout)
         if self.coordinates.shape != (len(self.atoms), 3) or self.starts[-1] != len(self.atoms):
             raise InputError(
                 f"{self.name}: its residues have {self.starts[-1]} atoms and its table of atoms {len(self.atoms)}, "
@@ -337,49 +366,59 @@ class Structure:
         whole = self if chosen.chain is None else with_chains(self, chosen.chain)
         return whole if chosen.residues is None else whole.take(residue_mask(whole.polymers, chosen.residues, False))
 
-    @View
+    @property
+    def layout_key(self) -> Hashable:
+        """It is equal for structures of one class that have the same `chains` and `residues`."""
+        return self._layout.key
+
+    def derived_of_layout(self, function: Callable[[Self], Value]) -> Value:
+        """Return `function(self)`, which may use only `chains`, `residues` and their views, and may be shared."""
+        derived = self._layout.derived
+        return derived[function] if function in derived else derived.setdefault(function, function(self))  # type: ignore[no-any-return]
+
+    @LayoutView
     def starts(self) -> Ints:
         """Each residue's first atom, and at the end the number of atoms."""
         starts = np.zeros(len(self.residues) + 1, np.int64)
         np.add.accumulate(self.residues["size"], out=starts[1:])
         return starts
 
-    @View
+    @LayoutView
     def atom_residues(self) -> Ints:
         """Each atom's residue."""
         return np.arange(len(self.residues)).repeat(self.residues["size"])
 
-    @View
+    @LayoutView
     def is_standard(self) -> Mask:
         """Whether each atom is one of its component's, and no further one such as OXT or a ligand's atom."""
         ends = self.starts[:-1] + STANDARD_SIZES[self.residues["component"]]
         return np.asarray(np.arange(len(self.atoms)) < ends[self.atom_residues])
 
-    @View
+    @LayoutView
     def chain_names(self) -> tuple[str, ...]:
         """The names of the protein chains."""
         return tuple(chain.name for chain in self.chains if chain.type in self._viewed)
 
-    @View
+    @LayoutView
     def kind(self) -> Ints:
         components = self.residues["component"].astype(np.int64)
         return components if components[-1] < self._viewed_kinds else components[components < self._viewed_kinds]
 
-    @View
+    @LayoutView
     def chain(self) -> Ints:
         """An index into `chain_names`."""
         return self.residues["chain"][: len(self)].astype(np.int64)
 
-    @View
+    @LayoutView
     def number(self) -> Ints:
         """The author's residue number."""
         return self.residues["number"][: len(self)].astype(np.int64)
 
-    @View
+    @LayoutView
     def insertion(self) -> NDArray[np.bytes_]:
         return self.residues["insertion"][: len(self)].copy()
 
-    @View
+    @LayoutView
     def slots(self) -> Ints2:
         """For each amino acid the atom in each of 14 slots, or -1 where its kind has no such slot."""
         return slot_atoms(self.starts, self.kind[self.kind < len(NAMES)], STANDARD_SIZES)
@@ -389,7 +428,7 @@ class Structure:
         """Of shape (amino acids, 14, 3), with NaN where a slot has no atom."""
         return self.in_slots(self.coordinates)
 
-    @View
+    @LayoutView
     def ca_atoms(self) -> Ints:
         return np.asarray(self.starts[: len(self)] + TRACE_SLOTS[self.kind])
 
@@ -427,17 +466,22 @@ class Structure:
         """
         chosen = np.arange(len(self))[residues] if isinstance(residues, slice) else np.asarray(residues)
         kept: Ints = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.int64, copy=False)
-        table, atoms, alternates = self.residues.take(kept), self.atoms_of(kept), self.alternates
-        begins = np.ones(len(kept), bool)
-        begins[1:] = table["chain"][1:] != table["chain"][:-1]
-        chains = tuple(self.chains[index] for index in table["chain"][begins].tolist())
-        table["chain"] = begins.cumsum() - 1
+        key, alternates = (self.layout_key, kept.tobytes()), self.alternates
+        chains, table, atoms = _cuts.get(key) or _cuts.put(key, self._cut(kept), len(self.atoms))
         if len(alternates):
             first, last = alternates["atom"].searchsorted([atoms, atoms + 1])
             alternates = alternates.take(index_ranges(first, last))
             alternates["atom"] = np.repeat(np.arange(len(atoms)), last - first)
         coordinates = self.coordinates.take(atoms, axis=0)
         return type(self)(self.name, chains, table, self.atoms.take(atoms), coordinates, alternates, self.header)
+
+    def _cut(self, kept: Ints) -> tuple[tuple[Chain, ...], Table, Ints]:
+        """The chains, the residues and the indices of the atoms that `take` keeps."""
+        table, begins = self.residues.take(kept), np.ones(len(kept), bool)
+        begins[1:] = table["chain"][1:] != table["chain"][:-1]
+        chains = tuple(self.chains[index] for index in table["chain"][begins].tolist())
+        table["chain"] = begins.cumsum() - 1
+        return chains, table, self.atoms_of(kept)
 
     def with_coordinates(self, coordinates: Floats2) -> Self:
         """The same atoms in other places, without alternate positions."""
@@ -459,7 +503,7 @@ class Structure:
             rows[column][alternates["atom"]] = alternates[column]
         return replace(self, atoms=rows, coordinates=coordinates, alternates=NO_ALTERNATES)
 
-    @View
+    @LayoutView
     def chain_residues(self) -> list[Ints]:
         """The residues of each of `chains`."""
         bounds = self.residues["chain"].searchsorted(np.arange(len(self.chains) + 1)).tolist()
