@@ -1,15 +1,17 @@
 """Atom types, and the bonds between atoms, which come from distance and not from chemistry."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ..contacts import MASK, first_atom
 from ..geometry import point, squared_distance
 from ..jit import allocating_helper, helper, kernel
-from ..lanes import WIDTH, lowest_bit
-from ..types import Floats2, Ints, Ints2, WritableFloats2
+from ..lanes import WIDTH
+from ..types import Floats2, Indices2, Ints, Ints2, WritableFloats2
 
+PROBE = 0.25  # Å, the radius of Probe's ball
+LIGAND_GAP = 0.25  # Å between covalent surfaces, up to which an atom binds another and displaces its hydrogens
 PLACES = 2 * WIDTH  # of one part
 RADIUS, COVALENT_RADIUS, DONOR, ACCEPTOR, CHARGE = range(5)  # columns of the table of types
 # Types that kernels name. Hydrogens come first.
@@ -32,50 +34,51 @@ def allowance(table: Floats2, a: int, b: int) -> float:
 
 
 @helper
-def _bond(bonds: Ints2, a: int, b: int) -> None:
-    """`bonds[a]` is the number of a's partners, and then those. The count runs on if there are too many."""
-    for atom, other in ((a, b), (b, a)):
-        bonds[atom, 0] += 1
-        bonds[atom, min(bonds[atom, 0], MAX_BONDS)] = other
+def members(pair: int) -> tuple[int, int]:
+    """The later and the earlier atom of a pair. The masks tell the compiler that neither is negative."""
+    return pair >> 32 & 0x7FFFFFFF, pair & 0x7FFFFFFF
 
 
 @kernel
 def find_bonds(
-    xyz: WritableFloats2, types: Ints, table: Floats2, parents: Ints, in_parts: int, starts: Ints, entries: Ints
-) -> Ints2:
-    """The bonds of all atoms, given the contacts of the heavy ones; empty if an atom has too many.
+    xyz: WritableFloats2, types: Ints, table: Floats2, parents: Ints, in_parts: int, close: Ints
+) -> tuple[Indices2, Ints]:
+    """The bonds of all atoms, given the close pairs of the heavy ones: by atom, and as pairs.
 
+    `bonds[a]` is the number of a's partners, and then those. It comes back empty if an atom has too many.
     Hydrogens are removed where a heavy atom has taken their place. `in_parts` is the number of the parts' places.
     """
-    bonds, crowd = np.empty((len(xyz), MAX_BONDS + 1), np.int64), np.zeros(len(xyz), np.int64)
-    for atom in range(len(xyz)):
-        bonds[atom, 0] = 0
-    for a in range(len(xyz)):
-        for entry in entries[starts[a] : starts[a + 1]]:
-            mask = entry & MASK
-            while mask:
-                b, mask = first_atom(entry) + lowest_bit(mask), mask & mask - 1
-                slack = math.sqrt(squared_distance(point(xyz, a), point(xyz, b)))
-                slack -= table[types[a], COVALENT_RADIUS] + table[types[b], COVALENT_RADIUS]
-                if slack > 0.25:
-                    continue
-                if -0.6 < slack <= 0.2:
-                    _bond(bonds, a, b)
-                crowd[a], crowd[b] = crowd[a] + (slack >= -0.55), crowd[b] + (slack >= -0.55)
-                if slack >= -0.65 and a // PLACES != b // PLACES:
-                    for host, guest in ((a, b), (b, a)):
-                        if host < in_parts:
-                            _displace(xyz, types, table, parents, host, guest, guest >= in_parts)
-    for atom in range(in_parts):
-        parent = parents[atom]
-        if parent >= 0 and crowd[parent] > 1 and (types[parent] == OXYGEN or types[parent] == SULFUR):
-            remove(xyz, atom)
-        if parent >= 0 and not math.isnan(xyz[atom, 0]):
-            _bond(bonds, atom, parent)
-    for atom in range(len(xyz)):
-        if bonds[atom, 0] > MAX_BONDS:
-            return bonds[:0]
-    return bonds
+    bonds, crowd = np.zeros((len(xyz), MAX_BONDS + 1), np.uint32), np.zeros(len(xyz), np.int64)
+    pairs, count = np.empty(len(close) + in_parts, np.int64), 0
+    for pair in close:
+        a, b = members(pair)
+        slack = math.sqrt(squared_distance(point(xyz, a), point(xyz, b)))
+        slack -= table[types[a], COVALENT_RADIUS] + table[types[b], COVALENT_RADIUS]
+        if slack > LIGAND_GAP:
+            continue
+        if -0.6 < slack <= 0.2:
+            pairs[count], count = pair, count + 1
+        crowd[a], crowd[b] = crowd[a] + (slack >= -0.55), crowd[b] + (slack >= -0.55)
+        if slack >= -0.65 and a // PLACES != b // PLACES:
+            for host, guest in ((a, b), (b, a)):
+                if host < in_parts:
+                    _displace(xyz, types, table, parents, host, guest, guest >= in_parts)
+    for first in range(WIDTH, in_parts, PLACES):
+        for atom in range(first, first + WIDTH):
+            parent = parents[atom]
+            if parent >= 0:
+                if (crowd[parent] > 1) & ((types[parent] == OXYGEN) | (types[parent] == SULFUR)):
+                    remove(xyz, atom)
+                if not math.isnan(xyz[atom, 0]):
+                    pairs[count], count = atom << 32 | parent, count + 1
+    for pair in pairs[:count]:
+        a, b = members(pair)
+        for atom, other in ((a, b), (b, a)):
+            if bonds[atom, 0] == MAX_BONDS:
+                return bonds[:0], pairs[:0]
+            bonds[atom, 0] += 1
+            bonds[atom, bonds[atom, 0]] = other
+    return bonds, pairs[:count]
 
 
 @helper
@@ -96,20 +99,32 @@ def remove(xyz: Floats2, atom: int) -> None:
 @allocating_helper
 def walk_space(atoms: int) -> Ints2:
     """Room for `walk_bonds`: each atom's mark, and a queue."""
-    return np.zeros((2, atoms), np.int64)
+    return np.zeros((2, atoms + 1), np.int64)
 
 
 @helper
-def walk_bonds(bonds: Ints2, start: int, depth: int, stamp: int, open_mark: int, space: Ints2) -> None:
-    """Mark each atom up to `depth` bonds away with `stamp` plus its number of bonds from `start`.
+def are_neighbours(xyz: Floats2, types: Ints, table: Floats2, a: int, b: int) -> bool:
+    """Whether Probe's ball can touch both atoms."""
+    size = table[np.uint64(types[b]), RADIUS]
+    reach = table[types[a], RADIUS] + size + 2 * PROBE
+    return bool((size > 0) & (squared_distance(point(xyz, a), point(xyz, b)) <= reach * reach))
 
-    Paths lead only through atoms whose mark is at least `open_mark`. Each walk needs a greater stamp, by 8 or more.
+
+@helper
+def walk_bonds(molecule: Any, start: int, depth: int, only_neighbours: bool, stamp: int, space: Ints2) -> int:
+    """Queue the atoms up to `depth` bonds away, and mark each with `stamp` plus its number of bonds from `start`.
+
+    With `only_neighbours`, paths lead only through the neighbours of `start`. Each walk needs a greater stamp, by 8.
     """
+    xyz, types, table, bonds = molecule
     marks, queue = space[0], space[1]
     marks[start], queue[0], head, tail = stamp, start, 0, 1
-    while head < tail and marks[queue[head]] < stamp + depth:
-        atom, head = queue[head], head + 1
+    while head < tail and marks[np.uint64(queue[head])] < stamp + depth:
+        atom, head = np.uint64(queue[head]), head + 1
         for k in range(1, bonds[atom, 0] + 1):
             other = bonds[atom, k]
-            if open_mark <= marks[other] < stamp:
-                marks[other], queue[tail], tail = marks[atom] + 1, other, tail + 1
+            # The processor could not predict a branch here.
+            is_new = (marks[other] < stamp) & (not only_neighbours or are_neighbours(xyz, types, table, start, other))
+            marks[other] += is_new * (marks[atom] + 1 - marks[other])
+            queue[np.uint64(tail)], tail = other, tail + is_new
+    return tail

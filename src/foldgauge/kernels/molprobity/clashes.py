@@ -1,21 +1,59 @@
 """Probe's rule for a clash: dots on each atom's surface, and who owns them (Word et al. 1999)."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ..contacts import MASK, atoms_near, bounding_boxes, enlarged, first_atom
-from ..geometry import between, dot, point, squared_distance
+from ..geometry import between, point, squared_distance
 from ..jit import helper, kernel
-from ..lanes import WIDTH, Lanes, load, lowest_bit, spread, store, where
-from ..types import Float32s2, Float32s3, Floats2, Ints, Ints2
-from .atoms import MAX_NEIGHBOURS, RADIUS, allowance, is_hydrogen, walk_bonds, walk_space
+from ..lanes import WIDTH, Lanes, load, lowest_bit
+from ..types import Float32s2, Float32s3, Floats2, Indices2, Ints
+from .atoms import (
+    MAX_NEIGHBOURS,
+    PLACES,
+    PROBE,
+    RADIUS,
+    allowance,
+    are_neighbours,
+    is_hydrogen,
+    members,
+    walk_bonds,
+    walk_space,
+)
+from .spheres import local, parts_near, touching
 
 OVERLAP = 0.4  # Å, from which on a contact is a clash
-PROBE = 0.25  # Å
-# Columns for a neighbour, whose place is relative to the atom in hand.
-_X, _Y, _Z, _RADIUS, _ALLOWANCE = range(5)
-CLASH_DOT, BOND_DOT = 1, 2
+# What is known of a pair. One clash dot settles it, unless a dot of a hydrogen bond could still clear it.
+_CLASHES, _SETTLED = 1, 2
+_DEEP = 7  # added to a walk's stamp, for an atom that is listed as a deep overlap
+
+
+@kernel
+def bonded_partners(xyz: Floats2, types: Ints, table: Floats2, bonded: Ints) -> Ints:
+    """For each atom, bits for most of the atoms up to three bonds away, as `close_pairs` takes them.
+
+    Probe follows bonds only through an atom's neighbours. Only short bonds are followed here, with which that holds:
+    each ends within the ball's radius of both atoms' surfaces, so the ends of two in a row are neighbours.
+    """
+    short, count = np.empty(len(bonded), np.int64), 0
+    for pair in bonded:
+        a, b = members(pair)
+        reach = min(table[np.uint64(types[a]), RADIUS], table[np.uint64(types[b]), RADIUS]) + PROBE - 1e-6
+        short[np.uint64(count)] = pair
+        count += (squared_distance(point(xyz, a), point(xyz, b)) < reach * reach) & (a // PLACES - b // PLACES <= 1)
+    reached, before = np.empty(len(xyz), np.int64), np.empty(len(xyz), np.int64)
+    for atom in range(len(xyz)):
+        reached[atom] = 1 << PLACES + atom % PLACES
+    for _ in range(3):
+        for atom in range(len(xyz)):
+            before[atom] = reached[atom]
+        for pair in short[:count]:
+            a, b = members(pair)
+            shift = (a ^ b) & PLACES  # 0 within a part
+            reached[a] |= np.int64(np.uint64(before[b]) >> np.uint64(shift))
+            reached[b] |= before[a] << shift
+    return reached
 
 
 @helper
@@ -28,13 +66,7 @@ def _is_deep(table: Floats2, a: int, b: int, squared: float) -> bool:
 
 
 @helper
-def _are_neighbours(xyz: Floats2, types: Ints, table: Floats2, a: int, b: int) -> bool:
-    reach = table[types[a], RADIUS] + table[types[b], RADIUS] + 2 * PROBE
-    return bool(table[types[b], RADIUS] > 0 and squared_distance(point(xyz, a), point(xyz, b)) <= reach * reach)
-
-
-@helper
-def _within_three_bonds(xyz: Floats2, types: Ints, table: Floats2, bonds: Ints2, a: int, b: int) -> bool:
+def _within_three_bonds(xyz: Floats2, types: Ints, table: Floats2, bonds: Indices2, a: int, b: int) -> bool:
     """Whether each atom excludes the other for certain, which spares most atoms the walk along their bonds."""
     if _are_bonded(bonds, a, b):
         return True
@@ -45,12 +77,12 @@ def _within_three_bonds(xyz: Floats2, types: Ints, table: Floats2, bonds: Ints2,
         for j in range(1, bonds[b, 0] + 1):
             x, y = bonds[a, i], bonds[b, j]
             if _are_bonded(bonds, x, y):
-                return _are_neighbours(xyz, types, table, a, y) and _are_neighbours(xyz, types, table, b, x)
+                return are_neighbours(xyz, types, table, a, y) and are_neighbours(xyz, types, table, b, x)
     return False
 
 
 @helper
-def _are_bonded(bonds: Ints2, a: int, b: int) -> bool:
+def _are_bonded(bonds: Indices2, a: int, b: int) -> bool:
     for i in range(1, bonds[a, 0] + 1):
         if bonds[a, i] == b:
             return True
@@ -58,111 +90,126 @@ def _are_bonded(bonds: Ints2, a: int, b: int) -> bool:
 
 
 @kernel
-def find_dots(
+def clashing_pairs(
     xyz: Floats2,
     types: Ints,
     table: Floats2,
-    bonds: Ints2,
+    bonds: Indices2,
     rows: Float32s2,
-    starts: Ints,
-    entries: Ints,
+    boxes: Float32s3,
+    origin: Floats2,
+    close: Ints,
     dots: Float32s3,
 ) -> tuple[Ints, bool]:
-    """Triples (atom, neighbour, CLASH_DOT | BOND_DOT) for the deep overlaps, and False if an atom is too crowded.
+    """The clashes as `earlier << 32 | later`, and False if an atom is too crowded.
 
-    The contacts must include all overlapping pairs. `dots[type]` has unit vectors as three rows, padded with NaN.
+    `close` must have all deep overlaps but those of `bonded_partners`. `dots[type]` has unit vectors as three rows,
+    padded with NaN.
     """
-    suspect, largest = np.zeros(len(xyz), np.bool_), 0.0
-    for a in range(len(xyz)):
-        largest = max(largest, table[types[a], RADIUS])
-        for entry in entries[starts[a] : starts[a + 1]]:
-            mask = entry & MASK
-            while mask:
-                b, mask = first_atom(entry) + lowest_bit(mask), mask & mask - 1
-                overlaps = _is_deep(table, types[a], types[b], squared_distance(point(xyz, a), point(xyz, b)))
-                if overlaps and not _within_three_bonds(xyz, types, table, bonds, a, b):
-                    suspect[a] = suspect[b] = True
+    # Pair k has the ends 2k + 2 and 2k + 3. Each atom's ends form a linked list, in the order of its partners.
+    last, earlier = np.zeros(len(xyz), np.int64), np.empty(2 * len(close) + 2, np.int64)
+    suspect, verdicts = np.zeros(len(xyz), np.bool_), np.zeros(len(close), np.int64)
+    for k in range(len(close) - 1, -1, -1):
+        a, b = members(close[k])
+        if _is_deep(table, types[a], types[b], squared_distance(point(xyz, a), point(xyz, b))):
+            earlier[2 * k + 2], earlier[2 * k + 3], last[a], last[b] = last[a], last[b], 2 * k + 2, 2 * k + 3
+            if not _within_three_bonds(xyz, types, table, bonds, a, b):
+                suspect[a] = suspect[b] = True
 
-    boxes, blocks, space = bounding_boxes(rows), np.empty(rows.shape[1] // WIDTH, np.int64), walk_space(len(xyz))
-    around, order, verdicts = (
-        np.empty(MAX_NEIGHBOURS, np.int64),
-        np.empty(MAX_NEIGHBOURS, np.int64),
-        np.zeros(MAX_NEIGHBOURS, np.int64),
-    )
-    spheres, lanes = np.empty((MAX_NEIGHBOURS, 5), np.float32), np.empty((2, WIDTH), np.float32)
-    found, count = np.empty(6 * MAX_NEIGHBOURS, np.int64), 0
+    space, near = walk_space(len(xyz)), np.empty(rows.shape[1] // PLACES, np.int64)
+    # The atoms that overlap the one in hand, as their places relative to it and their radii. First come those that can
+    # own a dot, deep overlaps foremost, and second those that are excluded by their bonds and hide dots.
+    around = np.empty((2, MAX_NEIGHBOURS + PLACES, 4), np.float32)
+    deep, marks, molecule = np.empty((MAX_NEIGHBOURS, 2), np.int64), space[0], (xyz, types, table, bonds)
     for a in range(len(xyz)):
-        if not suspect[a]:
+        end = last[a] * suspect[a]
+        while end and verdicts[end // 2 - 1] & _SETTLED:
+            end = earlier[end]
+        if not end:
             continue
         radius, centre, stamp = table[types[a], RADIUS], point(xyz, a), 8 * (a + 1)
-        near = atoms_near(rows, boxes, a, radius + largest + 2 * PROBE, blocks, around)
-        if near > MAX_NEIGHBOURS:
-            return found[:0], False
-        neighbours = 0
-        for b in around[:near]:
-            if b != a and _are_neighbours(xyz, types, table, a, b):
-                around[neighbours], space[0, b], neighbours = b, stamp - 1, neighbours + 1
-        walk_bonds(bonds, a, 4, stamp, stamp - 1, space)
-
-        # Three runs: the deep overlaps, the other neighbours that can own a dot, and those excluded by their bonds.
-        deep, owners, listed = 0, 0, 0
-        for run in range(3):
-            for b in around[:neighbours]:
-                apart = between(centre, point(xyz, b))
-                excluded = stamp <= space[0, b] <= stamp + 3 + (is_hydrogen(types[a]) or is_hydrogen(types[b]))
-                if run == (2 if excluded else 0 if _is_deep(table, types[a], types[b], dot(apart, apart)) else 1):
-                    spheres[listed, _X], spheres[listed, _Y], spheres[listed, _Z] = apart
-                    spheres[listed, _RADIUS] = table[types[b], RADIUS]
-                    spheres[listed, _ALLOWANCE] = allowance(table, types[a], types[b])
-                    order[listed], verdicts[listed], listed = b, 0, listed + 1
-            deep, owners = listed if run == 0 else deep, listed if run == 1 else owners
-            if deep == 0:
-                break
-        if deep == 0:
+        walk_bonds(molecule, a, 4, True, stamp, space)
+        end, listed, is_open = last[a], 0, False
+        while end:
+            k, b, end = end // 2 - 1, members(close[end // 2 - 1])[1 - end % 2], earlier[end]
+            if not _is_excluded(types, a, b, marks[b] - stamp):
+                if listed == MAX_NEIGHBOURS:
+                    return verdicts[:0], False
+                _note(around[0], listed, molecule, centre, b)
+                deep[listed, 0], deep[listed, 1], marks[b], listed = k, b, stamp + _DEEP, listed + 1
+                is_open |= not verdicts[k] & _SETTLED
+        if not is_open:
             continue
-        _judge(dots[types[a]], radius, spheres[:listed], deep, owners, lanes, verdicts)
-        if count + 3 * deep > len(found):
-            found = enlarged(found, count, 2 * len(found))
-        for k in range(deep):
-            found[count], found[count + 1], found[count + 2] = a, order[k], verdicts[k]
-            count += 3 * (verdicts[k] != 0)
-    return found[:count], True
+        # An atom that does not overlap this one is outside all its dots, so it neither hides one nor owns a deep one.
+        owners, hiders, site = listed, 0, local((rows, boxes, origin), centre)
+        marks[a] = stamp + _DEEP
+        for part in near[: parts_near((rows, boxes, origin), site, radius, near)]:
+            mask = touching(rows, part, site, radius)
+            while mask:
+                b, mask = part * PLACES + lowest_bit(mask) & 0x7FFFFFFF, mask & mask - 1
+                hides = _is_excluded(types, a, b, marks[b] - stamp)
+                _note(around[np.uint64(hides)], owners + hides * (hiders - owners), molecule, centre, b)
+                owners, hiders = owners + ((not hides) & (marks[b] != stamp + _DEEP)), hiders + hides
+            if owners + hiders > MAX_NEIGHBOURS:
+                return verdicts[:0], False
+        for at in range(listed):
+            k, allowed = deep[at, 0], np.float32(allowance(table, types[a], types[deep[at, 1]]))
+            if not verdicts[k] & _SETTLED:
+                surface = dots[types[a]], np.float32(radius)
+                verdicts[k] = _judge(surface, around[0, :owners], around[1, :hiders], at, allowed, verdicts[k])
+
+    count = 0
+    for k in range(len(close)):
+        a, b = members(close[k])
+        verdicts[count], count = b << 32 | a, count + (verdicts[k] & _CLASHES)
+    return verdicts[:count], True
 
 
 @helper
-def _squared(spheres: Float32s2, k: int, x: Lanes, y: Lanes, z: Lanes, scale: float) -> Lanes:
-    dx, dy, dz = x * scale - spheres[k, _X], y * scale - spheres[k, _Y], z * scale - spheres[k, _Z]
+def _is_excluded(types: Ints, a: int, b: int, bonds_apart: int) -> bool:
+    return bool((bonds_apart >= 0) & (bonds_apart <= 3 + (is_hydrogen(types[a]) | is_hydrogen(types[b]))))
+
+
+@helper
+def _note(spheres: Float32s2, k: int, molecule: Any, centre: Any, atom: int) -> None:
+    xyz, types, table, _ = molecule
+    at = np.uint64(k)
+    spheres[at, 0], spheres[at, 1], spheres[at, 2] = between(centre, point(xyz, atom))
+    spheres[at, 3] = table[np.uint64(types[atom]), RADIUS]
+
+
+@helper
+def _squared(spheres: Float32s2, k: int, x: Lanes, y: Lanes, z: Lanes, radius: Any) -> Lanes:
+    dx, dy, dz = x * radius - spheres[k, 0], y * radius - spheres[k, 1], z * radius - spheres[k, 2]
     return dx * dx + dy * dy + dz * dz
 
 
 @helper
-def _judge(
-    dots: Float32s2, radius: float, spheres: Float32s2, deep: int, owners: int, lanes: Float32s2, verdicts: Ints
-) -> None:
-    """Note for each of the first `deep` neighbours which sorts of dot it owns."""
+def _judge(surface: Any, owners: Float32s2, hiders: Float32s2, partner: int, allowed: Any, verdict: int) -> int:
+    """Add to a pair's verdict what the dots show that the partner owns, by being the atom that they are deepest in."""
+    dots, radius = surface
+    size = owners[partner, 3] - (0.0 if allowed else OVERLAP) + 1e-4
     for first in range(0, dots.shape[1], WIDTH):
-        x, y, z, alive = load(dots, (0, first)), load(dots, (1, first)), load(dots, (2, first)), 0
-        for k in range(deep):
-            # One clash dot settles a pair, unless a bond dot could still clear it.
-            if spheres[k, _ALLOWANCE] or not verdicts[k]:
-                size = spheres[k, _RADIUS] - (0.0 if spheres[k, _ALLOWANCE] else OVERLAP) + 1e-4
-                alive |= _squared(spheres, k, x, y, z, radius) <= size * size
-        for k in range(owners, len(spheres) if alive else 0):
-            alive &= _squared(spheres, k, x, y, z, radius) > spheres[k, _RADIUS] * spheres[k, _RADIUS]
-        if not alive:
+        if math.isnan(dots[0, first]):
+            break
+        x, y, z = load(dots, (0, first)), load(dots, (1, first)), load(dots, (2, first))
+        squared = _squared(owners, partner, x, y, z, radius)
+        if not squared <= size * size:
             continue
-        least, owner = spread(np.float32(np.inf)), spread(np.float32(deep))
-        for k in range(owners):
-            gap = math.sqrt(_squared(spheres, k, x, y, z, radius)) - spheres[k, _RADIUS]
-            wins = (gap < least) & (_squared(spheres, k, x, y, z, radius + PROBE) <= (spheres[k, _RADIUS] + PROBE) ** 2)
-            least, owner = where(wins, gap, least), where(wins, k, owner)
-        store(lanes, (0, 0), least)
-        store(lanes, (1, 0), owner)
-        alive &= owner < deep
-        while alive:
-            lane, alive = lowest_bit(alive), alive & alive - 1
-            gap, k = lanes[0, lane], int(lanes[1, lane])
-            if gap + spheres[k, _ALLOWANCE] <= -OVERLAP:
-                verdicts[k] |= CLASH_DOT
-            elif spheres[k, _ALLOWANCE] and -spheres[k, _ALLOWANCE] <= gap <= 0:
-                verdicts[k] |= BOND_DOT
+        gap = math.sqrt(squared) - owners[partner, 3]
+        clashing = 0 if verdict else gap + allowed <= -OVERLAP
+        bonding = (gap >= -allowed) & (gap <= 0.0) if allowed else 0
+        alive = clashing | bonding
+        for k in range(len(hiders)):
+            alive &= _squared(hiders, k, x, y, z, radius) > hiders[k, 3] * hiders[k, 3]
+        for k in range(len(owners)):
+            if not alive:
+                break
+            rival = math.sqrt(_squared(owners, k, x, y, z, radius)) - owners[k, 3]
+            alive &= -1 if k == partner else gap < rival if k < partner else gap <= rival
+        if alive & bonding:
+            return _SETTLED
+        if alive and not allowed:
+            return _CLASHES | _SETTLED
+        verdict |= alive != 0
+    return verdict

@@ -14,20 +14,27 @@ _LONGEST_PEPTIDE_BOND = 2.0  # Å
 
 
 @helper
-def _interpolate(values: Float32s, grid: Floats, angles: Floats) -> float:
-    """A grid is its offset in `values`, its number of axes, and for each axis the low end, bin width and bins."""
-    axes, value = int(grid[1]), 0.0
-    for axis in range(axes):
+def _interpolate(values: Float32s, grid: Floats, angles: Floats, corners: Floats2) -> float:
+    """A grid is its offset in `values`, its number of axes, and for each axis the low end, bin width and bins.
+
+    `corners` is room for the index and the weight of each corner of a cell. Each axis doubles their number.
+    """
+    corners[0, 0], corners[0, 1], count = 0.0, 1.0, 1
+    for axis in range(int(grid[1])):
         if math.isnan(angles[axis]):
             return math.nan
-    for corner in range(1 << axes):
-        index, weight = 0, 1.0
-        for axis in range(axes):
-            position, bins = (angles[axis] - grid[2 + 3 * axis]) / grid[3 + 3 * axis] - 0.5, int(grid[4 + 3 * axis])
-            below, upper = math.floor(position), corner >> axis & 1
-            index = index * bins + (below + upper) % bins
-            weight *= position - below if upper else 1 - (position - below)
-        value += weight * values[int(grid[0]) + index]
+        position, bins = (angles[axis] - grid[2 + 3 * axis]) / grid[3 + 3 * axis] - 0.5, grid[4 + 3 * axis]
+        below = np.floor(position)
+        lower = below - bins * np.floor(below / bins)
+        upper, share = lower + 1 if lower + 1 < bins else 0.0, position - below
+        for k in range(count):
+            index, weight = corners[k, 0] * bins, corners[k, 1]
+            corners[k, 0], corners[k, 1] = index + lower, weight * (1 - share)
+            corners[count + k, 0], corners[count + k, 1] = index + upper, weight * share
+        count *= 2
+    value = 0.0
+    for k in range(count):
+        value += corners[k, 1] * values[int(grid[0] + corners[k, 0])]
     return value
 
 
@@ -37,6 +44,7 @@ def ramachandran(
 ) -> tuple[Floats, Floats2, Ints]:
     """Each residue's grid value (NaN if it has none), its phi and psi, and its class."""
     scores, angles, classes = np.empty(len(xyz)), np.zeros((len(xyz), 2)), np.zeros(len(xyz), np.int64)
+    corners = np.empty((4, 2))
     for i in range(len(xyz)):
         scores[i] = math.nan
         if i == 0 or i + 1 == len(xyz) or chain[i - 1] != chain[i + 1]:
@@ -50,14 +58,14 @@ def ramachandran(
             elif (kind == GENERAL or kind == ISOLEUCINE_VALINE) and kind_classes[kinds[i + 1]] == TRANS_PROLINE:
                 kind = BEFORE_PROLINE
             angles[i, 0], angles[i, 1], classes[i] = dihedral(before, n, ca, c), dihedral(n, ca, c, after), kind
-            scores[i] = _interpolate(values, grids[kind], angles[i])
+            scores[i] = _interpolate(values, grids[kind], angles[i], corners)
     return scores, angles, classes
 
 
 @kernel
 def rotamers(xyz: Floats3, kinds: Ints, paths: Ints2, values: Float32s, grids: Floats2) -> tuple[Floats, Floats2]:
     """Each residue's grid value and chi angles (NaN where there is none). Chi k runs along `paths[kind, k : k + 4]`."""
-    scores, angles = np.empty(len(xyz)), np.empty((len(xyz), 4))
+    scores, angles, corners = np.empty(len(xyz)), np.empty((len(xyz), 4)), np.empty((16, 2))
     for i in range(len(xyz)):
         path, grid, atoms = paths[kinds[i]], grids[kinds[i]], xyz[i]
         for k in range(4):
@@ -72,7 +80,7 @@ def rotamers(xyz: Floats3, kinds: Ints, paths: Ints2, values: Float32s, grids: F
                 angles[i, k] = dihedral(a, b, c, d)
         # Proline's grid has chi1 alone, but its ring must be whole.
         whole = grid[1] > 0 and (path[4] < 0 or not math.isnan(angles[i, 1]))
-        scores[i] = _interpolate(values, grid, angles[i]) if whole else math.nan
+        scores[i] = _interpolate(values, grid, angles[i], corners) if whole else math.nan
     return scores, angles
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...chemistry.components import NAMES
 from ...kernels.lanes import WIDTH
-from ...kernels.molprobity.atoms import CHARGED_H, PLACES
-from ...kernels.types import Float32s3, Floats2, Ints2
+from ...kernels.molprobity.atoms import CHARGED_H, COVALENT_RADIUS, PLACES, RADIUS
+from ...kernels.types import Float32s3, Floats, Floats2, Ints2
 from ...options import Protocol
 from .hydrogens import HYDROGENS
 from .parts import PART_ATOMS
@@ -60,6 +60,10 @@ class AtomTypes:
     """For each kind of part, the type of each of its places."""
     table: Floats2
     dots: Float32s3
+    radii: Floats
+    """NaN for a metal, which touches nothing."""
+    covalent_radii: Floats
+    """NaN for a hydrogen, whose bond is known."""
 
 
 def _nucleotide_type(part: str, atom: str) -> str:
@@ -120,4 +124,6 @@ def atom_types(protocol: ClashProtocol) -> AtomTypes:
     for padded, radius in zip(dots, table[:, 0], strict=True):
         if radius:
             padded[:, : spheres[radius].shape[1]] = spheres[radius]
-    return AtomTypes(of_place, table, dots)
+    radii, covalent_radii = np.where(table[:, RADIUS], table[:, RADIUS], np.nan), table[:, COVALENT_RADIUS].copy()
+    covalent_radii[: CHARGED_H + 1] = np.nan
+    return AtomTypes(of_place, table, dots, radii, covalent_radii)

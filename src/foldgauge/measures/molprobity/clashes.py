@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UndefinedError
-from ...kernels.contacts import gather_rows
 from ...kernels.lanes import WIDTH
-from ...kernels.molprobity.atoms import COVALENT_RADIUS, PLACES, RADIUS, find_bonds
-from ...kernels.molprobity.clashes import BOND_DOT, OVERLAP, find_dots
+from ...kernels.molprobity.atoms import LIGAND_GAP, PLACES, RADIUS, find_bonds
+from ...kernels.molprobity.clashes import OVERLAP, bonded_partners, clashing_pairs
 from ...kernels.molprobity.hydrogens import lay_out
 from ...kernels.molprobity.optimise import optimise
+from ...kernels.molprobity.spheres import close_pairs, index_spheres
 from ...kernels.residues import TERMINAL_OXYGENS
 from ...kernels.types import Floats, Floats2, Ints, Ints2, Mask
-from ...pairing.contacts import COLLAPSED, contacts
+from ...pairing.contacts import COLLAPSED
 from ...structure.others import WATER
 from ...structure.polymers import Polymers
 from ...structure.structure import Structure, Table
@@ -117,28 +117,29 @@ def _analyse(
 ) -> Conformer:
     """`atoms` has the structure's atom in each place, or -1. `types` is changed."""
     kinds, lengths = atom_types(protocol), NUCLEAR_LENGTHS if protocol == "nuclear" else LENGTHS
-    used = kinds.table[np.flatnonzero(np.bincount(types))]
-
     chain, numbers = model.chain[parts.residues], model.number[parts.residues]
     xyz, parents = lay_out(model.coordinates, atoms, parts.kinds, chain, numbers, RECIPES, lengths)
-    everything = np.arange(len(xyz))
-    close = contacts(gather_rows(xyz, np.where(parents < 0, everything, -1)), 2 * used[:, COVALENT_RADIUS].max() + 0.26)
-    bonds = find_bonds(xyz, types, kinds.table, parents, parts.atoms.size, *close)
-    start, rows, flips = xyz.copy(), gather_rows(xyz, everything), protocol == "casp"
-    # Reduce kept the carbonyl radius that Probe shrank.
-    radii = atom_types("current" if flips else protocol).table
-    if not len(bonds) or not optimise(xyz, types, radii, bonds, rows, parts.kinds, GROUPS, RECIPES, lengths, flips):
+    rows, boxes, _ = index_spheres(xyz, types, kinds.covalent_radii)
+    close = _unless_collapsed(*close_pairs(rows, boxes, LIGAND_GAP, np.zeros(len(xyz), np.int64)))
+    bonds, bonded = find_bonds(xyz, types, kinds.table, parents, parts.atoms.size, close)
+    if not len(bonds):
         raise UndefinedError(COLLAPSED)
+    start, flips = xyz.copy(), protocol == "casp"
+    # Reduce kept the carbonyl radius that Probe shrank. The larger spheres serve both searches.
+    reduce = atom_types("current" if flips else protocol)
+    rows, boxes, _ = spheres = index_spheres(xyz, types, reduce.radii)
+    optimise(xyz, types, reduce.table, bonds, *spheres, parts.kinds, GROUPS, RECIPES, lengths, flips)
 
-    rows = gather_rows(xyz, everything)
-    close = contacts(rows, 2 * used[:, RADIUS].max() - OVERLAP + 0.01)
-    dots, finished = find_dots(xyz, types, kinds.table, bonds, rows, close.starts, close.entries, kinds.dots)
+    close = _unless_collapsed(*close_pairs(rows, boxes, -OVERLAP, bonded_partners(xyz, types, kinds.table, bonded)))
+    keys = np.sort(_unless_collapsed(*clashing_pairs(xyz, types, kinds.table, bonds, *spheres, close, kinds.dots)))
+    pairs = np.column_stack(np.divmod(keys, 1 << 32))
+    return Conformer(altloc, xyz, start, types, parents, model.atoms, pairs)
+
+
+def _unless_collapsed(pairs: Ints, finished: bool) -> Ints:
     if not finished:
         raise UndefinedError(COLLAPSED)
-    a, b, sorts = dots.reshape(-1, 3).T
-    keys = np.minimum(a, b) * len(xyz) + np.maximum(a, b)
-    pairs = np.column_stack(np.divmod(np.setdiff1d(keys, keys[sorts & BOND_DOT > 0]), len(xyz)))
-    return Conformer(altloc, xyz, start, types, parents, model.atoms, pairs)
+    return pairs
 
 
 def _merge(
