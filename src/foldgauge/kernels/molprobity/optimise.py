@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import Vector, frame, in_frame, point, squared_distance, step
+from ..geometry import Vector, between, dot, frame, in_frame, point, squared_distance, step
 from ..jit import helper, kernel
-from ..lanes import WIDTH, load, lowest_bit, store, where
+from ..lanes import WIDTH, bit_count, load, lowest_bit, store, where
 from ..types import (
     Floats,
     Floats2,
@@ -42,7 +42,6 @@ SORT, HYDROGEN, HYDROGENS, HEAVY = range(4)
 NO_GROUP, ROTOR, RING_METHYL, AMIDE, RING = range(5)
 FLIP_PENALTY, CHARGE_PENALTY = 0.5, 0.05
 _SWEEPS = 2
-_REACH = 2.35  # Å from a heavy atom to the far side of its hydrogens, at most
 _TIE = 1e-9
 _MOST_MOVING = 8  # atoms of a group
 # The cosines and sines of a rotor's 72 angles, in whole blocks. The even ones, which serve a lone hydrogen, come first.
@@ -71,37 +70,66 @@ def optimise(
     # For each moving atom of the group in hand, and each part, a bit for each atom up to three bonds away.
     bonded, moving = np.empty((_MOST_MOVING, parts), np.int64), np.empty(_MOST_MOVING, np.int64)
     # What a moving atom can touch: place, sum of radii, weight, allowance.
-    touched, gains = np.empty((len(xyz), 6)), np.empty(_TURNS.shape[1])
+    touched, gains, sites = np.empty((len(xyz), 6)), np.empty(_TURNS.shape[1]), np.empty((_MOST_MOVING, 3))
     built = np.empty(len(xyz), np.bool_)
     for atom in range(len(xyz)):
         built[atom] = not math.isnan(xyz[atom, 0])
-    for _ in range(_SWEEPS):
+    # For each group its choice and the number of atoms in its reach. For each part the atoms that its groups' latest
+    # choices moved, which are those that have moved since the group in hand last chose.
+    history, moved = np.empty((len(kinds), groups.shape[1], 2), np.int64), np.zeros(parts, np.int64)
+    for sweep in range(_SWEEPS):
         for part in range(len(kinds)):
-            for group in groups[kinds[part]]:
-                base, recipe = part * PLACES, recipes[kinds[part]]
+            for index in range(groups.shape[1]):
+                group, base, recipe = groups[kinds[part], index], part * PLACES, recipes[kinds[part]]
                 first = base + group[HYDROGEN]
                 if group[SORT] == NO_GROUP or (group[SORT] == AMIDE and not flips):
                     continue
                 if not built[first + 2 if group[SORT] == RING else first] or not built[first + group[HYDROGENS] - 1]:
                     continue
-                centre, extent = point(xyz, base + recipe[group[HYDROGEN] - WIDTH, PARENT]), 0.0
                 heavy = 4 if group[SORT] == RING else 2 if group[SORT] == AMIDE else 0
-                atoms = moving[: heavy + group[HYDROGENS] if heavy else 1]
+                atoms, places = moving[: heavy + group[HYDROGENS]], 0
                 for k in range(len(atoms)):
                     atoms[k] = base + group[HEAVY + k] if k < heavy else first + k - heavy
-                    extent = max(extent, squared_distance(centre, point(xyz, atoms[k])) if k < heavy else 0.0)
-                around = near[: parts_near(spheres, local(spheres, centre), math.sqrt(extent) + _REACH, near)]
-                for k in range(len(atoms)):
+                    places |= 1 << atoms[k] - base
+                pivot = base + recipe[group[HYDROGEN] - WIDTH, PARENT]
+                centre, reach = _reach(molecule, atoms, heavy, pivot, lengths[kinds[part]])
+                site, listed, crowd, news = local(spheres, centre), 0, 0, 0
+                moved[part] &= ~places
+                for other in near[: parts_near(spheres, site, reach, near)]:
+                    mask = touching(rows, other, site, reach)
+                    near[listed], listed = other, listed + (mask != 0)
+                    crowd, news = crowd + bit_count(mask & ~(places * (other == part))), news | mask & moved[other]
+                # If no atom in reach has moved and none has left, the group would choose as before.
+                if sweep and not news and crowd == history[part, index, 1]:
+                    continue
+                for k in range(len(atoms) if heavy else 1):
                     stamp += 8
-                    for other in around:
+                    for other in near[:listed]:
                         bonded[k, other] = 0
                     for atom in space[1, : walk_bonds(molecule, atoms[k], 3, False, stamp, space)]:
                         bonded[k, np.uint64(atom // PLACES)] |= 1 << atom % PLACES
-                scene = xyz, types, table, spheres, around, atoms, bonded, built, touched
+                scene = xyz, types, table, spheres, near[:listed], atoms, bonded, built, touched
                 if heavy:
-                    _settle(scene, base, group, recipe, lengths[kinds[part]], built, flips)
+                    choice = _settle(scene, base, group, recipe, lengths[kinds[part]], sites, flips)
                 else:
-                    _turn(scene, base, group, recipe[group[HYDROGEN] - WIDTH], lengths[kinds[part]], gains)
+                    choice = _turn(scene, base, group, recipe[group[HYDROGEN] - WIDTH], lengths[kinds[part]], gains)
+                if not sweep or choice != history[part, index, 0]:
+                    moved[part] |= places
+                history[part, index, 0], history[part, index, 1] = choice, crowd
+
+
+@helper
+def _reach(molecule: Any, atoms: Ints, heavy: int, pivot: int, lengths: Floats2) -> tuple[Vector, float]:
+    """A sphere that holds a group's atoms whatever it chooses. The first `heavy` of them only change places."""
+    xyz, types, table, _ = molecule
+    centre, extent, arm = point(xyz, pivot), 0.0, 0.0
+    for k in range(heavy):
+        centre = step(centre, between(point(xyz, pivot), point(xyz, atoms[k])), 1 / heavy)
+    for k in range(len(atoms)):
+        bond = point(lengths, atoms[k] % WIDTH) if k >= heavy else (0.0, 0.0, 0.0)
+        arm = max(arm, math.sqrt(dot(bond, bond)) + table[types[atoms[k]], RADIUS])
+        extent = max(extent, squared_distance(centre, point(xyz, atoms[k])) if k < heavy else 0.0)
+    return centre, math.sqrt(extent) + arm
 
 
 @helper
@@ -145,7 +173,7 @@ def _angle(turn: int, arm: int) -> int:
 
 
 @helper
-def _turn(scene: Any, base: int, group: Ints, recipe: Ints, lengths: Floats2, gains: Floats) -> None:
+def _turn(scene: Any, base: int, group: Ints, recipe: Ints, lengths: Floats2, gains: Floats) -> int:
     """Scan one hydrogen every 10 degrees, or three every 5. Ties go to the angle nearest the start.
 
     A methyl group on a ring has two positions, each with one hydrogen upright on the ring's plane.
@@ -173,39 +201,44 @@ def _turn(scene: Any, base: int, group: Ints, recipe: Ints, lengths: Floats2, ga
         at = _angle(chosen, arm)
         put(xyz, first + arm, in_frame(parent, axes, along, out * _TURNS[0, at], out * _TURNS[1, at]))
         follow(scene[3], xyz, first + arm)
+    return chosen
 
 
 @helper
-def _settle(scene: Any, base: int, group: Ints, recipes: Ints2, lengths: Floats2, built: Any, flips: bool) -> None:
+def _settle(scene: Any, base: int, group: Ints, recipes: Ints2, lengths: Floats2, sites: Floats2, flips: bool) -> int:
     """Choose an amide's or ring's side and a ring's protons: 0 is HE2, 1 is HD1, 2 is both."""
-    xyz, types, touched, first, ring = scene[0], scene[1], scene[-1], base + group[HYDROGEN], group[SORT] == RING
+    xyz, types, _, spheres, _, atoms, _, built, touched = scene
+    first, ring = base + group[HYDROGEN], group[SORT] == RING
     heavy, protons = 4 if ring else 2, (3 if flips else 2) if ring else 1
     # The last slot of the part's heavy block is free, and its type records whether the group is flipped now.
     note, best, chosen, states = base + WIDTH - 1, -np.inf, 0, protons * (2 if flips else 1)
     for trial in range(states + 1):
         state = trial if trial < states else chosen
         flipped, proton = state // protons, state % protons
-        if flipped != types[note]:
+        turns_over = flipped != types[note]
+        if turns_over:
             types[note] = flipped
-            for k in range(HEAVY, HEAVY + heavy, 2):
+            for k in range(0, heavy, 2):
                 for axis in range(3):
-                    a, b = base + group[k], base + group[k + 1]
-                    xyz[a, axis], xyz[b, axis] = xyz[b, axis], xyz[a, axis]
+                    xyz[atoms[k], axis], xyz[atoms[k + 1], axis] = xyz[atoms[k + 1], axis], xyz[atoms[k], axis]
         for k in range(group[HYDROGENS]):
             at = group[HYDROGEN] - WIDTH + k
-            put(xyz, first + k, hydrogen_site(xyz[base:], recipes[at], lengths[at], point(xyz, base)))
+            if turns_over or trial == 0:
+                put(sites, k, hydrogen_site(xyz[base:], recipes[at], lengths[at], point(xyz, base)))
+            xyz[first + k, 0], xyz[first + k, 1], xyz[first + k, 2] = point(sites, k)
             if not built[first + k] or (ring and k == proton and k < 2):
                 remove(xyz, first + k)
             if ring and k < 2:
                 types[first + k] = CHARGED_H if proton == 2 else POLAR_H
                 bare = math.isnan(xyz[first + k, 0]) or (trial == states and proton < 2)
                 types[base + group[HEAVY + 2 * k]] = ACCEPTOR_N if bare else NITROGEN
-        for atom in scene[5]:
-            follow(scene[3], xyz, atom)
+        for atom in atoms if turns_over or trial == 0 else atoms[heavy : heavy + 2]:
+            follow(spheres, xyz, atom)
         gain = -FLIP_PENALTY * flipped - CHARGE_PENALTY * (proton == 2)
-        for k in range(len(scene[5]) if trial < states else 0):
-            site = point(xyz, scene[5][k])
+        for k in range(len(atoms) if trial < states else 0):
+            site = point(xyz, atoms[k])
             if not math.isnan(site[0]):
                 gain += _gain(touched, _survey(scene, k, site, 0.0), site[0], site[1], site[2])
         if gain > best + _TIE:
             best, chosen = gain, state
+    return chosen
