@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from .geometry import point_or_nan
 from .jit import allocating_helper, brief_kernel, helper, kernel
-from .lanes import WIDTH, Lanes, aligned_zeros, bit_count, least, load, lowest_bit, spread, where
-from .types import Float32s, Float32s2, Float32s3, Floats2, Ints
+from .lanes import WIDTH, Lanes, aligned_zeros, bit_count, least, load, lowest_bit, spread, store, total, where
+from .types import Float32s, Float32s2, Float32s3, Floats2, Ints, Mask, unsigned
 
 MASK = 0xFFFF
 _NOWHERE = 1e15  # the ends of an empty box
@@ -23,21 +24,22 @@ def gather_rows(xyz: Floats2, atoms: Ints) -> Float32s2:
     """The chosen atoms as rows, about their centroid to keep float32 precise. An index of -1 gives NaN."""
     x, y, z, count = 0.0, 0.0, 0.0, 0
     for atom in atoms:
-        if atom >= 0 and not math.isnan(xyz[atom, 0]):
-            x, y, z, count = x + xyz[atom, 0], y + xyz[atom, 1], z + xyz[atom, 2], count + 1
-    centre = x / max(count, 1), y / max(count, 1), z / max(count, 1)
+        at = point_or_nan(xyz, atom)
+        if not math.isnan(at[0]):
+            x, y, z, count = x + at[0], y + at[1], z + at[2], count + 1
+    x, y, z = x / max(count, 1), y / max(count, 1), z / max(count, 1)
     padded = -(-len(atoms) // WIDTH) * WIDTH
     rows = aligned_zeros(3 * padded).reshape(3, padded)
-    for axis in range(3):
-        for i in range(rows.shape[1]):
-            rows[axis, i] = xyz[atoms[i], axis] - centre[axis] if i < len(atoms) and atoms[i] >= 0 else math.nan
+    for i in range(padded):
+        at = point_or_nan(xyz, atoms[i] if i < len(atoms) else -1)
+        rows[0, i], rows[1, i], rows[2, i] = at[0] - x, at[1] - y, at[2] - z
     return rows
 
 
 @helper
 def squared_distances(rows: Float32s2, atom: int, first: int) -> Lanes:
     """From one atom to the block of atoms that starts at `first`."""
-    at = np.uint64(atom)
+    at = unsigned(atom)
     dx, dy = load(rows, (0, first)) - rows[0, at], load(rows, (1, first)) - rows[1, at]
     dz = load(rows, (2, first)) - rows[2, at]
     return dx * dx + dy * dy + dz * dz
@@ -49,31 +51,94 @@ def first_atom(entry: int) -> int:
 
 
 @kernel
-def find_contacts(rows: Float32s2, positions: Float32s, cutoff: float, fewest: float, most: float) -> tuple[Ints, Ints]:
-    """The pairs closer than `cutoff` whose `positions` in the sequence are `fewest` to `most` apart.
+def find_contacts(rows: Float32s2, groups: Float32s, cutoff: float) -> tuple[Ints, Ints]:
+    """The pairs closer than `cutoff` whose `groups` differ.
 
     `starts` comes back empty if the list outgrows anything that atoms of real size could need.
     """
     atoms, limit = rows.shape[1], np.float32(cutoff * cutoff)
-    boxes, near = bounding_boxes(rows), np.empty(atoms // WIDTH, np.int64)
+    boxes, near, masks = bounding_boxes(rows), np.empty(atoms // WIDTH, np.int64), aligned_zeros(atoms)
     starts, entries, count = np.zeros(atoms + 1, np.int64), np.empty(int(2 * cutoff + 4) * atoms, np.int64), 0
-    for block in range(atoms // WIDTH):
-        box = boxes[0, :, block]
-        found = near_blocks(boxes, (box[0], box[1], box[2]), (box[3], box[4], box[5]), block, limit, near)
-        if count + WIDTH * found >= len(entries):
-            if count > 4_000_000 + 256 * atoms:
+    for first in range(0, atoms, WIDTH):
+        touching = 0
+        for k in range(_candidates(rows, groups, boxes, first, limit, near)):
+            # Each lane adds up the mask of one of this block's atoms, for which a float has bits enough.
+            entry, bits = near[k], spread(np.float32(0))
+            while entry & MASK:
+                other = first_atom(entry) + lowest_bit(entry)
+                is_close = squared_distances(rows, other, first) < limit
+                is_close &= load(groups, first) != groups[unsigned(other)]
+                bits += where(is_close, spread(np.float32(entry & -entry)), 0.0)
+                entry &= entry - 1
+            store(masks, touching * WIDTH, bits)
+            near[unsigned(touching)] = entry
+            touching += (bits > 0.0) != 0
+        if count + WIDTH * touching >= len(entries):
+            if count > _most_entries(atoms):
                 return starts[:0], entries[:0]
-            entries = enlarged(entries, count, 2 * (count + WIDTH * found))
-        for atom in range(block * WIDTH, (block + 1) * WIDTH):
-            for k in range(0 if math.isnan(rows[0, atom]) else found):
-                first = near[k] * WIDTH
-                apart = abs(load(positions, first) - positions[atom])
-                mask = (squared_distances(rows, atom, first) < limit) & (apart >= fewest) & (apart <= most)
-                mask &= (1 << min(atom - first, WIDTH)) - 1
-                entries[np.uint64(count)] = near[k] << 16 | mask
+            entries = enlarged(entries, count, 2 * (count + WIDTH * touching))
+        for lane in range(WIDTH):
+            for k in range(touching):
+                mask = np.int64(masks[unsigned(k * WIDTH + lane)])
+                mask &= (1 << lane) - 1 if first_atom(near[k]) == first else MASK
+                entries[unsigned(count)] = near[k] | mask
                 count += mask != 0
-            starts[atom + 1] = count
+            starts[unsigned(first + lane + 1)] = count
     return starts, entries[:count]
+
+
+@kernel
+def count_contacts(
+    rows: Float32s2, rival: Float32s2, positions: Float32s, cutoff: float, most: float
+) -> tuple[int, int]:
+    """How many pairs are closer than `cutoff` in `rows`, and how many of those in `rival` too. It is -1 for too many.
+
+    Only pairs count whose `positions`, which must not fall, differ by 1 to `most`.
+    """
+    atoms, limit, count, shared = rows.shape[1], np.float32(cutoff * cutoff), 0, 0
+    boxes, near, one = bounding_boxes(rows), np.empty(atoms // WIDTH, np.int64), spread(np.float32(1))
+    for first in range(0, atoms, WIDTH):
+        close = both = spread(np.float32(0))
+        latest = load(positions, first)
+        earliest = latest - most
+        for k in range(_candidates(rows, positions, boxes, first, limit, near)):
+            entry = near[k] & ~(load(positions, first_atom(near[k])) < np.float32(positions[first] - most))
+            while entry & MASK:
+                other, entry = first_atom(entry) + lowest_bit(entry), entry & entry - 1
+                position = positions[unsigned(other)]
+                mask = (latest > position) & (earliest <= position) & (squared_distances(rows, other, first) < limit)
+                close += where(mask, one, 0.0)
+                both += where(mask & (squared_distances(rival, other, first) < limit), one, 0.0)
+        count, shared = count + int(total(close)), shared + int(total(both))
+        if count > WIDTH * _most_entries(atoms):
+            return -1, -1
+    return count, shared
+
+
+@helper
+def _most_entries(atoms: int) -> int:
+    return 4_000_000 + 256 * atoms
+
+
+@helper
+def _candidates(rows: Float32s2, groups: Float32s, boxes: Float32s3, first: int, limit: Any, near: Ints) -> int:
+    """List as entries the atoms, up to the end of the block at `first`, that are in reach of that block's box.
+
+    If the whole block is of one group, the atoms of that group are left out.
+    """
+    box = boxes[0, :, first // WIDTH]
+    low, high, count = (box[0], box[1], box[2]), (box[3], box[4], box[5]), 0
+    is_mixed = load(groups, first) != groups[first]
+    for k in range(near_blocks(boxes, low, high, first // WIDTH, limit, near)):
+        other, squared = near[k] * WIDTH, spread(np.float32(0))
+        for axis in range(3):
+            value = load(rows, (axis, other))
+            gap = value - where(value < low[axis], low[axis], where(value > high[axis], high[axis], value))
+            squared += gap * gap
+        mask = (squared <= limit * 1.001) & (MASK if is_mixed else load(groups, other) != groups[first])
+        near[unsigned(count)] = near[k] << 16 | mask
+        count += mask != 0
+    return count
 
 
 @allocating_helper
@@ -141,16 +206,6 @@ def enlarged(entries: Ints, count: int, size: int) -> Ints:
 
 
 @kernel
-def count_within(rows: Float32s2, starts: Ints, entries: Ints, cutoff: float) -> int:
-    """How many of the listed pairs are closer than `cutoff` in `rows`."""
-    count, limit = 0, np.float32(cutoff * cutoff)
-    for atom in range(rows.shape[1]):
-        for entry in entries[starts[atom] : starts[atom + 1]]:
-            count += bit_count((squared_distances(rows, atom, first_atom(entry)) < limit) & entry)
-    return count
-
-
-@kernel
 def keep_within(rows: Float32s2, starts: Ints, entries: Ints, cutoff: float) -> Ints:
     """The entries without the pairs that are `cutoff` or more apart in `rows`. A pair with NaN stays."""
     kept, limit = np.empty(len(entries), np.int64), np.float32(cutoff * cutoff)
@@ -162,20 +217,20 @@ def keep_within(rows: Float32s2, starts: Ints, entries: Ints, cutoff: float) -> 
 
 @kernel
 def neighbours_of(rows: Float32s2, starts: Ints, entries: Ints, centres: Ints) -> tuple[Ints, Ints]:
-    """Each centre atom with all its contacts, earlier and later, as `members[bounds[k]:bounds[k + 1]]`."""
+    """Each centre atom with all its contacts, earlier and later, in order as `members[bounds[k]:bounds[k + 1]]`."""
     centre_of, bounds = np.zeros(rows.shape[1], np.int64), np.zeros(len(centres) + 2, np.int64)
     for k in range(len(centres)):
         centre_of[centres[k]] = k + 1
     members = np.empty(0, np.int64)
     for filling in (False, True):
         for atom in range(rows.shape[1]):
-            _enter(atom, centre_of[atom], bounds, members, filling)
             for entry in entries[starts[atom] : starts[atom + 1]]:
                 mask = entry & MASK
                 while mask:
                     other, mask = first_atom(entry) + lowest_bit(mask), mask & mask - 1
                     _enter(other, centre_of[atom], bounds, members, filling)
                     _enter(atom, centre_of[other], bounds, members, filling)
+            _enter(atom, centre_of[atom], bounds, members, filling)
         if not filling:
             for k in range(1, len(bounds)):
                 bounds[k] += bounds[k - 1]
@@ -195,15 +250,35 @@ def _enter(atom: int, centre: int, bounds: Ints, members: Ints, filling: bool) -
 @kernel
 def residue_pairs(starts: Ints, entries: Ints, residues: Ints, length: int) -> Ints:
     """Each pair of residues with listed atoms once, as `earlier * length + later`. `residues` must not fall."""
-    pairs, count, last_met = np.empty(1024, np.int64), 0, np.zeros(length, np.int64)
+    most = 0
+    for entry in entries:
+        most += bit_count(entry & MASK)
+    pairs, count, last_met = np.empty(most, np.int64), 0, np.zeros(length, np.int64)
+    # For each block, the last residue that met it and the atoms that it met, which need no second look.
+    met = np.zeros(len(starts) // WIDTH, np.int64)
     for atom in range(len(residues)):
-        for entry in entries[starts[atom] : starts[atom + 1]]:
-            if count + WIDTH > len(pairs):
-                pairs = enlarged(pairs, count, 2 * len(pairs))
-            mask = entry & MASK
+        for k in range(starts[atom], starts[atom + 1]):
+            entry, residue = entries[k], residues[atom]
+            known = met[entry >> 16] if met[entry >> 16] >> 16 == residue else residue << 16
+            mask, met[entry >> 16] = entry & MASK & ~known, known | entry & MASK
             while mask:
                 other, mask = residues[first_atom(entry) + lowest_bit(mask)], mask & mask - 1
-                pairs[count] = other * length + residues[atom]
-                count += last_met[other] <= residues[atom]
-                last_met[other] = residues[atom] + 1
+                pairs[count] = other * length + residue
+                count += last_met[other] <= residue
+                last_met[other] = residue + 1
     return pairs[:count]
+
+
+@brief_kernel
+def atoms_of_partners(xyz: Floats2, starts: Ints, is_wanted: Mask, residue_map: Ints) -> tuple[Ints, Ints]:
+    """The wanted atoms with coordinates of the residues in `residue_map`, and for each its residue's place there."""
+    size = 0
+    for partner in residue_map:
+        size += starts[partner + 1] - starts[partner] if partner >= 0 else 0
+    atoms, places, count = np.empty(size, np.int64), np.empty(size, np.int64), 0
+    for place, partner in enumerate(residue_map):
+        if partner >= 0:
+            for atom in range(unsigned(starts[partner]), unsigned(starts[partner + 1])):
+                atoms[unsigned(count)], places[unsigned(count)] = atom, place
+                count += is_wanted[atom] & (not math.isnan(xyz[atom, 0]))
+    return atoms[:count], places[:count]

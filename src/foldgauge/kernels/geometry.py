@@ -3,7 +3,7 @@
 import math
 
 from .jit import helper
-from .types import Floats2
+from .types import Floats2, unsigned
 
 Vector = tuple[float, float, float]
 
@@ -11,6 +11,14 @@ Vector = tuple[float, float, float]
 @helper
 def point(xyz: Floats2, atom: int) -> Vector:
     return xyz[atom, 0], xyz[atom, 1], xyz[atom, 2]
+
+
+@helper
+def point_or_nan(xyz: Floats2, atom: int) -> Vector:
+    """An atom of -1 gives NaN."""
+    if atom < 0:
+        return math.nan, math.nan, math.nan
+    return point(xyz, unsigned(atom))
 
 
 @helper

@@ -58,6 +58,10 @@ def least(value: Lanes) -> Any:
     """The least of the lanes."""
 
 
+def halvings(top: float, value: Lanes) -> Lanes:
+    """How many of top, top / 2, top / 4 and so on are at least a float32 without a sign. It is 0 or less for NaN."""
+
+
 def bit_count(mask: int) -> Any:
     """The number of set bits."""
 
@@ -137,7 +141,7 @@ def _unary(function: Any, name: str) -> None:
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _arithmetic(getattr(operator, _name), _instruction)
     _arithmetic(getattr(operator, f"i{_name}"), _instruction)
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "ne": "!="}.items():
     _comparison(getattr(operator, _name), _symbol)
 _unary(abs, "fabs")
 _unary(math.sqrt, "sqrt")
@@ -185,6 +189,16 @@ def _total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _llvm(
         builder, "vector.reduce.fadd", signature.args[0], scalar, [scalar(0), values[0]], fastmath=("reassoc",)
     )
+
+
+@_define(halvings, lambda top, value: value, (types.Float, _LanesType))
+def _halvings(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    # Floats without a sign are ordered like their bits, and halving one takes 1 from the bits above the lowest 23.
+    words = ir.VectorType(ir.IntType(32), WIDTH)
+    operands = _operands(context, builder, signature.args, values, signature.return_type)
+    top, value = (builder.bitcast(operand, words) for operand in operands)
+    below = builder.sub(builder.add(top, words([1 << 23] * WIDTH)), value)
+    return builder.sitofp(builder.ashr(below, words([23] * WIDTH)), values[1].type)
 
 
 @_define(least, lambda value: value.dtype, (_LanesType,))

@@ -69,17 +69,18 @@ def solve(m: Any) -> tuple[Any, Any]:
 
 
 @helper
-def solve_lanes(m: Floats2, transforms: Any) -> None:
-    """Sixteen columns of moments give sixteen columns of motions."""
+def solve_lanes(m: Floats2, transforms: Any) -> Any:
+    """Sixteen columns of moments give sixteen columns of motions. Returns how much each lowers its sum of squares."""
     moments = (
         load(m, (0, 0)), load(m, (1, 0)), load(m, (2, 0)), load(m, (3, 0)),
         load(m, (4, 0)), load(m, (5, 0)), load(m, (6, 0)), load(m, (7, 0)),
         load(m, (8, 0)), load(m, (9, 0)), load(m, (10, 0)), load(m, (11, 0)),
         load(m, (12, 0)), load(m, (13, 0)), load(m, (14, 0)), load(m, (15, 0)),
     )  # fmt: skip
-    transform = solve(moments)[0]
+    transform, gain = solve(moments)
     for k in range(12):
         store(transforms, (k, 0), transform[k])
+    return gain
 
 
 @helper
@@ -173,22 +174,6 @@ def squared_distances(model: Floats2, target: Floats2, transforms: Floats2) -> F
             x, y = model[i], target[i]
             distances[k, i] = squared_deviation(transforms[k], x[0], x[1], x[2], y[0], y[1], y[2])
     return distances
-
-
-@kernel
-def subset_rmsds(model: Floats2, target: Floats2, starts: Ints, members: Ints) -> tuple[Floats, Floats]:
-    """RMSD after its own fit, and number of pairs without NaN, of each subset `members[starts[k]:starts[k + 1]]`."""
-    moments, squares, _ = pair_moments(model, target)
-    rmsds, sizes, summed = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1), np.zeros(16)
-    for k in range(len(rmsds)):
-        sums, square = spread(0.0), 0.0
-        for at in range(starts[k], starts[k + 1]):
-            sums += load(moments, (members[at], 0))
-            square += squares[members[at]]
-        store(summed, 0, sums)
-        sizes[k] = summed[0]
-        rmsds[k] = math.sqrt(max(square - solve(summed)[1], 0.0) / sizes[k]) if sizes[k] else math.nan
-    return rmsds, sizes
 
 
 @kernel

@@ -3,7 +3,8 @@
 An annotation carries dtype and number of axes. Kernels take such arrays C-contiguous, and most only read them.
 """
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,3 +23,7 @@ Float32s2 = Annotated[NDArray[np.float32], np.float32, 2]
 Float32s3 = Annotated[NDArray[np.float32], np.float32, 3]
 WritableInts = Annotated[NDArray[np.int64], np.int64, 1, "writable"]
 WritableFloats2 = Annotated[NDArray[np.float64], np.float64, 2, "writable"]
+WritableFloat32s2 = Annotated[NDArray[np.float32], np.float32, 2, "writable"]
+
+unsigned = cast(Callable[[int], int], np.uint64)
+"""An index without a sign spares Numba's test for counting from the end. Use it for indexing alone, not for arithmetic."""

@@ -3,17 +3,17 @@
 import functools
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
-from ..kernels.atoms import gather
-from ..kernels.types import Floats2, Ints, Ints2
+from ..kernels.fits import fitted_rmsd
+from ..kernels.types import Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
-from ..structure.superposition import least_squares
-from .interfaces import CONTACT, contact_f1, model_contacts, patch_jaccard, target_contacts
+from .interfaces import CONTACT, contact_f1, model_contacts, patch_jaccard, shared_contacts, target_contacts
 from .measure import Measure, Score
 
 INTERFACE = 10.0  # Å between heavy atoms of the target
@@ -56,29 +56,39 @@ def _by_chains(target: Target, pairs: Ints) -> _ByChains:
     return {divmod(code, count): pairs[codes == code] for code in sorted(set(codes.tolist()))}
 
 
-def _native(target: Target) -> tuple[_ByChains, dict[tuple[int, int], Ints2], list[Ints]]:
-    """Each interface's contacts, the two residues of each of its near pairs, and the backbone of each side."""
+class _Native(NamedTuple):
+    """What one interface of the target is compared by."""
+
+    contacts: Ints
+    near: Ints2
+    """The two residues of each pair within 10 Å."""
+    patch: Ints
+    """The backbone atoms of those residues."""
+    fits: list[tuple[Ints, Ints]]
+    """The backbone atoms of the receptor and of the ligand."""
+
+
+def _native(target: Target) -> dict[tuple[int, int], _Native]:
     native, near = (_by_chains(target, target_contacts(target, cutoff)) for cutoff in (CONTACT, INTERFACE))
-    sides = [_backbone(target, np.flatnonzero(target.sides() == side)) for side in range(target.sides().max() + 1)]
-    return native, {chains: np.array(np.divmod(near[chains], len(target))) for chains in native}, sides
+    sizes, found = np.bincount(target.sides()), {}
+    backbones = [_backbone(target, np.flatnonzero(target.sides() == side)) for side in range(len(sizes))]
+    for chains, contacts in native.items():
+        pairs = np.array(np.divmod(near[chains], len(target)))
+        # Of two chains of one length either is the receptor, so that their order in the file does not matter.
+        fits = [(backbones[a], backbones[b]) for a, b in (chains, chains[::-1]) if sizes[a] >= sizes[b]]
+        found[chains] = _Native(contacts, pairs, _backbone(target, pairs.ravel()), fits)
+    return found
 
 
 def _backbone(target: Target, residues: Ints) -> Ints:
-    atoms = target.unit.atoms_of(residues)
+    """The backbone atoms of the residues, which may be repeated."""
+    atoms = target.unit.atoms_of(np.bincount(residues).nonzero()[0])
     return atoms[target.unit.is_backbone[atoms]]
 
 
-def _common(comparison: Comparison, atoms: Ints) -> tuple[Floats2, Floats2]:
-    """The model's and the target's coordinates of those of the atoms that both have."""
-    model, target = comparison.coordinates, comparison.target.unit.coordinates
-    atoms = atoms[~np.isnan(model[:, 0][atoms] + target[:, 0][atoms])]
-    return gather(model, atoms), gather(target, atoms)
-
-
-def _rmsd(fitted: tuple[Floats2, Floats2], measured: tuple[Floats2, Floats2]) -> float | None:
-    if len(fitted[0]) < 3 or not len(measured[0]):
-        return None
-    return math.sqrt(least_squares(*fitted).squared_distances(*measured).sum() / len(measured[0]))
+def _rmsd(comparison: Comparison, fitted: Ints, measured: Ints) -> float | None:
+    rmsd = fitted_rmsd(comparison.coordinates, comparison.target.unit.coordinates, fitted, measured)
+    return None if math.isnan(rmsd) else rmsd
 
 
 def interfaces(comparison: Comparison) -> list[Interface]:
@@ -86,25 +96,21 @@ def interfaces(comparison: Comparison) -> list[Interface]:
 
 
 def _interfaces(comparison: Comparison) -> list[Interface]:
-    target, present, found = comparison.target, comparison.residue_map >= 0, []
-    (native, near, sides), sizes = target.derived(_native), np.bincount(target.sides())
-    predicted = _by_chains(target, model_contacts(comparison))
-    backbones = [_common(comparison, atoms) for atoms in sides]
-    for chains, contacts in native.items():
-        found_contacts, pairs = predicted.get(chains, contacts[:0]), near[chains]
-        pairs = pairs.compress(present[pairs[0]] & present[pairs[1]], axis=1)
-        patch = _common(comparison, _backbone(target, np.bincount(pairs.ravel()).nonzero()[0]))
-        # Of two chains of one length either is the receptor, so that their order in the file does not matter.
-        fits = [_rmsd(backbones[a], backbones[b]) for a, b in (chains, chains[::-1]) if sizes[a] >= sizes[b]]
-        shared = len(np.intersect1d(contacts, found_contacts, assume_unique=True))
+    target, found = comparison.target, []
+    native, predicted = target.derived(_native), _by_chains(target, model_contacts(comparison))
+    for chains, (contacts, near, patch, fits) in native.items():
+        if len(comparison.matched) < len(target) and (partners := comparison.residue_map[near]).min() < 0:
+            patch = _backbone(target, near.compress(partners.min(axis=0) >= 0, axis=1).ravel())
+        lrmsds, found_contacts = [_rmsd(comparison, *fit) for fit in fits], predicted.get(chains, contacts[:0])
+        shared = shared_contacts(contacts, found_contacts)
         found.append(
             Interface(
                 chains,
                 contacts=len(contacts),
                 fnat=shared / len(contacts),
                 fnonnat=1 - shared / len(found_contacts) if len(found_contacts) else None,
-                irmsd=_rmsd(patch, patch),
-                lrmsd=min((rmsd for rmsd in fits if rmsd is not None), default=None),
+                irmsd=_rmsd(comparison, patch, patch),
+                lrmsd=min((rmsd for rmsd in lrmsds if rmsd is not None), default=None),
                 ics=contact_f1(contacts, found_contacts),
                 ips=patch_jaccard(contacts, found_contacts, len(target)),
             )

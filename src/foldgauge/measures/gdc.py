@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from ..chemistry.components import ATOMS, CARBOXYLS_AND_RINGS, NAMES, partner_slots, slots_of
+from ..chemistry.components import ATOMS, NAMES, slots_of
 from ..errors import UndefinedError
-from ..kernels.atoms import closest_names, gdc_credit
-from ..kernels.types import Floats2, Floats3
+from ..kernels.fits import gdc_credit
+from ..kernels.types import Floats2, Ints
 from ..pairing.comparison import Comparison
+from ..pairing.target import Target
+from .exchanges import best_named
 from .gdt import final_superposition
 from .measure import Measure, Score
 
@@ -17,18 +19,22 @@ END_ATOMS = {
 }  # fmt: skip
 _END_SLOTS = np.array([slots_of(name, [END_ATOMS[name]])[0] if name in END_ATOMS else -1 for name in NAMES])
 _ATOM_COUNTS = np.array([len(atoms) for atoms in ATOMS])
-_EXCHANGES = partner_slots(CARBOXYLS_AND_RINGS)
 
 
-def lga_names(comparison: Comparison) -> Floats3:
+def lga_names(comparison: Comparison) -> Floats2:
     """Return the model's atoms, with Asp, Glu, Phe and Tyr named to fit best under the final superposition."""
-    unit, transform = comparison.target.unit, comparison.derived(final_superposition).transform
-    return closest_names(comparison.xyz, unit.xyz, transform, _EXCHANGES[unit.kind[: len(unit.xyz)]], True)
+    return best_named(comparison, comparison.derived(final_superposition), as_lga=True)
+
+
+def _end_atoms(target: Target) -> Ints:
+    slots = _END_SLOTS[target.unit.kind]
+    return np.where(slots >= 0, target.unit.starts[:-1] + slots, -1)
 
 
 def _credit(comparison: Comparison) -> Floats2:
-    unit, transform = comparison.target.unit, comparison.derived(final_superposition).transform
-    return gdc_credit(comparison.derived(lga_names), unit.xyz, transform, _END_SLOTS[unit.kind])
+    target, transform = comparison.target, comparison.derived(final_superposition).transform
+    model, unit = comparison.derived(lga_names), target.unit
+    return gdc_credit(model, unit.coordinates, transform, unit.starts, target.derived(_end_atoms))
 
 
 def gdc_sc(comparison: Comparison) -> Score:

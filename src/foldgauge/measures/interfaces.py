@@ -4,10 +4,10 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
-from ..kernels.atoms import gather
+from ..kernels.contacts import atoms_of_partners
 from ..kernels.types import Ints
 from ..pairing.comparison import Comparison
-from ..pairing.contacts import close_residues
+from ..pairing.contacts import touching_residues
 from ..pairing.target import Target
 from ..structure.polymers import Polymers
 from .measure import Measure, Score
@@ -20,8 +20,12 @@ def require_chains(target: Target) -> None:
     if not target.is_complex:
         is_whole = len(target.conformers[0].chain_names) == 1
         raise UndefinedError("the target is one chain" if is_whole else "only one chain is scored")
-    if not np.ptp(target.sides()):
+    if not target.derived(_has_sides):
         raise UndefinedError("all chains are on one side")
+
+
+def _has_sides(target: Target) -> bool:
+    return bool(np.ptp(target.sides()))
 
 
 def target_contacts(target: Target, cutoff: float = CONTACT) -> Ints:
@@ -47,22 +51,23 @@ def _model_contacts(comparison: Comparison) -> Ints:
 
 
 def _contacts(structure: Polymers, residue_map: Ints, sides: Ints, cutoff: float) -> Ints:
-    matched = np.flatnonzero(residue_map >= 0)
-    atoms, owners = (
-        structure.atoms_of(residue_map[matched]),
-        matched.repeat(structure.residues["size"][residue_map[matched]]),
-    )
-    is_compared = structure.is_compared[atoms]
-    return close_residues(gather(structure.coordinates, atoms[is_compared]), sides, cutoff, owners[is_compared])
+    atoms, residues = atoms_of_partners(structure.coordinates, structure.starts, structure.is_compared, residue_map)
+    return touching_residues(structure.coordinates, atoms, residues, sides, cutoff)
+
+
+def shared_contacts(native: Ints, predicted: Ints) -> int:
+    return len(set(native.tolist()).intersection(predicted.tolist()))
 
 
 def contact_f1(native: Ints, predicted: Ints) -> float:
-    return 2 * len(np.intersect1d(native, predicted, assume_unique=True)) / (len(native) + len(predicted))
+    return 2 * shared_contacts(native, predicted) / (len(native) + len(predicted))
 
 
 def patch_jaccard(native: Ints, predicted: Ints, length: int) -> float:
-    patch, model_patch = (set(np.concatenate(np.divmod(pairs, length)).tolist()) for pairs in (native, predicted))
-    return len(patch & model_patch) / len(patch | model_patch)
+    patch, model_patch = np.zeros((2, length), bool)
+    patch[native // length] = patch[native % length] = True
+    model_patch[predicted // length] = model_patch[predicted % length] = True
+    return np.count_nonzero(patch & model_patch) / np.count_nonzero(patch | model_patch)
 
 
 def ics(comparison: Comparison) -> Score:

@@ -1,5 +1,6 @@
 """The local distance difference test (Mariani et al. 2013)."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -9,15 +10,16 @@ from ..chemistry.components import EQUIVALENT_ATOMS, PHOSPHATE_OXYGENS, POLYMERS
 from ..errors import InputError, UndefinedError
 from ..kernels.contacts import gather_rows, keep_within
 from ..kernels.lanes import WIDTH
-from ..kernels.lddt import count_preserved, exchange_names
+from ..kernels.lddt import count_preserved, count_tests
 from ..kernels.residues import SLOTS
 from ..kernels.stereochemistry import gather_kept
 from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2, Mask
 from ..pairing.comparison import Comparison
-from ..pairing.contacts import Contacts, contacts, padded_positions
+from ..pairing.contacts import Contacts, contacts
 from ..pairing.members import ensemble_of
 from ..pairing.target import Target
 from ..structure.polymers import Polymers
+from .exchanges import exchangeable_pairs
 from .interfaces import APART, require_chains
 from .measure import Measure, Score
 from .stereochemistry import plausible_atoms
@@ -48,20 +50,20 @@ class Reference:
     tests: Floats
     """For each residue, four times the number of its distances."""
 
-    def rows(self, xyz: Floats2) -> Float32s2:
-        """A model's atoms in this order, under the names that preserve most."""
-        rows = gather_rows(xyz, self.atoms)
-        return exchange_names(rows, self.conformers, *self.contacts, self.groups) if len(self.groups) > 1 else rows
-
     def preserved(self, rows: Float32s2) -> Floats:
-        return count_preserved(rows, self.conformers, *self.contacts, self.residues, len(self.tests))
+        """For each residue, the tests that a model passes. Its `rows` are given the names that preserve most."""
+        return count_preserved(rows, self.conformers, *self.contacts, self.groups, self.residues, len(self.tests))
+
+    @functools.cached_property
+    def _divisors(self) -> tuple[float, Floats]:
+        return float(self.tests.sum()), np.where(self.tests, self.tests, np.nan)
 
     def score(self, xyz: Floats2) -> Score:
-        tests = self.tests.sum()
-        if not tests:
+        overall, by_residue = self._divisors
+        if not overall:
             raise UndefinedError(f"the target has no two residues within {RADIUS:.0f} Å")
-        preserved = self.preserved(self.rows(xyz))
-        return Score(float(preserved.sum() / tests), preserved / np.where(self.tests, self.tests, np.nan))
+        preserved = self.preserved(gather_rows(xyz, self.atoms))
+        return Score(float(preserved.sum()) / overall, preserved / by_residue)
 
 
 def prepare(
@@ -72,12 +74,8 @@ def prepare(
     With each residue's chain in `chains`, only the distances between chains are tested.
     """
     rows = gather_rows(xyz, atoms)
-    close = contacts(rows, RADIUS, padded_positions(residues if chains is None else chains[residues], rows))
-    return _with_tests(Reference(atoms, residues, groups, rows[None], close, np.zeros(length)))
-
-
-def _with_tests(reference: Reference) -> Reference:
-    return replace(reference, tests=reference.preserved(reference.conformers[0]))
+    close = contacts(rows, RADIUS, residues if chains is None else chains[residues])
+    return Reference(atoms, residues, groups, rows[None], close, count_tests(*close, residues, length))
 
 
 def _ca_reference(target: Target) -> Reference:
@@ -94,13 +92,12 @@ def _atom_reference(target: Target, between_chains: bool, is_checked: bool) -> R
     """Atoms with fixed names fill whole blocks; then come the exchangeable ones, pair by pair."""
     unit = target.unit
     xyz = target.derived(_checked_target)[0] if is_checked else unit.coordinates
-    residues, slots = unit.atom_residues, np.minimum(unit.atom_slots, SLOTS - 1)
-    shifts = exchanges_of(unit)[residues, slots] - slots
-    fixed = np.flatnonzero((shifts == 0) & unit.is_compared & ~np.isnan(xyz[:, 0]))
-    fixed = np.concatenate([fixed, np.full(-len(fixed) % WIDTH, -1)])
-    first = np.flatnonzero(shifts > 0)
-    groups = len(fixed) + 2 * np.append(np.unique(residues[first], return_index=True)[1], len(first))
-    atoms = np.concatenate([fixed, np.column_stack([first, first + shifts[first]]).ravel()])
+    pairs, bounds = exchangeable_pairs(unit, exchanges_of(unit), by_residue=True)
+    is_fixed = unit.is_compared & ~np.isnan(xyz[:, 0])
+    is_fixed[pairs] = False
+    fixed = np.flatnonzero(is_fixed)
+    atoms = np.concatenate([fixed, np.full(-len(fixed) % WIDTH, -1), pairs.ravel()])
+    groups = len(atoms) - pairs.size + 2 * bounds
     chains = target.sides() if between_chains else None
     return prepare(xyz, atoms, unit.atom_residues[np.maximum(atoms, 0)], len(target), groups, chains)
 
@@ -121,10 +118,10 @@ def _ensemble_reference(target: Target) -> Reference:
     for xyz in members[1:]:
         if unit.has_nucleotides:
             xyz, _ = gather_kept(xyz, plausible_atoms_ost(unit.with_coordinates(xyz)), np.arange(len(xyz)))
-        rows = reference.rows(xyz)
+        reference.preserved(rows := gather_rows(xyz, reference.atoms))
         close = reference.contacts._replace(entries=keep_within(rows, *reference.contacts, RADIUS))
         reference = replace(reference, conformers=np.concatenate([reference.conformers, rows[None]]), contacts=close)
-    return _with_tests(reference)
+    return replace(reference, tests=count_tests(*reference.contacts, reference.residues, len(target)))
 
 
 def _checked_target(target: Target) -> Checked:

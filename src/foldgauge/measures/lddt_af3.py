@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..chemistry.components import STANDARD_SIZES, UNKNOWN
+from ..chemistry.components import UNKNOWN
 from ..errors import UndefinedError
-from ..kernels.atoms import closest_names, gather, slot_atoms
 from ..kernels.contacts import gather_rows
+from ..kernels.fits import closest_names
 from ..kernels.lddt import count_within_radii
 from ..kernels.ligands import assign
 from ..kernels.superpose import fit
@@ -19,6 +19,7 @@ from ..pairing.contacts import padded_positions
 from ..pairing.ligands import candidates_of
 from ..pairing.symmetries import Match
 from ..structure.superposition import Superposition
+from .exchanges import exchangeable_pairs
 from .lddt import LDDT, RADIUS, exchanges_of
 from .measure import Score
 
@@ -36,15 +37,11 @@ class PairedAtoms(NamedTuple):
 
 def _polymer_atoms(comparison: Comparison) -> tuple[PairedAtoms, Superposition]:
     """Equivalent atoms get the names that bring them closest to the target's after this fit of all other atoms."""
-    unit, model = comparison.target.unit, comparison.coordinates.copy()
-    slots, exchanges = slot_atoms(unit.starts, unit.kind, STANDARD_SIZES), exchanges_of(unit)
-    is_exchangeable = exchanges != np.arange(slots.shape[1])
-    weights = np.ones(len(model))
-    weights[slots[is_exchangeable]] = 0
-    in_slots = [gather(xyz, slots.ravel()).reshape(*slots.shape, 3) for xyz in (model, unit.coordinates)]
-    transform = fit(model, unit.coordinates, weights)
-    renamed = closest_names(in_slots[0], in_slots[1], transform, exchanges, True)
-    model[slots[is_exchangeable]] = renamed[is_exchangeable]
+    unit, weights = comparison.target.unit, np.ones(len(comparison.coordinates))
+    pairs, bounds = exchangeable_pairs(unit, exchanges_of(unit), by_residue=True)
+    weights[pairs] = 0
+    transform = fit(comparison.coordinates, unit.coordinates, weights)
+    model = closest_names(comparison.coordinates, unit.coordinates, transform, pairs, bounds)
     radii = np.where(unit.kind > UNKNOWN, NUCLEIC_RADIUS, int(RADIUS))[unit.atom_residues]
     return PairedAtoms(unit.coordinates, model, radii, unit.atom_residues), Superposition(transform)
 

@@ -7,16 +7,15 @@ import numpy as np
 
 from ..chemistry.components import CB, POLYMERS
 from ..errors import UndefinedError
-from ..kernels.types import Floats, Ints, Ints2
+from ..kernels.atoms import gather
+from ..kernels.qs import CUTOFF, qs_sums
+from ..kernels.types import Floats2, Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import close_residues
 from ..pairing.target import Target
 from ..structure.polymers import Polymers
 from .interfaces import APART, require_chains
 from .measure import Measure, Score
-
-CUTOFF = 12.0  # Å
-CERTAIN, FADING = 5.0, 4.28  # Å: up to where a contact has full weight, and how fast the weight then falls
 
 
 class _Sums(NamedTuple):
@@ -28,47 +27,33 @@ class _Sums(NamedTuple):
     """The weights of the contacts with a residue that the other structure lacks."""
 
 
-def _contacts(structure: Polymers, sides: Ints) -> tuple[Ints2, Floats]:
-    """Between CB atoms, or CA or C3' where there is none."""
-    xyz, cb = structure.ca.copy(), structure.xyz[:, CB]
-    xyz[: len(cb)] = np.where(np.isnan(cb), xyz[: len(cb)], cb)
-    pairs = np.array(np.divmod(close_residues(xyz, sides, CUTOFF), len(xyz)))
-    return pairs, np.linalg.norm(xyz[pairs[0]] - xyz[pairs[1]], axis=1)
+def _contacts(structure: Polymers, sides: Ints) -> tuple[Floats2, Ints]:
+    """Each residue's CB atom, or CA or C3' where there is none, and the contacts between them."""
+    xyz, cb = structure.ca.copy(), gather(structure.coordinates, structure.slots[:, CB].copy())
+    np.copyto(xyz[: len(cb)], cb, where=~np.isnan(cb))
+    return xyz, close_residues(xyz, sides, CUTOFF)
 
 
-def _native(target: Target) -> tuple[Ints2, Floats]:
-    return _contacts(target.unit, target.sides())
-
-
-def _weights(distances: Floats) -> Floats:
-    return np.asarray(np.exp(-2 * np.square(np.maximum(distances - CERTAIN, 0) / FADING)))
+def _native(target: Target) -> tuple[Floats2, Ints, Ints]:
+    xyz, pairs = _contacts(target.unit, target.sides())
+    pairs = np.sort(pairs)
+    return xyz, pairs, pairs.searchsorted(np.arange(len(target) + 1) * len(target))
 
 
 def _sums(comparison: Comparison) -> _Sums:
-    require_chains(comparison.target)
-    (pairs, native), length = comparison.target.derived(_native), len(comparison.target)
+    target, model, matched = comparison.target, comparison.model, comparison.matched
+    require_chains(target)
+    xyz, native, bounds = target.derived(_native)
     if not len(native):
         raise UndefinedError(APART)
-    model, matched = comparison.model, comparison.matched
-    sides = len(comparison.target.unit.chain_names) + np.arange(len(model.chain_names))
-    sides[model.chain[comparison.residue_map[matched]]] = comparison.target.sides()[matched]
-    if model.has_nucleotides and not comparison.target.unit.has_nucleotides:
-        model = model.take(slice(len(model.xyz)))
-    model_pairs, predicted = _contacts(model, sides[model.chain])
-    stands_for = np.full(len(comparison.model), -1)
-    stands_for[comparison.residue_map[comparison.matched]] = comparison.matched
-    model_pairs = np.sort(stands_for[model_pairs], axis=0)
-
-    def codes(residues: Ints2) -> Ints:
-        return np.asarray(residues[0] * length + residues[1])
-
-    in_model, in_target = (comparison.residue_map[pairs] >= 0).all(axis=0), model_pairs[0] >= 0
-    _, i, j = np.intersect1d(codes(pairs), codes(model_pairs[:, in_target]), assume_unique=True, return_indices=True)
-    a, b = native[i], predicted[in_target][j]
-    # A shared contact counts once, with the weight of its shorter distance.
-    paired = _weights(native[in_model]).sum() + _weights(predicted[in_target]).sum() - _weights(np.maximum(a, b)).sum()
-    agreement = (_weights(np.minimum(a, b)) * (1 - np.abs(a - b) / CUTOFF)).sum()
-    return _Sums(agreement, paired, _weights(native[~in_model]).sum(), _weights(predicted[~in_target]).sum())
+    partners, stands_for = comparison.residue_map[matched], np.full(len(model), -1)
+    stands_for[partners] = matched
+    sides = len(target.unit.chain_names) + np.arange(len(model.chain_names))
+    sides[model.chain[partners]] = target.sides()[matched]
+    if model.has_nucleotides and not target.unit.has_nucleotides:
+        model = model.take(slice(len(model.slots)))
+    predicted = _contacts(model, sides[model.chain])
+    return _Sums(*qs_sums(xyz, native, bounds, *predicted, comparison.residue_map, stands_for))
 
 
 def _share(sums: _Sums, unshared: float) -> Score:

@@ -7,25 +7,22 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
+from ..kernels.fits import fitted_rmsd
 from ..kernels.types import Floats, Floats2
 from ..pairing.comparison import Comparison
-from ..structure.superposition import least_squares
 from .gdc import lga_names
 from .gdt import best_set, final_superposition
 from .likelihood import fit_likelihood
 from .measure import Measure, Score
 
+_TOO_FEW = "fewer than three atoms to fit"
+
 
 def _rmsd(model: Floats2, target: Floats2) -> Score:
-    distances = least_squares(model, target).squared_distances(model, target)
-    distances = distances[~np.isnan(distances)]
-    _require_three(len(distances))
-    return Score(math.sqrt(distances.sum() / len(distances)))
-
-
-def _require_three(atoms: int) -> None:
-    if atoms < 3:
-        raise UndefinedError("fewer than three atoms to fit")
+    atoms = np.arange(len(model))
+    if math.isnan(rmsd := fitted_rmsd(model, target, atoms, atoms)):
+        raise UndefinedError(_TOO_FEW)
+    return Score(rmsd)
 
 
 def rmsd_ca(comparison: Comparison) -> Score:
@@ -44,15 +41,7 @@ def rmsd_backbone(comparison: Comparison) -> Score:
 
 def rmsd_all(comparison: Comparison) -> Score:
     """Return the RMSD of all common heavy atoms after their fit, with Asp, Glu, Phe and Tyr named as for GDC."""
-    unit = comparison.target.unit
-    model, target = comparison.derived(lga_names).reshape(-1, 3), unit.xyz.reshape(-1, 3)
-    if unit.has_nucleotides:
-        first = unit.starts[len(unit.xyz)]
-        model, target = (
-            np.vstack([model, comparison.coordinates[first:]]),
-            np.vstack([target, unit.coordinates[first:]]),
-        )
-    return _rmsd(model, target)
+    return _rmsd(comparison.derived(lga_names), comparison.target.unit.coordinates)
 
 
 def rmsd_4a(comparison: Comparison) -> Score:
@@ -65,7 +54,8 @@ def rmsd_ml(comparison: Comparison) -> Score:
 
     It is Theseus's "classical LS pairwise RMSD", and never below the least-squares RMSD.
     """
-    _require_three(len(comparison.matched))
+    if len(comparison.matched) < 3:
+        raise UndefinedError(_TOO_FEW)
     return Score(fit_likelihood(np.stack(comparison.ca_pairs())).rmsd)
 
 

@@ -1,5 +1,6 @@
 """An approximation of RPF's DP score (Huang et al. 2014), inferred from the values that CASP published."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -7,10 +8,10 @@ import numpy as np
 
 from ..chemistry.components import ELEMENTS
 from ..errors import UndefinedError
-from ..kernels.contacts import count_within, gather_rows
-from ..kernels.types import Float32s, Ints
+from ..kernels.contacts import count_contacts, gather_rows
+from ..kernels.types import Float32s, Float32s2, Ints, Mask
 from ..pairing.comparison import Comparison
-from ..pairing.contacts import Contacts, contacts, padded_positions
+from ..pairing.contacts import COLLAPSED, padded_positions
 from ..pairing.positions import sequence_positions
 from ..pairing.target import Target
 from .measure import Measure, Score
@@ -23,22 +24,41 @@ BASELINE_FACTOR = 0.96  # fitted to CASP's tables
 @dataclass(frozen=True)
 class _Reference:
     atoms: Ints
+    rows: Float32s2
     positions: Float32s
     """This is each atom's place in the sequence. A gap is kept up to the width that puts two residues out of reach."""
-    contacts: Contacts
-    local_contacts: Contacts
-    count: int
+
+    def contacts(self, rows: Float32s2, reach: float = math.inf) -> tuple[int, int]:
+        """How many contacts `rows` has between residues up to `reach` apart, and how many of them the target has."""
+        count, shared = count_contacts(rows, self.rows, self.positions, CUTOFF, reach)
+        if count < 0:
+            raise UndefinedError(COLLAPSED)
+        return count, shared
+
+    @functools.cached_property
+    def count(self) -> int:
+        return self.contacts(self.rows)[0]
+
+    def f_measure(self, predicted: float, shared: int) -> float:
+        return 5 * shared / (4 * self.count + predicted)
+
+    def baseline(self, is_absent: Mask) -> float:
+        """The F-measure of a chain without a fold that has the same atoms as a model."""
+        sizes = np.bincount(self.positions.astype(np.int64), ~is_absent)
+        local_pairs = sum(float(sizes[step:] @ sizes[:-step]) for step in range(1, CHAIN_REACH + 1))
+        shared, _ = self.contacts(np.where(is_absent, np.nan, self.rows), float(CHAIN_REACH))
+        return BASELINE_FACTOR * self.f_measure(local_pairs, shared)
+
+    @functools.cached_property
+    def baseline_if_complete(self) -> float:
+        return self.baseline(np.isnan(self.rows[0]))
 
 
 def _reference(target: Target) -> _Reference:
     unit = target.unit
     atoms = unit.slots[np.isin(ELEMENTS, ["C", "N"])[unit.kind] & ~np.isnan(unit.xyz[..., 0])]
-    rows = gather_rows(unit.coordinates, atoms)
-    positions = padded_positions(
-        sequence_positions(unit.chain, unit.number, CHAIN_REACH)[unit.atom_residues[atoms]], rows
-    )
-    close, local = contacts(rows, CUTOFF, positions), contacts(rows, CUTOFF, positions, most=CHAIN_REACH)
-    return _Reference(atoms, positions, close, local, count_within(rows, *close, math.inf))
+    rows, positions = gather_rows(unit.coordinates, atoms), sequence_positions(unit.chain, unit.number, CHAIN_REACH)
+    return _Reference(atoms, rows, padded_positions(positions[unit.atom_residues[atoms]], rows))
 
 
 def rpf(comparison: Comparison) -> Score:
@@ -51,15 +71,10 @@ def rpf(comparison: Comparison) -> Score:
     if not reference.count:
         raise UndefinedError(f"the target has no two residues within {CUTOFF:.0f} Å")
     rows = gather_rows(comparison.coordinates, reference.atoms)
-
-    def f_measure(shared: int, predicted: float) -> float:
-        return 5 * shared / (4 * reference.count + predicted)
-
-    predicted = count_within(rows, *contacts(rows, CUTOFF, reference.positions), math.inf)
-    achieved = f_measure(count_within(rows, *reference.contacts, CUTOFF), predicted)
-    sizes = np.bincount(reference.positions.astype(np.int64), ~np.isnan(rows[0]))
-    local_pairs = sum(float(sizes[step:] @ sizes[:-step]) for step in range(1, CHAIN_REACH + 1))
-    baseline = BASELINE_FACTOR * f_measure(count_within(rows, *reference.local_contacts, math.inf), local_pairs)
+    achieved, is_absent = reference.f_measure(*reference.contacts(rows)), np.isnan(rows[0])
+    baseline = (
+        reference.baseline(is_absent) if is_absent[: len(reference.atoms)].any() else reference.baseline_if_complete
+    )
     return Score((achieved - baseline) / (1 - baseline))
 
 

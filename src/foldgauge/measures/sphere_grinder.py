@@ -2,30 +2,35 @@
 
 import numpy as np
 
-from ..chemistry.components import CA, EQUIVALENT_ATOMS, partner_slots
-from ..kernels.atoms import closest_names
 from ..kernels.contacts import gather_rows, neighbours_of
-from ..kernels.residues import SLOTS
-from ..kernels.superpose import subset_rmsds
-from ..kernels.types import Ints
+from ..kernels.fits import subset_rmsds
+from ..kernels.types import Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import contacts
 from ..pairing.target import Target
 from ..structure.superposition import least_squares
+from .exchanges import best_named
 from .measure import Measure, Score
 
 RADIUS = 6.0  # Å
 TIGHT, LOOSE = 2.0, 4.0  # Å of RMSD
-_EXCHANGES = partner_slots(EQUIVALENT_ATOMS)
 
 
-def _spheres(target: Target) -> tuple[Ints, Ints]:
-    """The flat indices of the atoms around residue k's CA are `members[bounds[k]:bounds[k + 1]]`."""
-    xyz = target.unit.xyz.reshape(-1, 3)
-    atoms = np.flatnonzero(~np.isnan(xyz[:, 0]))
-    rows = gather_rows(xyz, atoms)
-    bounds, members = neighbours_of(rows, *contacts(rows, RADIUS), np.flatnonzero(atoms % SLOTS == CA))
-    return bounds, atoms[members]
+def _spheres(target: Target) -> tuple[Ints, Ints2, Ints]:
+    """The atoms around each residue's CA as `subset_rmsds` takes them, and how many they are."""
+    unit = target.unit
+    atoms = np.flatnonzero(unit.is_standard & ~np.isnan(unit.coordinates[:, 0]))
+    rows = gather_rows(unit.coordinates, atoms)
+    bounds, members = neighbours_of(rows, *contacts(rows, RADIUS), atoms.searchsorted(unit.ca_atoms))
+    members = atoms[members]
+    begins_run = np.diff(members, prepend=-1, append=-1) != 1
+    begins_run[bounds] = True
+    edges = np.flatnonzero(begins_run)
+    return (
+        edges.searchsorted(bounds),
+        np.column_stack([members[edges[:-1]], members[edges[1:] - 1] + 1]),
+        np.diff(bounds),
+    )
 
 
 def sphere_grinder(comparison: Comparison) -> Score:
@@ -34,12 +39,11 @@ def sphere_grinder(comparison: Comparison) -> Score:
     A sphere holds the target's atoms within 6 Å of a CA. It counts by the share of its atoms that the model has, and a
     missing residue earns 0.
     """
-    unit, (bounds, members) = comparison.target.unit, comparison.target.derived(_spheres)
-    transform = least_squares(*comparison.ca_pairs()).transform
-    model = closest_names(comparison.xyz, unit.xyz, transform, _EXCHANGES[unit.kind], False)
-    rmsds, common = subset_rmsds(model.reshape(-1, 3), unit.xyz.reshape(-1, 3), bounds, members)
+    bounds, runs, sizes = comparison.target.derived(_spheres)
+    model = best_named(comparison, least_squares(*comparison.ca_pairs()), as_lga=False)
+    rmsds, common = subset_rmsds(model, comparison.target.unit.coordinates, bounds, runs)
     passed = 50.0 * (rmsds <= TIGHT) + 50.0 * (rmsds <= LOOSE)
-    credit = passed * common / (bounds[1:] - bounds[:-1]) * ((common >= 3) & (comparison.residue_map >= 0))
+    credit = passed * common / sizes * ((common >= 3) & (comparison.residue_map >= 0))
     return Score(float(credit.sum() / len(credit)), credit)
 
 

@@ -52,7 +52,7 @@ def restraints(rows: list[list[str]], atom_names: Mapping[str, Sequence[str]]) -
         elements[kind, : len(names)] = [CLASH_ELEMENTS.index(name[0]) for name in names]
     # Where a residue's bonds are not known, none of its atoms can be said to clash with another.
     bonded[np.equal(filled, 0)] = -1
-    return Restraints(tests, ranges, elements.ravel(), bonded.ravel())
+    return Restraints(tests, ranges * np.abs(ranges), elements.ravel(), bonded.ravel())
 
 
 def link_atoms(structure: Structure) -> Ints:

@@ -1,6 +1,5 @@
 """Contact lists, as chain mapping and the distance-based measures use them."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,23 +24,24 @@ def padded_positions(positions: Ints, rows: Float32s2) -> Float32s:
     return padded
 
 
-def contacts(
-    rows: Float32s2, cutoff: float, positions: Float32s | None = None, least: int = 1, most: float = math.inf
-) -> Contacts:
-    """The pairs closer than `cutoff`. With `positions` in the sequence, only those `least` to `most` apart there."""
-    if positions is None:
-        positions, least = np.zeros(rows.shape[1], np.float32), 0
-    found = Contacts(*find_contacts(rows, positions, cutoff, float(least), float(most)))
-    if not len(found.starts):
+def contacts(rows: Float32s2, cutoff: float, groups: Ints | None = None) -> Contacts:
+    """The pairs closer than `cutoff`. With each atom's group, such as its residue, only those of different groups."""
+    labels = np.arange(rows.shape[1], dtype=np.float32) if groups is None else padded_positions(groups, rows)
+    starts, entries = find_contacts(rows, labels, cutoff)
+    if not len(starts):
         raise UndefinedError(COLLAPSED)
-    return found
+    return Contacts(starts, entries)
 
 
-def close_residues(coordinates: Floats2, groups: Ints, cutoff: float, residues: Ints | None = None) -> Ints:
-    """The residues of different `groups` with atoms closer than `cutoff`, as `earlier * len(groups) + later`.
+def close_residues(coordinates: Floats2, groups: Ints, cutoff: float) -> Ints:
+    """The residues of different `groups` that are closer than `cutoff`, as `earlier * len(groups) + later`.
 
-    `residues` has each atom's residue. Without it, each residue is one atom.
+    Each residue is one point.
     """
-    atoms = np.flatnonzero(~np.isnan(coordinates[:, 0]))
-    rows, owners = gather_rows(np.ascontiguousarray(coordinates), atoms), atoms if residues is None else residues[atoms]
-    return residue_pairs(*contacts(rows, cutoff, padded_positions(groups[owners], rows)), owners, len(groups))
+    present = np.flatnonzero(~np.isnan(coordinates[:, 0]))
+    return touching_residues(np.ascontiguousarray(coordinates), present, present, groups, cutoff)
+
+
+def touching_residues(xyz: Floats2, atoms: Ints, residues: Ints, groups: Ints, cutoff: float) -> Ints:
+    """As `close_residues`, for the closest of these `atoms`, which belong to `residues`."""
+    return residue_pairs(*contacts(gather_rows(xyz, atoms), cutoff, groups[residues]), residues, len(groups))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import UndefinedError
 from ...kernels.atoms import gather
-from ...kernels.superpose import subset_rmsds
+from ...kernels.fits import subset_rmsds
 from ...kernels.types import Floats, Ints, Mask
 from ...measures.confidence import plddt_profile
 from ...measures.lddt import lddt_ca
@@ -70,7 +70,7 @@ def shape_rmsd(comparison: Comparison, first: int, last: int) -> float:
     """The CA RMSD of a stretch that the model has, after a fit on that stretch alone."""
     unit, size = comparison.target.unit, last - first + 1
     model = gather(comparison.coordinates, unit.ca_atoms[first : last + 1])
-    return float(subset_rmsds(model, unit.ca[first : last + 1], np.array([0, size]), np.arange(size))[0][0])
+    return float(subset_rmsds(model, unit.ca[first : last + 1], np.array([0, 1]), np.array([[0, size]]))[0][0])
 
 
 def lddt_ca_profile(comparison: Comparison) -> Floats:
