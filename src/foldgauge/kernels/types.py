@@ -26,4 +26,4 @@ WritableFloats2 = Annotated[NDArray[np.float64], np.float64, 2, "writable"]
 WritableFloat32s2 = Annotated[NDArray[np.float32], np.float32, 2, "writable"]
 
 unsigned = cast(Callable[[int], int], np.uint64)
-"""An index without a sign spares Numba's test for counting from the end. Use it for indexing alone, not for arithmetic."""
+"""An index without a sign spares Numba's test for counting from the end. It is not for arithmetic."""
