@@ -2,6 +2,7 @@
 
 import gc
 import io
+import itertools
 import logging
 import os
 import sys
@@ -18,6 +19,10 @@ _NAMES = """
 """
 _COMMANDS = {name: f"foldgauge.cli.{name}" for name in _NAMES.split()} | {"serve": "foldgauge.web.command"}
 
+# These take any number of files as text, and none of their options takes more than one value.
+_OF_MANY_FILES = {"score", "validate", "confidence", "align", "landscape", "cluster", "uncertainty"}
+_PARSED_FILES = 8
+
 
 def _app(first: str) -> App:
     """Build the application. If `first` names a command, only that command is imported."""
@@ -32,6 +37,21 @@ def _app(first: str) -> App:
     return app
 
 
+def _abridged(arguments: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """The arguments with one placeholder for the end of each long list of files, and what each stands for.
+
+    Cyclopts takes a tenth as long over a file's name as scoring a small model takes, and longer in a long list.
+    """
+    kept, ends = list[str](), dict[str, list[str]]()
+    for is_option, group in itertools.groupby(arguments, lambda word: word.startswith("-")):
+        words = list(group)
+        if not is_option and arguments[0] in _OF_MANY_FILES and len(words) > _PARSED_FILES:
+            ends[placeholder := f"\0{len(ends)}"] = words[_PARSED_FILES:]  # No file has such a name.
+            words[_PARSED_FILES:] = [placeholder]
+        kept += words
+    return kept, ends
+
+
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         print(printable(record.getMessage()), file=sys.stderr)
@@ -43,9 +63,11 @@ def run(arguments: list[str]) -> int:
     log.addHandler(notices)
     try:
         app = _app("".join(arguments[:1]))
+        arguments, ends = _abridged(arguments)
         command, call, _ = app.parse_args(arguments, exit_on_error=False)
         with recording(" ".join(app.parse_commands(arguments)[0]), call):
-            status = int(command(*call.args, **call.kwargs) or 0)
+            given = [word for each in call.args for word in ends.get(each, [each])] if ends else call.args
+            status = int(command(*given, **call.kwargs) or 0)
         sys.stdout.flush()
         return status
     except CycloptsError:

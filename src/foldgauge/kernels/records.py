@@ -113,18 +113,18 @@ def decimal(text: Bytes, at: int, stop: int) -> float:
 
 @helper
 def set_field(fields: Ints, field: int, text: Bytes, start: int, stop: int) -> None:
+    """Enter a number's text, with blanks before it to make up 16 characters."""
     at, length = np.uint64(field), stop - start
     for half in range(2):
         before = LOW_BYTES[np.uint64(min(max(16 - 8 * half - length, 0), 8))]
-        fields[at + np.uint64(8 * half)] = (
-            word_at(text, stop - 16 + 8 * half) & ~before | _BLANKS & before if length <= 16 else 0
-        )
+        word = word_at(text, stop - 16 + 8 * half) & ~before | _BLANKS & before
+        fields[at + np.uint64(8 * half)] = word if length <= 16 else 0
     fields[at + np.uint64(16)], fields[at + np.uint64(24)] = start, stop
 
 
 @helper
 def read_fields(fields: Ints, text: Bytes, numbers: Floats) -> None:
-    """As `decimal` reads each."""
+    """The numbers that `decimal` would read. It is needed only for those of an unusual form."""
     read_decimals(fields, numbers)
     for field in range(B_FACTOR + 1):
         if math.isnan(numbers[field]):

@@ -1,6 +1,6 @@
 """Look at 8 or 64 bytes of text at once, which spares a loop over the bytes. A *word* is 8 as one integer.
 
-What has no place in Numba is written in LLVM's vectors, which it maps onto whatever registers the processor has.
+Numba has no vectors of bytes, so these are LLVM's, which it maps onto whatever registers the processor has.
 """
 
 from typing import Any
@@ -29,7 +29,8 @@ def word_at(text: Bytes, at: int) -> Any:
 
 @helper
 def capitals(word: int) -> Any:
-    """A byte's top bit takes the carry from adding to its other seven, and so tells whether it is from a to z."""
+    """The word in capital letters."""
+    # A byte's top bit takes the carry from adding to its other seven, and so tells whether it is from a to z.
     seven = np.uint64(word & 127 * _EACH)
     small = np.int64((seven + np.uint64(31 * _EACH)) & ~(seven + np.uint64(5 * _EACH))) & ~word
     return word ^ small >> 2 & 32 * _EACH
@@ -59,7 +60,7 @@ def bits_between(_: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
 def read_decimals(_: Any, words: Any, numbers: Any) -> Any:
     """Read eight `numbers` of 16 characters each, of which `words` has all the first halves and then all the second.
 
-    A number must be blanks, perhaps a minus, and digits, with at most one point in its second half. Otherwise it is NaN.
+    A number must be blanks, perhaps a minus, and digits, with at most one point in its second half. Any other is NaN.
     """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

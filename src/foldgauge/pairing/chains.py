@@ -36,7 +36,7 @@ def choose_chains(found: Counterparts) -> list[int]:
 
 
 def _candidates(found: Counterparts) -> tuple[Floats2, Ints, bool]:
-    """The scores within the target's composition, the chains that have a counterpart, and whether those are too many."""
+    """The scores within the composition, the chains that have a counterpart, and whether those are too many."""
     scores, proteins, wanted = found.scores.copy(), np.array(found.target.entities()), found.target.composition
     if wanted is not None:
         scores[~np.isin(proteins, wanted)] = REFUSED

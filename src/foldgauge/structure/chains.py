@@ -123,7 +123,7 @@ class _Chain:
 
 def untangle(sites: Table, runs: Ints2) -> tuple[list[bytes], Ints, Ints, Ints]:
     """Chain labels, each residue's chain and leading run, and each run's residue (with a last entry of -1)."""
-    first, ca = sites[runs[:, FIRST]], sites[runs[:, CA_SITE]]
+    first, ca = sites.take(runs[:, FIRST]), sites.take(runs[:, CA_SITE])
     columns = [runs[:, KIND], runs[:, CA_SITE] >= 0, first["chain"]]
     columns += [first[["number", "insertion"]], runs[:, DOUBTFUL] > 0, runs[:, BEGINS]]
     columns += [ca["altloc"], ca["occupancy"], ca["xyz"]]

@@ -92,7 +92,11 @@ class Header:
 
     def _rows(self, category: str, tags: list[str]) -> list[list[str]]:
         """Columns of an mmCIF category. There are no rows if one of them is absent."""
-        return [[row.str(at) for at in range(len(tags))] for row in self._block.find(f"_{category}.", tags)]
+        from gemmi import cif
+
+        table = self._block.find(f"_{category}.", tags)
+        columns = [map(cif.as_string, table.column(at)) for at in range(len(tags))] if table else []
+        return list(map(list, zip(*columns, strict=True)))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Header, tuple(getattr(self, column.name) for column in fields(self))
