@@ -1,4 +1,4 @@
-"""Nucleic acids and their complexes beside `peppr` and `dockq-rs` from PyPI, and a complex of a ribosome's size.
+"""Nucleic acids and complexes beside `peppr`, `pxmeter` and `dockq-rs` from PyPI, and one of a ribosome's size.
 
 The peers are run by the Python in `PEERS_PYTHON`, which is best an environment of their own.
 """
@@ -38,6 +38,17 @@ def run():
     evaluator.tabulate_metrics()
 print(min(timeit.repeat(run, number=1, repeat=2)))
 """
+PXMETER = """
+import logging, sys, timeit, warnings
+warnings.simplefilter("ignore")
+logging.disable()
+from pxmeter.configs.run_config import RUN_CONFIG
+from pxmeter.eval import evaluate
+metric = RUN_CONFIG.metric
+metric.calc_clashes = metric.calc_rmsd = metric.calc_pb_valid = False
+metric.lddt.calc_backbone_lddt = metric.lddt.calc_lddt_pli = False
+print(min(timeit.repeat(lambda: evaluate(*sys.argv[1:]), number=1, repeat=2)))
+"""
 
 
 def pairs(folder, kind):
@@ -50,22 +61,24 @@ def pairs(folder, kind):
             structure = foldgauge.read_structure(DATA / path).polymers
             entry = structure.take(slice(None)).with_coordinates(structure.take(slice(None)).coordinates).to_gemmi()
             entry.setup_entities()
+            for number, entity in enumerate(entry.entities, 1):
+                entity.name = str(number)  # PXMeter needs numbers.
             entry.assign_label_seq_id(force=True)
             paths.append(folder / f"{name}_{side}.cif")
             entry.make_mmcif_document().write_file(str(paths[-1]))
         yield name, *paths
 
 
-def beside(peer, script, arguments, name, target, model, measures):
+def beside(peer, script, arguments, name, target, model, measures, copies=COPIES):
     """Report one pair, and return the ratio. A peer that fails on the pair has none."""
     environment = os.environ | {"RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     done = subprocess.run([PEERS, "-c", script, *arguments], capture_output=True, text=True, env=environment)
     if done.returncode:
         print(f"{name}: {peer} fails: {done.stderr.splitlines()[-1][:100]}")
         return None
-    ours = seconds(lambda: foldgauge.score(target, [model] * COPIES, measures=measures, chain="all", threads=1), 4)
-    report(f"{name}, {measures}", ours / COPIES, float(done.stdout), peer)
-    return float(done.stdout) / (ours / COPIES)
+    ours = seconds(lambda: foldgauge.score(target, [model] * copies, measures=measures, chain="all", threads=1), 4)
+    report(f"{name}, {measures}", ours / copies, float(done.stdout), peer)
+    return float(done.stdout) / (ours / copies)
 
 
 def summarise(ratios):
@@ -86,6 +99,14 @@ def peppr_polymers(folder):
         beside("peppr", PEPPR, [role, target, model], name, target, model, measures)
         for kind, role, measures in (("nucleic", "single", same), ("assemblies", "complex", f"{same},dockq"))
         for name, target, model in pairs(folder, kind)
+    )
+
+
+def pxmeter(folder):
+    """PXMeter reads the target for each model, and so does foldgauge here."""
+    summarise(
+        beside("PXMeter", PXMETER, [target, model], name, target, model, "lddt_af3,dockq", copies=1)
+        for name, target, model in pairs(folder, "assemblies")
     )
 
 
@@ -118,4 +139,4 @@ def ribosome(folder):
         print(f"{len(xyz):,} atoms in {len(chains)} chains, {measures}: {wall:.1f} s, {memory:.0f} MB")
 
 
-CASES = [dockq_rs, peppr_polymers, ribosome] if DATA.is_dir() else []
+CASES = [dockq_rs, peppr_polymers, pxmeter, ribosome] if DATA.is_dir() else []
