@@ -1,6 +1,7 @@
 """Open our pages in Chromium, and notice any console error or request."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
@@ -12,17 +13,29 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 SOFTWARE_WEBGL = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
 
 
+_running = contextlib.ExitStack()
+
+
+@functools.cache
+def _chromium():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        assert not os.environ.get("CI"), "CI must have Chromium"
+        pytest.skip("Chromium is not on the PATH")
+    playwright = _running.enter_context(sync_playwright())
+    _running.callback(_chromium.cache_clear)
+    return playwright.chromium.launch(executable_path=path, args=QUIET + SOFTWARE_WEBGL)
+
+
+def close_chromium():
+    _running.close()
+
+
 @contextlib.contextmanager
 def opened(place, *, may_refuse=False):
     """`place` is a file, or the address of a server. If that `may_refuse`, a reply of 400 or 404 is no fault."""
-    url = place if isinstance(place, str) else place.as_uri()
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        assert not os.environ.get("CI"), "CI must have Chromium"
-        pytest.skip("Chromium is not on the PATH")
-    faults = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET + SOFTWARE_WEBGL).new_page()
+    url, faults = place if isinstance(place, str) else place.as_uri(), []
+    with _chromium().new_page() as page:
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", faults.append)
         page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())

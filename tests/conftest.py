@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import sys
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,3 +90,11 @@ def command(capsys):
         return Run(status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_chromium():
+    """A module's tests share a browser. It ends with them, since Playwright holds the thread's event loop."""
+    yield
+    if browser := sys.modules.get("browser"):
+        browser.close_chromium()
