@@ -4,6 +4,7 @@ Between kernels a task holds the interpreter's lock, so threads gain little beyo
 """
 
 import contextlib
+import contextvars
 import gc
 import importlib
 import logging
@@ -60,7 +61,8 @@ class Local:
             self._started = self._starter.submit(self._start, function)
         if self._has_processes() and (self._thread_safe or sum(not f.done() for f in self._latest) == 2):
             return self._processes.submit(runner, _call_resident if function is self._function else function, task)
-        self._latest.append(self._threads.submit(runner, function, task))
+        # In the caller's context, what a task logs reaches the report.
+        self._latest.append(self._threads.submit(contextvars.copy_context().run, runner, function, task))
         return self._latest[-1]
 
     def _has_processes(self) -> bool:
