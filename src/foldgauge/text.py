@@ -33,6 +33,10 @@ def abridged(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def short_names(paths: Sequence[str]) -> list[str]:
     """Give each model a distinct name: its file's name, after those folders that tell the models apart.
 

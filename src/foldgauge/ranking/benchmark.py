@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from ..measures.measure import Measure
+from ..text import counted
 from .confidences import confidence_table
 from .outcomes import Grid, interface_grid, ligand_grid, open_ended, unit_grid
 from .pool import listing
 from .samples import measures_in
 from .seeds import seed_curves
 from .summary import summarise_grid
-from .verdicts import counted, verdict
+from .verdicts import verdict
 
 # Sentences and figures use the first measure of each line that the table has.
 _HEADLINES = (("dockq",), ("ligand_rmsd",), ("lddt", "tm_score", "gdt_ts"))

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from ..measures.dockq import DOCKQ_CLASSES, dockq_class
-from ..text import joined
-from .verdicts import counted
+from ..text import counted, joined
 
 _RIGHT = DOCKQ_CLASSES["acceptable"]
 _MARK = f"a DockQ of {_RIGHT} or more"

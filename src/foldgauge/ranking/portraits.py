@@ -51,6 +51,7 @@ class Chain(TypedDict):
 
 class TargetPortrait(TypedDict):
     trace: str
+    is_ensemble: bool
     residues: list[str]
     numbers: list[int]
     chains: list[Chain]
@@ -71,7 +72,7 @@ def portrait(comparison: Comparison, epsilon: float = EPSILON) -> Portrait:
 
 def _portrait(comparison: Comparison, epsilon: float) -> Portrait:
     target, curve = comparison.target, gdt_fits(comparison, CURVE_CUTOFFS).percent
-    diagnosis, (order, places) = diagnose(comparison, epsilon), target.derived(_file_order)
+    diagnosis, (order, places) = diagnose(comparison, epsilon), target.derived(file_order)
     profiles = np.zeros((5, len(target)))
     profiles[:4] = (
         10 * ca_distances(comparison),
@@ -99,7 +100,7 @@ def _portrait(comparison: Comparison, epsilon: float) -> Portrait:
 
 def target_portrait(target: Target) -> TargetPortrait:
     """The target must be a comparison's, so that it has just the chains that are scored."""
-    unit, (order, places), centre = target.unit, target.derived(_file_order), target.derived(_centre)
+    unit, (order, places), centre = target.unit, target.derived(file_order), target.derived(_centre)
     interface = []
     with contextlib.suppress(UndefinedError):
         interface = places[_touching(target_contacts(target), target)].tolist()
@@ -111,6 +112,7 @@ def target_portrait(target: Target) -> TargetPortrait:
     ]
     return TargetPortrait(
         trace=unit.trace_name,
+        is_ensemble=target.is_ensemble,
         residues=[f"{name} {chain} {number}{code}" for chain, number, code, name in map(unit.identify, order)],
         numbers=unit.number[order].tolist(),
         chains=[Chain(name=chain_label(name), first=at.item(0), last=at.item(-1)) for name, at in ends.items()],
@@ -162,7 +164,7 @@ def _centre(target: Target) -> Floats:
     return np.asarray(target.unit.ca.mean(axis=0))
 
 
-def _file_order(target: Target) -> tuple[Ints, Ints]:
+def file_order(target: Target) -> tuple[Ints, Ints]:
     """The unit's residues with their chains as the file lists them, and each residue's place in that order."""
     order = np.concatenate([target.unit.chain_residues[chain] for chain in target.chain_order()])
     return order, order.argsort()

@@ -6,15 +6,11 @@ import polars as pl
 
 from ..measures.measure import Measure
 from ..stats.bootstrap import CONFIDENCE
-from ..text import joined
+from ..text import counted, joined
 from .outcomes import PASS_MARKS
 
 _TIE = 1e-9
 _FEWEST_TO_TELL = 6  # With fewer pairs, no two-sided signed-rank test reaches 5%.
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def p_text(p_value: float) -> str:

@@ -6,8 +6,7 @@ import numpy as np
 
 from ..kernels.types import Mask
 from ..stats import bootstrap
-from ..text import joined
-from .verdicts import counted
+from ..text import counted, joined
 
 if TYPE_CHECKING:
     from .ranking import Ranking

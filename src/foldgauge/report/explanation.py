@@ -7,12 +7,13 @@ import polars as pl
 
 from ..io.tables import frame
 from ..measures.measure import Measure
-from ..ranking.portraits import portrait, target_portrait
+from ..ranking.portraits import file_order, portrait, target_portrait
 from ..scoring.contact_changes import contact_changes
 from ..scoring.diagnosis import diagnose
 from ..scoring.explanation import Explanation
 from ..scoring.result import score_columns
 from .figures.explanation import contact_maps, distance_changes
+from .figures.style import short
 from .ligands import LigandReport
 from .notes import outline
 from .page import write_page
@@ -86,24 +87,26 @@ def write_explanation(found: Explanation, measures: Sequence[Measure], path: Pat
     contacts = found.contacts.select(
         _residue(1).alias("first"), _residue(2).alias("second"), "kind", "target_distance", "model_distance"
     )
+    names = [Path(name).name for name in (result.model, comparison.target.path)]
+    title, (order, _) = " against ".join(map(short, names)), file_order(comparison.target)
     write_page(
         "explanation.html",
         path,
         figures=figures,
         threads=threads,
         found=found,
-        model=Path(result.model).name,
-        target=Path(comparison.target.path).name,
+        model=names[0],
+        target=names[1],
         unit=_as_unit(found, measures),
         outline=outline(comparison.target),
         domains=table(
             found.domains.select("domain", "span", pl.exclude("domain", "span", "residues", "epsilon")), _DOMAINS
         ),
-        distances=None if comparison.pose else distance_changes(unit, model, domains),
+        distances=None if comparison.pose else distance_changes(title, unit, order, model, domains),
         chains=table(found.chains, _CHAINS),
         segments=table(found.segments.rename({"residues": "segment"}), _SEGMENTS),
         interfaces=table(found.interfaces.drop("dockq_class"), _CONTACTS),
-        maps=contact_maps(unit, largest) if largest else None,
+        maps=contact_maps(title, unit, largest) if largest else None,
         mapped=len(largest),
         contacts=table(
             contacts.sort(

@@ -17,11 +17,12 @@ from ..measures.tm import TM_SCORE
 from ..pairing.comparison import Comparison
 from ..structure.selection import residue_range, residue_ranges
 from ..structure.structure import chain_label
+from ..text import counted, joined
 from .contact_changes import CONTACT_COLUMNS, INTERFACE_COLUMNS, contact_changes, contact_rows, interface_change_rows
 from .diagnosis import diagnose
 from .diagnosis.domains import RigidBodies
 from .diagnosis.segments import Segment, lddt_ca_profile, shape_rmsd
-from .diagnosis.sentences import counted, interface_name, joined
+from .diagnosis.sentences import LISTED, interface_name
 from .ligands import ligand_columns, ligand_rows
 from .result import Result, evaluate, measure_columns
 
@@ -156,16 +157,18 @@ def _scores(comparison: Comparison, domains: list[Row], chains: list[Row]) -> It
     if len(chains) > 1:
         parts.append(_range_of_scores("chain", {chain_label(row["chain"]): row["gdt_ts"] for row in chains}))
     if parts:
-        yield f"GDT_TS is {gdt_ts(comparison).value:.0f} overall. With a separate fit it is {', and '.join(parts)}."
+        yield f"GDT_TS is {gdt_ts(comparison).value:.0f} overall. With a separate fit it is {'. It is '.join(parts)}."
 
 
 def _range_of_scores(part: str, scores: dict[str, float]) -> str:
     named = {name: f"{score:.0f} for {part} {name}" for name, score in scores.items()}
     worst, *_, best = sorted(scores, key=scores.__getitem__)
-    return joined(list(named.values())) if len(named) <= 3 else f"between {named[worst]} and {named[best]}"
+    if round(scores[worst]) == round(scores[best]):
+        return f"{scores[best]:.0f} for each {part}"
+    return joined(list(named.values()), LISTED) if len(named) <= LISTED else f"between {named[worst]} and {named[best]}"
 
 
 def _false_interfaces(interfaces: list[Row]) -> Iterator[str]:
     rows = sorted((row for row in interfaces if not row["contacts"]), key=lambda row: -row["false"])
     if names := [f"{interface_name(row)} ({counted(row['false'], 'contact')})" for row in rows]:
-        yield f"Chains that are apart in the target touch in the model: {joined(names)}."
+        yield f"Chains that are apart in the target touch in the model: {joined(names, LISTED)}."

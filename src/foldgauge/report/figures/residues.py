@@ -38,8 +38,11 @@ def _starts(chains: Sequence[str]) -> list[int]:
     return [at for at in range(len(chains)) if at == 0 or chains[at] != chains[at - 1]]
 
 
-def residue_axis(panel: Panel, chains: Sequence[str], numbers: Sequence[int], label: str = "Residue") -> None:
-    """Number the residues, which lie at 0, 1 and so on. Several chains get a named band each, in their colours."""
+def residue_axis(panel: Panel, chains: Sequence[str], numbers: Sequence[int], label: str = "Residue") -> list[int]:
+    """Number the residues, which lie at 0, 1 and so on, and return those that have a tick.
+
+    Several chains get a named band each, in their colours.
+    """
     sheet, pitch = panel.sheet, panel.width / len(numbers)
     colours = dict(zip(dict.fromkeys(chains), itertools.cycle(CHAIN_COLOURS)))
     starts = _starts(chains)
@@ -60,3 +63,4 @@ def residue_axis(panel: Panel, chains: Sequence[str], numbers: Sequence[int], la
         if all(abs(at - other) * pitch >= 0.75 * _LEAST_GAP for other in ticks):
             ticks.append(at)
     panel.x_axis(label, np.array(ticks, float), [str(numbers[at]) for at in ticks], _BAND if is_complex else 0)
+    return ticks

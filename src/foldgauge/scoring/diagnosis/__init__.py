@@ -8,7 +8,7 @@ from .domains import EPSILON, RigidBodies, rigid_bodies
 from .segments import Segment, find_segments
 from .sentences import describe
 
-REVISION = 1  # raised whenever a diagnosis changes, so that stored ones are made anew
+REVISION = 2  # raised whenever a diagnosis changes, so that stored ones are made anew
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ...errors import UndefinedError
 from ...io.tables import Row
@@ -16,14 +16,14 @@ from ...structure.ligands import Ligand
 from ...structure.polymers import Polymers
 from ...structure.selection import residue_range, residue_ranges
 from ...structure.structure import chain_label
-from ...text import abridged
+from ...text import abridged, counted, joined
 from ..interfaces import interface_rows
 from ..result import Result
 from .domains import FEWEST, RigidBodies
 from .segments import CONFIDENT, Segment
 
 RIGHT_POSE = 2.0  # Å of ligand RMSD
-_LISTED = 3
+LISTED = 3
 _NEARLY_ALL = 0.85
 
 
@@ -40,19 +40,8 @@ def describe(comparison: Comparison, bodies: RigidBodies, segments: list[Segment
     ]
 
 
-def joined(items: Sequence[str], most: int = _LISTED) -> str:
-    """Such as `a, b and c`. Those after the first `most` are only counted, so they may be blank."""
-    if len(items) > most:
-        return abridged(items, most)
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def _extent(unit: Polymers, spans: Ints, domain: int) -> str:
-    return abridged(residue_ranges(unit, (spans == domain).nonzero()[0]), _LISTED + 1)
+    return abridged(residue_ranges(unit, (spans == domain).nonzero()[0]), LISTED + 1)
 
 
 def _fit(comparison: Comparison, bodies: RigidBodies) -> str:
@@ -73,19 +62,19 @@ def _fit(comparison: Comparison, bodies: RigidBodies) -> str:
         return f"{'Only part' if 2 * fitted < matched else 'The core'} of the model fits the target: {share}."
     parts = [
         f"domain {label + 1} ({_extent(unit, bodies.spans, label)}; RMSD {domain.rmsd:.1f} Å)"
-        for label, domain in enumerate(domains[:_LISTED])
+        for label, domain in enumerate(domains[:LISTED])
     ]
     return (
         f"The model has {len(domains)} rigid domains that fit the target one at a time, with {fitting} {within}: "
-        f"{joined(parts + [''] * (len(domains) - _LISTED))}."
+        f"{joined(parts + [''] * (len(domains) - LISTED), LISTED)}."
     )
 
 
 def _motions(unit: Polymers, bodies: RigidBodies) -> Iterator[str]:
     parts = []
-    for label, domain in enumerate(bodies.domains[1:_LISTED], 1):
+    for label, domain in enumerate(bodies.domains[1:LISTED], 1):
         hinges = [residue_range(unit, first, last) for first, last, pair in bodies.hinges if max(pair) == label]
-        where = f" ({'hinges' if len(hinges) > 1 else 'hinge'} at {joined(hinges)})" if hinges else ""
+        where = f" ({'hinges' if len(hinges) > 1 else 'hinge'} at {joined(hinges, LISTED)})" if hinges else ""
         parts.append(
             f"domain {label + 1} is turned by {domain.angle:.0f}° and moved by {domain.displacement:.1f} Å{where}"
         )
@@ -99,13 +88,13 @@ def _segments(unit: Polymers, bodies: RigidBodies, segments: list[Segment]) -> I
         kinds.setdefault(segment.kind, []).append(segment)
 
     def listed(kind: str) -> str:
-        names = [residue_range(unit, segment.first, segment.last) for segment in kinds[kind][:_LISTED]]
-        for at, segment in enumerate(kinds[kind][:_LISTED]):
+        names = [residue_range(unit, segment.first, segment.last) for segment in kinds[kind][:LISTED]]
+        for at, segment in enumerate(kinds[kind][:LISTED]):
             if segment.shift:
                 names[at] += f" (by {segment.shift:+})"
             elif kind in ("wrong", "displaced"):
                 names[at] += f" (up to {bodies.distances[segment.residues].max():.1f} Å off)"
-        return joined(names + [""] * (len(kinds[kind]) - _LISTED))
+        return joined(names + [""] * (len(kinds[kind]) - LISTED), LISTED)
 
     def size(kind: str) -> str:
         return counted(sum(segment.size for segment in kinds[kind]), "residue")
@@ -140,7 +129,10 @@ def _interfaces(comparison: Comparison) -> Iterator[str]:
         return
     worst = min(rows, key=lambda row: (row["dockq"], -row["contacts"]))
     name, contacts = interface_name(worst), worst["contacts"]
-    kept = f"DockQ {worst['dockq']:.2f}, with {round(worst['fnat'] * contacts)} of its {counted(contacts, 'contact')}"
+    kept = f"with {round(worst['fnat'] * contacts):,} of its {contacts:,} contacts"
+    if contacts == 1:
+        kept = f"{'with' if worst['fnat'] else 'without'} its only contact"
+    kept = f"DockQ {worst['dockq']:.2f}, {kept}"
     if len(rows) == 1:
         yield f"The interface between {name} is {_quality(worst['dockq'])}: {kept}."
         return
@@ -172,7 +164,7 @@ def _ligands(comparison: Comparison) -> Iterator[str]:
         elif rows:
             right = f"{len(rows) - len(wrong)} of the {len(rows)} ligands" if wrong else f"all {len(rows)} ligands"
             clauses.append(f"the pose is right (RMSD under {RIGHT_POSE:.0f} Å) for {right}")
-            clauses += [f"it is wrong for {joined(wrong)}"] if wrong else []
-        clauses += [f"the model has no pose for {joined([names[row] for row in lacking])}"] if lacking else []
+            clauses += [f"it is wrong for {joined(wrong, LISTED)}"] if wrong else []
+        clauses += [f"the model has no pose for {joined([names[row] for row in lacking], LISTED)}"] if lacking else []
         if text := "; ".join(clauses):
             yield f"{text[0].upper()}{text[1:]}."
