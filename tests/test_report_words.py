@@ -5,6 +5,7 @@ import io
 import logging
 import re
 import shutil
+import unicodedata
 
 import numpy as np
 import polars as pl
@@ -156,8 +157,10 @@ def test_tables_on_paper_on_a_phone_and_by_keyboard(command, tmp_path):
 
     with opened(tmp_path / "r.html") as page:
         cells = page.locator("main td, main th, dt").all_text_contents()
-        printed = "".join(sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages)
-        printed = "".join(printed.replace("ﬁ", "fi").replace("ﬀ", "ff").replace("ﬂ", "fl").split())
+        sheets = PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
+        texts = [unicodedata.normalize("NFKC", sheet.extract_text()) for sheet in sheets]  # This parts ligatures.
+        assert sum("Difference" in text for text in texts) > 4  # Each page repeats the headings.
+        printed = "".join("".join(texts).split())
         assert [cell for cell in set(cells) if "".join(cell.split()) not in printed] == []
         assert page.locator(".printed, #ranking details[open]").count() == 0
 

@@ -66,10 +66,21 @@ function residueChart(target, series, top, segments = []) {
       Plot.rectX(segments, { x1: ([first]) => first - 0.5, x2: ([, last]) => last + 0.5, fill: VERMILION, fillOpacity: 0.15 }),
       Plot.ruleX(chains.slice(1), { x: strip.x1, stroke: GREY }),
       Plot.link(chains, { ...strip, stroke: "colour", strokeWidth: 4, strokeLinecap: "butt", dy: -3 }),
-      Plot.text(chains, { x: (chain) => (chain.first + chain.last) / 2, frameAnchor: "top", text: "name", dy: -17 }),
+      Plot.text(namedChains(chains, (width - 60) / count), { x: (chain) => (chain.first + chain.last) / 2, frameAnchor: "top", text: "name", dy: -17 }),
       ...lines,
       Plot.ruleX(d3.range(count), Plot.pointerX({ stroke: PURPLE })),
     ],
+  });
+}
+
+// The chains whose names stand clear of the one before. `pitch` is a residue's width in pixels.
+function namedChains(chains, pitch) {
+  let taken = -Infinity;
+  return chains.filter(({ name, first, last }) => {
+    const [middle, half] = [(pitch * (first + last)) / 2, 5 * name.length + 1];
+    if (middle - half < taken) return false;
+    taken = middle + half;
+    return true;
   });
 }
 
@@ -84,7 +95,7 @@ function residueTicks({ numbers }, width) {
   return ticks.length ? ticks : [0];
 }
 
-// A bar for each unit, which links to the group's model there. A missing model's bar is hollow.
+// A bar for each unit, which links to the group's model there. A missing model's bar is hollow, and ends in a cross.
 function unitChart({ label, bars }) {
   const longest = Math.min(d3.max(bars, (bar) => bar.unit.length), 24);
   return (width) => ({
@@ -106,6 +117,7 @@ function unitChart({ label, bars }) {
         title: (bar) => `${bar.unit}: ${bar.is_missing ? "no model" : bar.value?.toFixed(2)}`,
       }),
       Plot.ruleY([0]),
+      Plot.dot(bars, { filter: "is_missing", x: "unit", y: (bar) => bar.value ?? 0, symbol: "times", r: 4, stroke: VERMILION }),
     ],
   });
 }

@@ -10,9 +10,13 @@ const modelSection = new ModelSection(document.querySelector("#model"));
 const overviewTitle = document.title;
 let current = { key: null };
 
+const presentVisit = () => ({ scrollY, model: modelSection.model?.name });
+const rememberVisit = () => history.replaceState(presentVisit(), "");
+
 // Change some parts of the address, and leave the page scrolled as it is.
 function go(changes, { replace = false } = {}) {
   const view = new URLSearchParams({ ...Object.fromEntries(parametersOf(location.hash)), ...changes });
+  rememberVisit();
   history[replace ? "replaceState" : "pushState"]({ scrollY }, "", `#${view}`);
   route(false);
 }
@@ -48,13 +52,14 @@ function linkPoints(root, models) {
 }
 
 async function route(mayScroll = true) {
-  const [address, view, place] = [location.hash, parametersOf(location.hash), history.state?.scrollY];
+  const [address, view, visit] = [location.hash, parametersOf(location.hash), history.state];
   const key = keyOf(view);
   const isNewPart = key !== current.key;
   if (isNewPart) current = { key, part: null };
   const part = await (current.part ??= openPart(key));
   if (address !== location.hash || !part) return;
-  const kept = !isNewPart && !address.includes("=") && part.models?.includes(modelSection.model) && modelSection.model;
+  // A link to a section leaves the model as it is, and Back or reload bring back the one that was shown there.
+  const kept = !key && !view.has("model") && part.models?.find(({ name }) => name === (visit ?? presentVisit()).model);
   const asked = part.models?.find(({ name }) => name === view.get("model"));
   const model = asked || kept || part.models?.[0];
   modelSection.find(".unknown").hidden = !view.has("model") || Boolean(asked);
@@ -63,7 +68,9 @@ async function route(mayScroll = true) {
   document.title = [asked?.name, part.name, overviewTitle].filter(Boolean).join(" · ");
   modelSection.root.hidden ||= !model;
   if (model) await modelSection.show(part, model, view.get("colour") ?? modelSection.controls.colour.value);
-  if (mayScroll && address === location.hash) scrollToView(place, view.has("model") && model ? modelSection.root : key ? opened : null);
+  if (address !== location.hash) return;
+  if (mayScroll) scrollToView(visit?.scrollY, view.has("model") && model ? modelSection.root : key ? opened : null);
+  rememberVisit();
 }
 
 // Back and reload return to where the reader was. A link leads to what it opened, which also takes the focus.
@@ -75,13 +82,12 @@ function scrollToView(place, target) {
 }
 
 history.scrollRestoration = "manual";
-const rememberPlace = () => history.replaceState({ scrollY }, "");
-addEventListener("scrollend", rememberPlace);
+addEventListener("scrollend", rememberVisit);
 addEventListener("click", (event) => {
   const link = event.target.closest("a:not([download])");
   if (!link) return;
   // A link to the present address changes nothing by itself, but should still lead to its view.
-  if ((link.href.baseVal ?? link.getAttribute("href")) !== location.hash) rememberPlace();
+  if ((link.href.baseVal ?? link.getAttribute("href")) !== location.hash) rememberVisit();
   else history.replaceState(null, ""), route();
 }, { capture: true });
 addEventListener("hashchange", () => route());

@@ -63,13 +63,14 @@ class ModelSection {
     find(".chooser").hidden = this.choice.length === 1;
     find("h2 span").textContent = ` ${model.name}`;
     const headings = model.row.closest("table").tHead.rows[0].cells;
-    const cells = [...model.row.cells].filter((cell) => cell.textContent && cell.textContent !== model.name);
+    const cells = [...model.row.cells].slice(1).filter((cell) => cell.textContent);
     find("dl").replaceChildren(...cells.map((cell) => {
       const { textContent, title } = headings[cell.cellIndex];
       const className = cell.textContent.length > 24 ? "long" : "";
       return element("div", { className }, element("dt", { title }, textContent), element("dd", {}, ...cell.cloneNode(true).childNodes));
     }));
     find(".sentences").replaceChildren(...(model.portrait?.sentences ?? []).map((text) => element("li", {}, text)));
+    find(".first-member").hidden = !this.target?.is_ensemble;
     find(".pictures").hidden = !model.portrait;
     find(".spatial").hidden = !model.portrait?.atoms;
     find(".left-out").hidden = !model.is_cut;
@@ -87,8 +88,9 @@ class ModelSection {
     const series = [{ label: "lDDT (%)", colour: BLUE, values: profiles.lddt }];
     if (profiles.plddt.some(Number.isFinite)) series.push({ label: "pLDDT", colour: "#a86f00", values: profiles.plddt });
     showChart(local, `Local accuracy of ${name}`, residueChart(target, series, 100));
-    const shown = new Set([unit.models.find(({ portrait }) => portrait?.chains === model.portrait.chains), model]);
-    this.find(".leader").hidden = shown.size === 1;
+    const leader = unit.models.find(({ portrait }) => portrait?.chains === model.portrait.chains);
+    const shown = new Set([leader, model]);
+    this.find(".leader").textContent = leader === model ? "" : ` The dashed line is ${leader.name}, the best on the same chains.`;
     showChart(curves, `GDT curve of ${name}`, gdtChart(target.cutoffs, [...shown].map(({ portrait }) => portrait.curve)));
   }
 
@@ -121,6 +123,7 @@ class ModelSection {
   }
 
   mark(residue) {
+    if (!this.profiles) return; // Another model is being unpacked.
     const { distance, lddt, plddt } = this.profiles;
     const values = [[distance, (value) => `${value.toFixed(1)} Å off`], [lddt, (value) => `lDDT ${value}%`], [plddt, (value) => `pLDDT ${value}`]];
     const known = values.filter(([profile]) => Number.isFinite(profile[residue])).map(([profile, text]) => text(profile[residue]));

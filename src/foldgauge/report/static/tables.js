@@ -1,7 +1,7 @@
 "use strict";
 
 // A table is printed in parts that are no wider than this on the screen. Print's smaller type fits them on A4.
-const PRINTED_WIDTH = 780;
+const PRINTED_WIDTH = 850;
 
 function sortBy(table, heading) {
   const isDescending = heading.ariaSort ? heading.ariaSort === "ascending" : heading.dataset.best === "highest";
