@@ -2,12 +2,15 @@
 
 import base64
 import gzip
+import html
 import json
+import logging
 import re
 import shlex
 import shutil
 import zipfile
 import zlib
+from urllib.parse import parse_qsl
 
 import gemmi
 import numpy as np
@@ -19,8 +22,10 @@ from playwright.sync_api import expect
 from samples import EXAMPLES, MODEL, MODELS, ROUND, TARGET, atom_lines, number, save
 
 import foldgauge
+from foldgauge.io.provenance import logged_warnings, recorded
+from foldgauge.parallel.workers import ordered_map
 from foldgauge.ranking.portraits import packed
-from foldgauge.report import explorer, views
+from foldgauge.report import explorer, target, views
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +48,20 @@ def cells(table):
     headings = table.locator("th").all_text_contents()
     rows = table.locator("tbody tr").evaluate_all("rows => rows.map(row => [...row.cells].map(c => c.textContent))")
     return [dict(zip(headings, row, strict=True)) for row in rows]
+
+
+def rows_of(markup):
+    """The cells of the first table, by heading."""
+    table = markup[markup.index("<table>") : markup.index("</table>")]
+    rows = [re.findall("<t[hd](?: [^>]*)?>(.*?)</t[hd]>", row) for row in table.split("<tr>")[1:]]
+    return [dict(zip(rows[0], (re.sub("<[^>]*>", "", cell) for cell in row), strict=True)) for row in rows[1:]]
+
+
+def links_after(text, start):
+    """The text and the parameters of each link in the first table after `start`."""
+    table = text[text.index(start) :].partition("</table>")[0]
+    found = re.findall('<td[^>]*><a href="#([^"]*)">([^<]*)<', table)
+    return [(name, dict(parse_qsl(html.unescape(address)))) for address, name in found]
 
 
 def test_from_the_ranking_to_a_group_a_unit_and_a_model(out):
@@ -152,8 +171,8 @@ def test_the_pictures_have_the_values_of_the_tables(command, tmp_path):
 
 def test_interfaces_chains_and_ligands_in_3d(command, tmp_path):
     chains = symmetric(monomer(), "C2")
-    target, model = write(tmp_path / "t.pdb", chains, NAMES), write(tmp_path / "m.pdb", chains, NAMES)
-    command("score", target, model, "--report", tmp_path / "complex.html")
+    files = [write(tmp_path / f"{name}.pdb", chains, NAMES) for name in ("t", "long_name_" * 9, "other")]
+    command("score", *files, "--measures", "gdt_ts,dockq", "--report", tmp_path / "complex.html")
     ligand = EXAMPLES / "ligand"
     command("score", ligand / "dhfr.pdb.gz", ligand / "model.pdb.gz", "--report", tmp_path / "ligand.html")
     with opened(tmp_path / "complex.html") as page:
@@ -164,6 +183,18 @@ def test_interfaces_chains_and_ligands_in_3d(command, tmp_path):
         assert section.locator("canvas").screenshot() != plain
         section.get_by_label("Colour by").select_option("chain")
         expect(section.locator(".key > span")).to_have_count(2)
+
+        first = section.get_attribute("data-shown")
+        section.get_by_role("button", name="Next").click()
+        wait_for_model(page, "other.pdb")
+        page.get_by_role("link", name="Landscape").click()
+        page.wait_for_function("() => location.hash === '#landscape' && history.state")
+        page.reload()
+        wait_for_model(page, "other.pdb")
+        page.evaluate("history.go(-2)")
+        wait_for_model(page, first)
+        page.set_viewport_size({"width": 400, "height": 700})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= 400")
     (shown,) = parts(tmp_path / "ligand.html").values()
     sizes = [sorted(len(each["elements"]) for each in side["ligands"]) for side in shown["targets"].values()]
     assert sizes[0] and shown["models"][0]["portrait"]["ligands"]
@@ -233,6 +264,70 @@ def test_a_very_large_ranking_lists_the_best_models_of_each_unit(monkeypatch, tm
         list("ac"),
     ]
     assert "1 more row" in found["#unit=u"]["markup"] and len(found) == 4
+
+
+@pytest.mark.parametrize("numbers", [None, [0, 1, 0, 1], [2, 1, 2, 1]])
+def test_each_model_has_its_z_score_however_it_is_numbered(numbers, tmp_path):
+    values = np.array([50.0, 70, 60, 40])
+    scores = pl.DataFrame({"unit": "u", "group": list("aabb"), "gdt_ts": values})
+    scores = scores if numbers is None else scores.with_columns(number=pl.Series(numbers))
+    foldgauge.write_round_report(foldgauge.rank(scores, formula="gdt_ts", models="best"), tmp_path / "r.html")
+    found, z = parts(tmp_path / "r.html"), (values - values.mean()) / values.std(ddof=1)
+    shown = [(row["Z-score"], row["Counts"]) for row in rows_of(found["#unit=u"]["markup"])]
+    assert shown == [(f"{z[at]:.2f}", "yes" if at in (1, 2) else "no") for at in (1, 2, 0, 3)]
+    assert [(row["GDT_TS"], row["Place"]) for row in rows_of(found["#group=b"]["markup"])] == [("60.00", "2")]
+
+
+def test_a_monomer_counts_in_a_benchmark_that_dockq_leads(tmp_path):
+    scores = {"unit": list("cmmcmm"), "predictor": list("aaabbb"), "ranking_score": [1.0, 0.9, 0.5] * 2}
+    scores |= {"dockq": [0.5, None, None, 0.3, None, None], "lddt": [0.8, 0.6, 0.7, 0.7, 0.9, 0.5]}
+    done = foldgauge.benchmark(scores=pl.DataFrame(scores), failures="drop", output=tmp_path)
+    found, text = parts(done.report), done.report.read_text()
+    assert [(row["lDDT"], row["Place"]) for row in rows_of(found["#group=a"]["markup"])] == [
+        ("0.800", "1"),
+        ("0.600", "2"),
+    ]
+    assert [row["lDDT"] for row in rows_of(found["#unit=m"]["markup"])] == ["0.900", "0.700", "0.600", "0.500"]
+    by_unit = rows_of(text[text.index('<section id="units"') :])
+    assert [(row["Measure"], row["b"]) for row in by_unit] == [("DockQ", "0.300"), ("lDDT", "0.900")]
+
+
+def test_the_tables_of_a_round_link_what_they_name(tmp_path):
+    ligand, lines = EXAMPLES / "ligand", ["unit,group,target,model"]
+    (tmp_path / "bad.pdb").write_text("no structure")
+    for group, model in {"a&b": "model.pdb.gz", "c": tmp_path / "bad.pdb", "d": "poses.sdf.gz"}.items():
+        lines.append(f"u 1,{group},{ligand / 'dhfr.pdb.gz'},{ligand / model}")
+    lines += [f"v,{group},{ligand / 'dhfr.pdb.gz'},{ligand / 'model.pdb.gz'}" for group in ("a&b", "c")]
+    foldgauge.assess(save(tmp_path / "round.csv", lines), tmp_path / "out", measures="gdt_ts,ligand", formula="gdt_ts")
+    text, unit = (tmp_path / "out/report.html").read_text(), {"unit": "u 1"}
+    failed = [("u 1", unit), ("c", {"group": "c"}), ("bad.pdb", unit | {"model": "bad.pdb"})]
+    assert links_after(text, " failed.") == failed
+    best = ("model.pdb", unit | {"model": "model.pdb"})
+    assert links_after(text, '<section id="units"')[:3] == [("u 1", unit), ("a&amp;b", {"group": "a&b"}), best]
+    assert links_after(text, '<section id="ligands"')[:2] == [("u 1", unit), best]
+    assert links_after(text, "Paired differences")[:2] == [("a&amp;b", {"group": "a&b"}), ("c", {"group": "c"})]
+    assert "leaves out docking poses and other models without pictures, 5 in all" in text
+    assert not any(model["is_cut"] for model in parts(tmp_path / "out/report.html")["#unit=u+1"]["models"])
+
+
+def test_of_very_many_models_those_that_lead_the_table_keep_their_pictures(command, monkeypatch, tmp_path):
+    monkeypatch.setattr(target, "_KEPT_PORTRAITS", 1)
+    partial = save(tmp_path / "partial.pdb", [line for line in atom_lines(TARGET) if number(line) < 30])
+    command("score", TARGET, partial, MODELS, "--measures", "rmsd_ca", "--report", tmp_path / "r.html")
+    models = parts(tmp_path / "r.html")["#"]["models"]
+    assert models[0]["name"] == "partial.pdb" and models[0]["portrait"] and any(model["is_cut"] for model in models)
+
+
+def test_a_workers_warning_reaches_the_page():
+    def warn(name):
+        logging.getLogger("foldgauge").warning("%s", name)
+
+    @recorded("score")
+    def run():
+        list(ordered_map(warn, "abc", 2))
+        return sorted(logged_warnings())
+
+    assert run() == list("abc")
 
 
 def test_packed_numbers_come_back(rng):

@@ -112,7 +112,7 @@ def test_a_round_shows_its_ligands_also_from_the_store(tmp_path):
     for _ in range(2):
         done = foldgauge.assess(tmp_path / "round", tmp_path / "out", measures="ligand", formula="lddt_pli", threads=1)
         text, (view,) = ligand_section(done.report)
-        assert "birch, model 1 has the pose right, with an RMSD of 1.00 Å. It is the closest, and 2 of 3" in text
+        assert "birch.pdb has the pose right, with an RMSD of 1.00 Å. It is the closest, and 2 of 3" in text
         assert [offset.mean(axis=0).round(1).tolist() for offset in offsets(view)] == [[x, 0, 0] for x in (1, 1.5, 3)]
 
 

@@ -200,7 +200,7 @@ def test_failing_on_the_hardest_unit_does_not_pay(tmp_path):
 def test_the_report_shortens_windows_paths(tmp_path):
     scores = frame("unit group model gdt_ts", [("U", "a", "C:\\work\\best.pdb", 90.0)])
     write_round_report(foldgauge.rank(scores, formula="gdt_ts"), tmp_path / "r.html")
-    assert "<td>best.pdb</td>" in (tmp_path / "r.html").read_text()
+    assert ">best.pdb</a></td>" in (tmp_path / "r.html").read_text()
 
 
 def named_as_in_casp(measure, values):

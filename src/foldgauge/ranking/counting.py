@@ -14,6 +14,8 @@ from .formula import DEFAULT_FLOOR, Formula
 from .pool import count_empty, listing
 from .rules import Rules
 
+ROW = ":row"  # This column leads back to the table of scores, even if the models are numbered anew.
+
 
 class EmptyMeasuresError(InputError):
     """The formula has `measures` that most of the models, or all, have no value for."""
@@ -113,7 +115,7 @@ def with_z_scores(pool: pl.DataFrame, rules: Rules, measures: list[Measure]) -> 
 
     z_columns = (pl.when(weights[name] > 0).then(pl.col(f"z_{name}").fill_null(floor).clip(floor)) for name in names)
     floored = combined(floor).alias("z"), *z_columns
-    pool = pool.select("unit", "group", "number", "model", *floored, *signed, unfloored=combined(-1e6))
+    pool = pool.select("unit", "group", "number", "model", ROW, *floored, *signed, unfloored=combined(-1e6))
     pool = pool.sort("z", "unfloored", "number", descending=[True, True, False])
     pool = pool.with_columns(is_counted=pl.struct("unit", "group").is_first_distinct())
     return pool.drop("unfloored").sort("unit", "group", "number")

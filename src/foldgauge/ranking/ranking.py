@@ -18,7 +18,7 @@ from ..kernels.types import Floats2
 from ..measures.catalogue import INTERFACE
 from ..measures.measure import Measure
 from ..stats import bootstrap
-from .counting import EmptyMeasuresError, check_empty, ranked_measures, with_z_scores
+from .counting import ROW, EmptyMeasuresError, check_empty, ranked_measures, with_z_scores
 from .formula import Formula
 from .lists import with_groups
 from .options import RankingOptions
@@ -62,7 +62,11 @@ class Ranking:
         for_all, _ = rules.for_scores(self.scores)
         ranked_measures(self.scores, for_all, marked)  # A faulty formula is refused before the units are chosen by it.
         pool, left_out = choose_units(
-            self.scores, for_all.formula.measures, rules.units, split_names(settings.classes), settings.servers
+            self.scores.with_row_index(ROW),
+            for_all.formula.measures,
+            rules.units,
+            split_names(settings.classes),
+            settings.servers,
         )
         rules, presets = rules.for_scores(pool)
         self.rules, weighted = rules, rules.formula.measures
@@ -81,6 +85,8 @@ class Ranking:
         if candidates.is_empty():
             raise InputError("no scored model has the number 1; rank with --models best")
         self.z_scores = with_z_scores(candidates, rules, self.measures)
+        self.z_rows = self.z_scores.drop_in_place(ROW)
+        """For each row of `z_scores`, its row in `scores`."""
         self.counted = self.z_scores.filter("is_counted").drop("is_counted")
         if empty := pool.join(self.counted, on="unit", how="anti")["unit"].unique().sort().to_list():
             self.notices.append(f"Not ranked, since none of their models counts: {listing(empty)}.")

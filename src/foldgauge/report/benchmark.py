@@ -12,7 +12,7 @@ from ..ranking.confidences import top_ranked
 from ..ranking.interfaces import class_counts, interfaces_verdict
 from ..ranking.outcomes import PASS_MARKS, SELECTIONS, Grid
 from ..ranking.samples import CONFIDENCES
-from ..ranking.verdicts import counted
+from ..text import counted
 from .explorer import Explorer, Group, Round, explore
 from .figures.benchmark import MOST_PREDICTORS, confidence_chart, seed_chart, summary_chart
 from .notes import Outline, as_scored, summarise_notes, target_table
@@ -44,8 +44,9 @@ def write_benchmark_report(
     tops = top_ranked(found.grid, lead).filter(pl.col("predictor").is_in(predictors))
     has_confidence = any(tops[name].count() for name in CONFIDENCES)
     confidence = labelled(found.confidence, found.headlines).with_columns(pl.col("confidence").replace(CONFIDENCES))
+    confidence = confidence.select("predictor", "measure", pl.exclude("predictor", "measure", "ranked_units"))
     measures = [*found.headlines, *(measure for name, measure in found.measures.items() if name not in names)]
-    complexes, explored = _complexes(found.grid), _explored(found.grid, lead, landscapes, targets)
+    complexes, explored = _complexes(found.grid), _explored(found.grid, found.headlines, landscapes, targets)
     write_page(
         "benchmark.html",
         path,
@@ -57,34 +58,46 @@ def write_benchmark_report(
         is_cut=len(predictors) < len(leading) or len(categories) < len(found.verdicts),
         notices=notices,
         notes=summarise_notes(found.grid.rows, "predictor"),
-        targets=target_table(targets, found.grid.rows) if targets else None,
+        targets=explored.linked(target_table(targets, found.grid.rows)) if targets else None,
         interface_verdict=interfaces_verdict(complexes, "predictor") if len(complexes) else "",
-        dockq_classes=table(class_counts(complexes).rename({"group": "predictor"})),
+        dockq_classes=explored.linked(table(class_counts(complexes).rename({"group": "predictor"}))),
         headlines=names,
         lead=lead,
         chart=summary_chart(charted, found.headlines, predictors),
-        scores=[(measure, _linked(explored, _scores(found.summary, measure))) for measure in measures],
+        scores=[(measure, explored.linked(_scores(found.summary, measure))) for measure in measures],
         explored=explored,
-        by_unit=explored.linked(_by_unit(found.grid, lead)),
-        pairs=[(measure, _pairs(found.head_to_head, measure)) for measure in measures if len(found.head_to_head)],
+        by_unit=explored.linked(_by_unit(found.grid, found.headlines)),
+        pairs=[
+            (measure, explored.linked(_pairs(found.head_to_head, measure)))
+            for measure in measures
+            if len(found.head_to_head)
+        ],
         seeds=seed_chart(seeds, found.headlines, predictors) if (seeds["seeds"] > 1).any() else None,
         scatter=confidence_chart(tops, lead, predictors) if has_confidence else None,
-        confidence=table(confidence.select("predictor", "measure", pl.exclude("predictor", "measure", "ranked_units"))),
-        failures=_linked(explored, table(found.failures)),
+        confidence=explored.linked(table(confidence)),
+        failures=explored.linked(table(found.failures)),
         unmatched=table(pl.DataFrame({"subject": list(unmatched), "reason": list(unmatched.values())})),
     )
 
 
-def _top_ranked(grid: Grid, lead: Measure) -> pl.Expr:
-    """Mark the sample that stands for its predictor in its unit."""
-    may_count = pl.col("status").is_not_null() if grid.counts_failures else pl.col(lead.name).is_not_null()
-    return may_count & (may_count.cum_sum() == 1).over("predictor", "unit")
+def _with_leads(grid: Grid, headlines: Sequence[Measure]) -> pl.DataFrame:
+    """Add each unit's `:lead`, the first headline that applies to it, its `:value`, and which sample `is_top`."""
+    lead, value = pl.lit(None, pl.String), pl.lit(None, pl.Float64)
+    for measure in reversed(headlines):
+        is_expected = grid.rows[measure.name].is_not_null() | pl.Series(grid.failed[measure.name])
+        applies = pl.when(pl.col("unit").is_in(grid.rows["unit"].filter(is_expected).implode()))
+        lead, value = applies.then(pl.lit(measure.label)).otherwise(lead), applies.then(measure.name).otherwise(value)
+    may_count = pl.col("status" if grid.counts_failures else ":value").is_not_null()
+    rows = grid.rows.with_columns(lead.alias(":lead"), value.alias(":value"))
+    return rows.with_columns(is_top=may_count & (may_count.cum_sum() == 1).over("predictor", "unit"))
 
 
-def _explored(grid: Grid, lead: Measure, landscapes: Mapping[str, Mapped], targets: Mapping[str, Outline]) -> Explorer:
-    is_counted = _top_ranked(grid, lead) & (pl.col("status") == "ok")
-    models = grid.rows.with_columns(group="predictor", title="predictor", is_counted=is_counted)
-    measures = [lead, *(measure for measure in grid.measures if measure.name != lead.name)]
+def _explored(
+    grid: Grid, headlines: Sequence[Measure], landscapes: Mapping[str, Mapped], targets: Mapping[str, Outline]
+) -> Explorer:
+    is_counted = pl.col("is_top") & (pl.col("status") == "ok")
+    models = _with_leads(grid, headlines).with_columns(group="predictor", title="predictor", is_counted=is_counted)
+    measures = list({measure.name: measure for measure in (*headlines, *grid.measures)}.values())
     groups = {name: Group(name, ["These are its top-ranked samples."]) for name in grid.predictors}
     counts = Term("Top-ranked", "Whether this is the sample that its predictor is most confident of.")
     terms = {"group": TERMS["predictor"], "is_counted": counts}
@@ -93,17 +106,15 @@ def _explored(grid: Grid, lead: Measure, landscapes: Mapping[str, Mapped], targe
     return explore(replace(shown, targets=as_scored(targets, models)) if targets else shown)
 
 
-def _linked(explored: Explorer, shown: Table) -> Table:
-    return explored.linked(shown, predictor=shown.frame["predictor"]) if shown.rows else shown
-
-
-def _by_unit(grid: Grid, lead: Measure) -> Table:
+def _by_unit(grid: Grid, headlines: Sequence[Measure]) -> Table:
     """Make a row for each unit, and a column for each predictor with its top-ranked sample's score."""
     columns = {name: f"predictor {at}" for at, name in enumerate(grid.predictors)}
-    rows = grid.rows.filter(_top_ranked(grid, lead)).with_columns(pl.col("predictor").replace(columns))
-    parts = Term("A predictor's column", "The score of its top-ranked sample of each unit."), measure_term(lead)
-    terms = {column: Term(name, decimals=lead.decimals, parts=parts) for name, column in columns.items()}
-    return table(rows.pivot("predictor", index=["unit", "category"], values=lead.name), terms)
+    rows = _with_leads(grid, headlines).filter("is_top")
+    rows = rows.with_columns(pl.col("predictor").replace(columns), measure=":lead")
+    meaning = Term("A predictor's column", "The score of its top-ranked sample of each unit.")
+    parts, decimals = (meaning, *map(measure_term, headlines)), max(measure.decimals for measure in headlines)
+    terms = {column: Term(name, decimals=decimals, parts=parts) for name, column in columns.items()}
+    return table(rows.pivot("predictor", index=["unit", "category", "measure"], values=":value"), terms)
 
 
 def _complexes(grid: Grid) -> pl.DataFrame:

@@ -1,15 +1,14 @@
 """The groups and the units that a reader can open on the page of a round or of a benchmark."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from ..measures.measure import Measure
-from ..ranking.verdicts import counted
-from ..text import abridged
+from ..text import abridged, counted
 from .addresses import address
 from .notes import Outline
 from .tables import MAX_TABLE_ROWS, Table, table
@@ -19,6 +18,11 @@ from .views import Mapped, UnitView, best_first, keep_most_useful, model_names, 
 MAX_ROWS = 100_000  # in the tables of all units together, and as many in those of all groups
 _MOST_BARS, _MOST_NAMED = 300, 40
 _ABOUT = ("number", "seed", "sample", "ranking_score", "is_counted", "z")
+_GROUP_COLUMNS = ("group", "predictor", "other", "best_group", "best_gdt_ha_group", "best_interface_group")
+_MODEL_COLUMNS = (
+    *(("model", "group"), ("model", "predictor")),
+    *(("best_model", "best_group"), ("best_gdt_ha_model", "best_gdt_ha_group")),
+)
 
 
 @dataclass(frozen=True)
@@ -43,21 +47,33 @@ class Explorer:
     groups: list[GroupView]
     units: list[UnitView]
     has_pictures: bool
+    models: pl.DataFrame
+    """For each `unit`, group's `title` and `path`, it has the `model`'s short name and whether it `is_listed`."""
 
-    def linked(self, shown: Table, **groups: Iterable[str]) -> Table:
-        """Link a table's units, and the named columns to these groups, as far as they can be opened."""
-        links = {column: list(map(self._group_links.get, names)) for column, names in groups.items()}
-        if "unit" in shown.frame:
-            links["unit"] = list(map(self._unit_links.get, shown.frame["unit"]))
-        return shown.linked(**links)
+    def linked(self, shown: Table) -> Table:
+        """Link the units, groups and models that a table names, as far as they can be opened.
 
-    def with_groups(self, ranking: Table) -> Table:
-        """Link the groups of a ranking's table."""
-        return self.linked(ranking, group=ranking.frame["group"], name=ranking.frame["group"])
+        A model must be given by its path, beside its unit and its group's title. It gets its short name.
+        """
+        rows, links = shown.frame, {}
+        for column in filter(rows.columns.__contains__, _GROUP_COLUMNS):
+            links[column] = list(map(self._group_links.get, rows[column]))
+        if "name" in rows and "group" in rows:
+            links["name"] = links["group"]
+        if "unit" in rows:
+            links["unit"] = list(map(self._unit_links.get, rows["unit"]))
+        for column, group in _MODEL_COLUMNS:
+            if {"unit", column, group} <= set(rows.columns):
+                wanted = rows.select("unit", title=group, path=column)
+                found = wanted.join(self.models, wanted.columns, "left", maintain_order="left")
+                rows = rows.with_columns(found["model"].fill_null(found["path"]).alias(column))
+                links[column] = _model_links(found)
+        return replace(shown, frame=rows).linked(**links)
 
     @functools.cached_property
     def _group_links(self) -> dict[str, str]:
-        return {view.name: address(group=view.name) for view in self.groups}
+        names = {view.title: view.name for view in self.groups} | {view.name: view.name for view in self.groups}
+        return {shown: address(group=name) for shown, name in names.items()}
 
     @functools.cached_property
     def _unit_links(self) -> dict[str, str]:
@@ -71,10 +87,10 @@ class Round:
     models: pl.DataFrame
     """It has `unit`, `group`, the group's `title`, `model`, `is_counted` and the measures.
 
-    It may have `z`, `note`, `command`, and the `row` by which the landscapes know a model.
+    It may have `z`, `note`, `command`, `matched`, and the `row` by which the landscapes know a model.
     """
     measures: Sequence[Measure]
-    """Models are sorted by the first."""
+    """A unit's models are sorted by the first that some of them have."""
     groups: Mapping[str, Group]
     ranked_units: Sequence[str]
     terms: Mapping[str, Term] = field(default_factory=dict)
@@ -85,24 +101,38 @@ class Round:
 
 def explore(round_: Round) -> Explorer:
     """A very large round keeps its first units with their best models, and its first groups."""
-    absent = [pl.lit(None, pl.String).alias(name) for name in ("note", "command") if name not in round_.models]
+    absent = [
+        pl.lit(None, pl.String).alias(name) for name in ("note", "command", "matched") if name not in round_.models
+    ]
     models = (round_.models if "row" in round_.models else round_.models.with_row_index("row")).with_columns(absent)
     models = models.filter(
         pl.col("unit").is_in(models["unit"].unique(maintain_order=True).head(MAX_TABLE_ROWS).implode())
     )
-    ordered = models.sort(best_first(round_.measures[0]), nulls_last=True, maintain_order=True)
-    named = [rows.with_columns(model_names(rows)) for rows in ordered.partition_by("unit")]
+    named = [_sorted_and_named(rows, round_.measures) for rows in models.partition_by("unit")]
     most = min(MAX_TABLE_ROWS, MAX_ROWS // len(named))
     units = [_unit(round_, rows, most) for rows in named]
     keep_most_useful(units)
     listed = pl.concat(named).with_columns(is_listed=pl.int_range(pl.len()).over("unit") < most)
-    explorer = Explorer(_groups(round_, listed), units, bool(round_.landscapes))
-    linked = [
-        replace(unit, table=explorer.linked(unit.table, group=rows["group"].head(most).to_list()))
-        for unit, rows in zip(units, named, strict=True)
-    ]
-    groups = [replace(group, table=explorer.linked(group.table)) for group in explorer.groups]
-    return replace(explorer, units=linked, groups=groups)
+    names = listed.select("unit", "title", "path", "model", "is_listed")
+    names = names.unique(["unit", "title", "path"], keep="first", maintain_order=True)
+    explorer = Explorer(_groups(round_, listed), units, bool(round_.landscapes), names)
+    return replace(
+        explorer,
+        units=[replace(unit, table=explorer.linked(unit.table)) for unit in units],
+        groups=[replace(group, table=explorer.linked(group.table)) for group in explorer.groups],
+    )
+
+
+def _sorted_and_named(rows: pl.DataFrame, measures: Sequence[Measure]) -> pl.DataFrame:
+    lead = next((measure for measure in measures if rows[measure.name].count()), measures[0])
+    rows = rows.with_columns(sort_key=best_first(lead), path=pl.col("model").cast(pl.String))
+    rows = rows.sort("sort_key", nulls_last=True, maintain_order=True)
+    return rows.with_columns(model_names(rows))
+
+
+def _model_links(rows: pl.DataFrame) -> list[str | None]:
+    places = rows["unit", "model", "is_listed"].rows()
+    return [address(unit=unit, model=model) if is_listed else None for unit, model, is_listed in places]
 
 
 def _unit(round_: Round, rows: pl.DataFrame, most: int) -> UnitView:
@@ -127,10 +157,10 @@ def _groups(round_: Round, models: pl.DataFrame) -> list[GroupView]:
     """Give each group a row for each ranked unit, with the model that counts or else with the reason for none."""
     units = pl.DataFrame({"unit": round_.ranked_units}).filter(pl.col("unit").is_in(models["unit"].implode()))
     groups = pl.DataFrame({"group": list(round_.groups)[: MAX_ROWS // max(len(units), 1)]})
-    lead, who = round_.measures[0], ["group", "unit"]
-    order = -pl.col("z") if "z" in models else best_first(lead)
+    who, order = ["group", "unit"], -pl.col("z") if "z" in models else pl.col("sort_key")
     counts = models.filter("is_counted").with_columns(place=order.rank("min").over("unit").cast(int))
-    failures = models.filter(pl.col(lead.name).is_null()).unique(who, maintain_order=True).select(*who, cause="note")
+    failures = models.filter(pl.all_horizontal(pl.col(measure.name).is_null() for measure in round_.measures))
+    failures = failures.unique(who, keep="first", maintain_order=True).select(*who, cause="note")
     rows = groups.join(units, how="cross", maintain_order="left_right")
     rows = rows.join(counts, who, "left", maintain_order="left").join(failures, who, "left", maintain_order="left")
     is_missing = pl.col("is_counted").is_null()
@@ -151,13 +181,11 @@ def _group(round_: Round, rows: pl.DataFrame, is_whole: bool) -> GroupView:
         sentences.append(
             f"It has no model that counts in {counted(len(missing), 'unit')}: {abridged(missing, _MOST_NAMED)}."
         )
-    links = [
-        address(unit=unit, model=model) if is_listed else None
-        for unit, model, is_listed in rows["unit", "model", "is_listed"].rows()
-    ]
+    links = _model_links(rows)
     value, chart = "z" if "z" in rows else round_.measures[0].name, None
     if 1 < len(rows) <= _MOST_BARS:
         bars = rows.select("unit", "is_missing", value=value, address=pl.Series(links, dtype=pl.String))
+        bars = bars.filter(pl.col("is_missing") | pl.col("value").is_not_null())
         label = TERMS["z"].label if value == "z" else round_.measures[0].label
         chart = {"title": f"{group.title} in each unit", "label": label, "bars": bars.to_dicts()}
     shown = rows.select("unit", "model", "^z$", "place", *(measure.name for measure in round_.measures), "note")

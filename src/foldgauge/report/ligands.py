@@ -1,6 +1,6 @@
 """The section of a page that shows how models place the target's ligands."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,11 +13,12 @@ from ..ranking.pockets import Pocket, Pockets
 from ..scoring.ligands import ligand_columns, ligand_rows
 from ..scoring.result import Result
 from ..text import short_names
+from .addresses import address
 from .figures.ligands import RIGHT_PLI, RIGHT_RMSD, pose_scores
 from .figures.style import BLUE, GREEN, ORANGE, PURPLE, SKY, VERMILION, short
 from .page import Layer, View
 from .tables import Table, table
-from .views import Mapped
+from .views import Mapped, UnitView
 
 MAX_ROWS, _MAX_SENTENCES, _MAX_VIEWS = 200, 3, 100
 _FAR = 5.0  # Å; a pose beyond this is shown with the chains around it
@@ -34,6 +35,8 @@ class LigandSection:
     rows: Table | None = None
     """A row for each model and ligand."""
     has_more_rows: bool = False
+    left_out: int = 0
+    """The number of a round's models that have a ligand RMSD, and no part in the section."""
 
 
 class LigandReport:
@@ -46,49 +49,59 @@ class LigandReport:
         self._rows: list[Row] = []
 
     def add(self, result: Result) -> None:
+        place = len(self._names)
+        self._names.append(result.model)
         if self._measures and result.comparison and result.comparison.target.has_ligands:
-            self._pockets.add(len(self._names), result.comparison)
-            self._names.append(result.model)
+            self._pockets.add(place, result.comparison)
             self._has_more_rows = len(self._rows) >= MAX_ROWS
             if not self._has_more_rows:
                 rows = ligand_rows(result, self._measures)
-                self._rows += [row for row in rows if row["counts"] or row["model_ligand"]]
+                self._rows += [{**row, "place": place} for row in rows if row["counts"] or row["model_ligand"]]
 
-    def section(self) -> LigandSection | None:
-        """None unless some model has one of the target's ligands."""
+    def section(self, unit: UnitView | None = None) -> LigandSection | None:
+        """None unless some model has one of the target's ligands. A `unit` of the same results names and links them."""
         if not (pockets := self._pockets.pockets()):
             return None
-        names, columns = short_names(self._names), ligand_columns(self._measures)
-        rows = frame(columns, self._rows).with_columns(
-            pl.col("model").replace(dict(zip(self._names, names, strict=True)))
-        )
+        names, links = (unit.names, unit.addresses) if unit else (dict(enumerate(short_names(self._names))), {})
+        rows = frame(ligand_columns(self._measures), [{**row, "model": names[row["place"]]} for row in self._rows])
         shown = table(rows.select(pl.exclude("note"), "note").rename({"name": "ligand_name"}), measures=self._measures)
-        section = _section([("", pocket, names) for pocket in pockets])
+        shown = shown.linked(model=[links.get(row["place"]) for row in self._rows])
+        section = _section(
+            [("", pocket, [(names[at], links.get(at)) for at in pocket["positions"]]) for pocket in pockets]
+        )
         return replace(section, rows=shown, has_more_rows=self._has_more_rows)
 
 
-def unit_ligands(landscapes: Mapping[str, Mapped]) -> LigandSection | None:
+def unit_ligands(
+    landscapes: Mapping[str, Mapped], units: Iterable[UnitView], scores: pl.DataFrame
+) -> LigandSection | None:
     """The section of a round's page, or None if no unit has ligand scores."""
     found = []
-    for unit, mapped in landscapes.items():
-        if mapped.landscape.pockets:
-            names = [f"{group}, model {number}" for group, number in mapped.scores["group", "number"].rows()]
-            found += [(unit, pocket, names) for pocket in mapped.landscape.pockets]
+    for unit in units:
+        for pocket in landscapes[unit.name].landscape.pockets if unit.name in landscapes else ():
+            rows = landscapes[unit.name].scores["row"].gather(pocket["positions"])
+            found.append((unit.name, pocket, [(unit.names[row], unit.addresses.get(row)) for row in rows]))
     if not found:
         return None
     section, count = _section(found), sum(min(pocket["rmsds"]) < RIGHT_RMSD for _, pocket, _ in found)
+    mapped_scores = (mapped.scores for mapped in landscapes.values())
+    section = replace(section, left_out=_rmsd_count(scores) - sum(map(_rmsd_count, mapped_scores)))
     sentence = (
         f"Of the units' {len(found)} largest ligands, {count} have a model with an RMSD under {RIGHT_RMSD:.0f} Å."
     )
     return replace(section, sentences=[sentence]) if len(found) > _MAX_SENTENCES else section
 
 
-def _section(found: Sequence[tuple[str, Pocket, Sequence[str]]]) -> LigandSection:
-    """Each pocket comes with its unit, if any, and with the names that its `positions` index."""
-    rows, sentences, views = [], [], list[View]()
-    for unit, pocket, names in found:
+def _rmsd_count(scores: pl.DataFrame) -> int:
+    return scores["ligand_rmsd"].count() if "ligand_rmsd" in scores else 0
+
+
+def _section(found: Sequence[tuple[str, Pocket, Sequence[tuple[str, str | None]]]]) -> LigandSection:
+    """Each pocket comes with its unit, if any, and with the name and the address of each of its models."""
+    rows, sentences, views, links = [], [], list[View](), []
+    for unit, pocket, named in found:
         title = pocket["id"] if pocket["name"] in ("", pocket["id"]) else f"{short(pocket['name'])} ({pocket['id']})"
-        models, rmsds = [names[at] for at in pocket["positions"]], np.array(pocket["rmsds"])
+        models, rmsds = [name for name, _ in named], np.array(pocket["rmsds"])
         best, right = int(rmsds.argmin()), int((rmsds < RIGHT_RMSD).sum())
         rows.append(
             {"unit": unit or None, "ligand": title, "atoms": len(pocket["ligand"]["elements"])}
@@ -96,12 +109,14 @@ def _section(found: Sequence[tuple[str, Pocket, Sequence[str]]]) -> LigandSectio
             | {"closest_rmsd": rmsds[best], "closest_lddt_pli": pocket["plis"][best]}
             | {"median_ligand_rmsd": np.median(rmsds)}
         )
+        links.append(named[best][1])
         title = f"{unit}: {title}" if unit else title
         sentences.append(f"{title}: {_verdict(models[best], rmsds[best], right, len(models))}")
         if len(views) < _MAX_VIEWS:
             views.append(_view(title, pocket, models))
     is_of_ensemble = any(pocket["is_of_ensemble"] for _, pocket, _ in found)
     summary = table(pl.DataFrame(rows, infer_schema_length=None).fill_nan(None))
+    summary = summary.linked(unit=[address(unit=unit) for unit, _, _ in found], closest_model=links)
     return LigandSection(sentences[:_MAX_SENTENCES], summary, views, is_of_ensemble)
 
 

@@ -24,7 +24,7 @@ from .figures.templates import gains
 from .ligands import unit_ligands
 from .notes import Outline, as_scored, summarise_notes, target_table
 from .page import write_page
-from .ranking import chart, group_labels, ranking_content, ranking_table, ranking_terms
+from .ranking import chart, ranking_content, ranking_table, ranking_terms
 from .tables import Table, table
 from .views import Mapped
 
@@ -77,7 +77,8 @@ def write_round_report(
     singles, combined, molprobity = compared.by_measure()
     interface, explored = interface_measure(ranking), _explored(ranking, findings)
     content, complexes = ranking_content(ranking), _complexes(ranking)
-    content["ranking_table"] = explored.with_groups(content["ranking_table"])
+    content |= {name: explored.linked(content[name]) for name in ("ranking_table", "pairs")}
+    scores = findings.scores.with_columns(ranking.scores["group"].replace(_titles(ranking))) if findings else None
     write_page(
         "round.html",
         path,
@@ -87,12 +88,11 @@ def write_round_report(
         notices=[*ranking.notices, *(findings.notices if findings else ())],
         variants=list(_variants(ranking, explored)),
         is_assessed=findings is not None,
-        notes=findings
-        and summarise_notes(findings.scores.with_columns(pl.col("group").replace(group_labels(ranking)))),
-        targets=findings and target_table(findings.targets, findings.scores),
+        notes=None if scores is None else summarise_notes(scores),
+        targets=findings and explored.linked(target_table(findings.targets, findings.scores)),
         interface_verdict=interfaces_verdict(complexes) if len(complexes) else "",
-        dockq_classes=table(class_counts(complexes)),
-        errors=findings and table(findings.scores.filter(status="error").select("unit", "group", cause="note")),
+        dockq_classes=explored.linked(table(class_counts(complexes))),
+        errors=None if scores is None else explored.linked(_errors(scores)),
         unassigned=table(unassigned),
         charted=compared.having(list(ranking.rules.quantities)),
         singles=singles,
@@ -102,13 +102,13 @@ def write_round_report(
         gains=gains(templated.with_columns(round=pl.lit(""))) if len(templated) else None,
         identity=compared.against_identity(templated) if len(templated) else None,
         units=explored.linked(_unit_table(ranking, units)),
-        near_best=findings and _near_best(ranking, findings.scores),
+        near_best=None if scores is None else _near_best(ranking, scores, explored),
         most_densities=MAX_DENSITIES,
         gdt_densities=compared.densities("gdt_ts"),
         interface=interface,
         interface_densities=compared.densities(interface.name) if interface else None,
         rmsd_densities=compared.rmsd_densities(landscapes),
-        ligands=unit_ligands(landscapes),
+        ligands=unit_ligands(landscapes, explored.units, ranking.scores),
         explored=explored,
     )
 
@@ -127,16 +127,23 @@ def _variants(ranking: Ranking, explored: Explorer) -> Iterator[tuple[str, str, 
             except InputError:
                 yield *names, None, None, _NEEDS_MODELS
             else:
-                yield *names, chart(other), explored.with_groups(ranking_table(other, ranking_terms(other))), ""
+                yield *names, chart(other), explored.linked(ranking_table(other, ranking_terms(other))), ""
+
+
+def _titles(ranking: Ranking) -> dict[str, str]:
+    """How the page names each group, even one that is not ranked."""
+    named = ranking.scores.unique("group")
+    return dict(zip(named["group"], labels(named), strict=True))
 
 
 def _explored(ranking: Ranking, findings: Findings | None) -> Explorer:
-    scores, identity = findings.scores if findings else ranking.scores, ["unit", "group", "number", "model"]
-    z_scores = ranking.z_scores.select(*identity, "z", "is_counted").unique(identity, maintain_order=True)
-    named = ranking.scores.unique("group")
-    titles = dict(zip(named["group"], labels(named), strict=True))
-    models = scores.drop("z", "is_counted", strict=False).with_columns(title=pl.col("group").replace(titles))
-    models = models.join(z_scores, identity, "left", nulls_equal=True, maintain_order="left")
+    scores, titles = findings.scores if findings else ranking.scores, _titles(ranking)
+    models = scores.drop("z", "is_counted", "row", strict=False).with_columns(ranking.scores["group"])
+    models = models.with_row_index("row").with_columns(title=pl.col("group").replace(titles))
+    z_scores = ranking.z_scores.select("z", "is_counted", row=ranking.z_rows)
+    models = models.join(z_scores, "row", "left", maintain_order="left").with_columns(
+        pl.col("is_counted").fill_null(False)
+    )
     groups = {row["group"]: Group(titles[row["group"]], _place(row, ranking)) for row in ranking.table.to_dicts()}
     lead, known = main_measure(ranking), ranking.rules.quantities
     names = dict.fromkeys([lead.name, "dockq", *scores.columns])
@@ -162,23 +169,28 @@ def _complexes(ranking: Ranking) -> pl.DataFrame:
     scored = ranking.counted.select("group", "unit", dockq=dockq).drop_nulls()
     wanted = ranking.groups.select("group").join(scored.select("unit").unique(), how="cross", maintain_order="left")
     rows = wanted.join(scored, ["group", "unit"], "left", maintain_order="left")
-    return rows.with_columns(pl.col("group").replace(group_labels(ranking)))
+    return rows.with_columns(pl.col("group").replace(_titles(ranking)))
 
 
-def _near_best(ranking: Ranking, scores: pl.DataFrame) -> Table | None:
+def _errors(scores: pl.DataFrame) -> Table:
+    return table(scores.filter(status="error").select("unit", "group", "model", cause="note"))
+
+
+def _near_best(ranking: Ranking, scores: pl.DataFrame, explored: Explorer) -> Table | None:
     if "near_best" not in scores.columns:
         return None
     measure = main_measure(ranking)
     rows = scores.filter("near_best").sort(
         "unit", measure.name, descending=[False, measure.higher_is_better], maintain_order=True
     )
-    return table(rows["unit", "group", "number", measure.name, f"{measure.name}_sd"], measures=[measure])
+    shown = rows["unit", "group", "model", measure.name, f"{measure.name}_sd"]
+    return explored.linked(table(shown, measures=[measure]))
 
 
 def _unit_table(ranking: Ranking, units: pl.DataFrame) -> Table:
     shown = units.with_columns(
-        pl.col("^best_(interface_|gdt_ha_)?group$").replace(group_labels(ranking)),
-        pl.col("^(best_(gdt_ha_)?model|template)$").str.replace(r".*[/\\]", ""),
+        pl.col("^best_(interface_|gdt_ha_)?group$").replace(_titles(ranking)),
+        pl.col("^template$").str.replace(r".*[/\\]", ""),
         ranked=pl.col("unit").is_in(ranking.units),
     )
     return table(shown, measures=ranking.measures)

@@ -2,6 +2,7 @@
 
 import contextlib
 import heapq
+import math
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -57,6 +58,7 @@ class TargetReport:
         self, target: Target, measures: Sequence[Measure], threads: int | None, *, portraits: bool = True
     ) -> None:
         self.target, self.measures, self.threads, self._has_portraits = target, measures, threads, portraits
+        self._leading_first = sorted(measures, key=lambda each: (each.name != GDT_TS.name, each.name != DOCKQ.name))
         self._rows: list[Row] = []
         self._samples: defaultdict[Composition, Sample] = defaultdict(Sample)
         self._positions: defaultdict[Composition, list[int]] = defaultdict(list)
@@ -72,24 +74,35 @@ class TargetReport:
         row, comparison = len(self._rows), result.comparison
         self._rows.append(_without_polymer_note(result).row())
         self._ligands.add(result)
+        if comparison and self._has_portraits:
+            self._note_command(row, result.model, comparison)
         if comparison is None or comparison.pose:
             return
         composition = () if self.target.is_fixed else self.target.composition_of(comparison.target.unit.chain_names)
         self._samples[composition].add(row, sketch(comparison))
         self._positions[composition].append(row)
         if self._has_portraits:
-            self._note_portrait(row, result.model, comparison)
+            self._note_portrait(row, comparison)
             self._note_confidence(row, comparison)
             self._interfaces += interface_rows(result) if len(self._interfaces) < MAX_INTERFACES else []
 
-    def _note_portrait(self, row: int, name: str, comparison: Comparison) -> None:
-        chains, selection = comparison.target.chain_list(), self.target.selection
-        self._portraits[row], self._scored[chains] = portrait(comparison), comparison.target
-        selection = selection if self.target.is_fixed else replace(selection, chain=chains)
+    def _note_command(self, row: int, name: str, comparison: Comparison) -> None:
+        selection = self.target.selection
+        if not (self.target.is_fixed or comparison.pose):
+            selection = replace(selection, chain=comparison.target.chain_list())
         self._commands[row] = explain_command(as_text(self.target.path), name, selection, comparison.options)
+
+    def _note_portrait(self, row: int, comparison: Comparison) -> None:
+        chains = comparison.target.chain_list()
+        self._portraits[row], self._scored[chains] = portrait(comparison), comparison.target
         if len(self._portraits) > 2 * _KEPT_PORTRAITS:
-            best = heapq.nlargest(_KEPT_PORTRAITS, self._portraits.items(), lambda item: sum(item[1]["curve"]))
-            self._portraits = dict(best)
+            best = heapq.nsmallest(_KEPT_PORTRAITS, self._portraits, self._sort_key)
+            self._portraits = {row: self._portraits[row] for row in best}
+
+    def _sort_key(self, row: int) -> list[float]:
+        """Order the models by their scores, as the table does."""
+        values = ((self._rows[row].get(measure.name), measure.higher_is_better) for measure in self._leading_first)
+        return [math.inf if value is None else -value if is_reversed else value for value, is_reversed in values]
 
     def _note_confidence(self, row: int, comparison: Comparison) -> None:
         with contextlib.suppress(UndefinedError):
@@ -118,8 +131,9 @@ class TargetReport:
             command=pl.col("row").replace_strict(self._commands, default=None, return_dtype=pl.String),
             composition=pl.col("row").replace_strict(title_of_row, default=None, return_dtype=pl.Enum(titles.values())),
         )
-        measures = [replace(measure, label=measure.label.replace("CA ", f"{atoms} ")) for measure in self.measures]
-        measures.sort(key=lambda measure: (measure.name != GDT_TS.name, measure.name != DOCKQ.name))
+        measures = [
+            replace(measure, label=measure.label.replace("CA ", f"{atoms} ")) for measure in self._leading_first
+        ]
         filled = [measure for measure in measures if rows[measure.name].count()]
         rows = rows.sort("composition", *map(best_first, filled[:1]), nulls_last=True, maintain_order=True)
         rows = rows.with_columns(model_names(rows), pl.col("composition").cast(str))
@@ -148,6 +162,7 @@ class TargetReport:
         self, path: str | os.PathLike[str], landscapes: Mapping[Composition, Landscape], figures: Path | None = None
     ) -> None:
         scores, view = self.scores(), self.view(landscapes)
+        names = pl.Series([view.names.get(row) for row in range(len(scores))], dtype=pl.String)
         interfaces = frame(INTERFACE_COLUMNS, self._interfaces)
         chains = {chain_label(name) for target in self._scored.values() for name in target.unit.chain_names}
         write_page(
@@ -157,10 +172,10 @@ class TargetReport:
             name=self.name,
             unit=view,
             outline=outline(self.target).on_chains(chains) if chains else outline(self.target),
-            notes=summarise_notes(scores.with_columns(model_names(scores)), "model"),
+            notes=summarise_notes(scores.with_columns(model=names), "model"),
             interface_verdict=self._interface_verdict(scores, view),
             are_poses=bool(view.models) and not self._samples,
-            ligands=self._ligands.section(),
+            ligands=self._ligands.section(view),
             length=scores["target_length"].max() if scores["target_length"].drop_nulls().n_unique() == 1 else None,
             interfaces=self._with_models(interfaces, view),
             more_interfaces=len(interfaces) >= MAX_INTERFACES,

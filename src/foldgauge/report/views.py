@@ -1,5 +1,6 @@
 """What a page shows of one unit: the table of its models, their portraits and their landscape."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -20,6 +21,7 @@ PROFILE_BYTES = COORDINATE_BYTES = 16_000_000  # of a page, for all its models
 _DENSITIES = ("gdc_all", "lddt", "sphere_grinder")
 _COMPLEX_DENSITIES = ("lddt", "dockq", "ics")
 _SENTENCE_BYTES, _LIGAND_ATOM_BYTES = 30, 12  # when packed
+_WINDOWS_SEPARATOR = re.compile(r"\\(?!udc[0-9a-f]{2})")  # The other backslashes escape bytes that are no text.
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def best_first(measure: Measure) -> pl.Expr:
 
 def model_names(rows: pl.DataFrame) -> pl.Series:
     """Name a unit's models by their files, or by group and number if the files' names do not tell them apart."""
-    paths = rows["model"].fill_null("").to_list()
+    paths = [_WINDOWS_SEPARATOR.sub("/", path) for path in rows["model"].fill_null("")]
     if "number" in rows and (len({PurePath(path).name for path in paths}) < len(paths) or not all(paths)):
         paths = [group + (f", model {number}" if number else "") for group, number in rows["group", "number"].rows()]
     return pl.Series("model", short_names(paths), pl.String)
@@ -90,29 +92,27 @@ def unit_view(
     landscapes: Mapping[str, Mapped],
     sentences: Sequence[str] = (),
 ) -> UnitView:
-    """`table` shows the first of `rows`, which have the columns `row`, `model` with short names, and `command`.
+    """`table` shows the first of `rows`, which have `row`, `model` with short names, `command` and `matched`.
 
     `portraits` is None if the page has no pictures of any model. `landscapes` go by their titles.
     """
     names, listed = dict(rows["row", "model"].rows()), rows.head(table.rows)
     links = {row: address(unit=name, model=model) for row, model in listed["row", "model"].rows()}
     models = {}
-    for row, command in listed["row", "command"].rows():
+    for row, command, matched in listed["row", "command", "matched"].rows():
         portrait = (portraits or {}).get(row)
-        models[row] = ListedModel(
-            names[row], command, portrait, portraits is not None and not portrait and bool(command)
-        )
+        is_cut = portraits is not None and not portrait and bool(command and matched)  # A docking pose has none.
+        models[row] = ListedModel(names[row], command, portrait, is_cut)
     marked = [_rows(mapped)[at] for mapped in landscapes.values() for at in mapped.landscape.marks.values()]
     counted = listed.filter("is_counted")["row"].to_list() if "is_counted" in listed else []
     order = dict.fromkeys(row for row in [*marked, *counted, *models] if row in models)
-    atoms = next((target["trace"] for target in targets.values()), "CA")
     return UnitView(
         name,
         table.linked(model=list(links.values())),
         list(models.values()),
         [models[row] for row in order],
         targets,
-        [_landscape_view(title, mapped, names, links, atoms) for title, mapped in landscapes.items()],
+        [_landscape_view(title, mapped, names, links, targets) for title, mapped in landscapes.items()],
         names,
         links,
         sentences,
@@ -140,7 +140,11 @@ def _rows(mapped: Mapped) -> list[int]:
 
 
 def _landscape_view(
-    title: str, mapped: Mapped, names: Mapping[int, str], links: Mapping[int, str], atoms: str
+    title: str,
+    mapped: Mapped,
+    names: Mapping[int, str],
+    links: Mapping[int, str],
+    targets: Mapping[str, TargetPortrait],
 ) -> LandscapeView:
     landscape, rows, known = mapped.landscape, _rows(mapped), quantities()
     scores = {column.name: column for column in mapped.scores if column.count()}
@@ -152,6 +156,9 @@ def _landscape_view(
         f"The map is the classical scaling of all pairs' RMSDs under maximum-likelihood superposition. "
         f"Its first ten axes hold {shares} of the variance, counting all positive eigenvalues."
     )
+    if any(target.get("is_ensemble") for target in targets.values()):
+        caption += " GDT_TS, RMSDs and the profiles are against the ensemble's first member, and not the table's means."
+    atoms = next((target["trace"] for target in targets.values()), "CA")
     marks = [(role, labels[at], addresses[at]) for role, at in shown_marks(landscape).items() if addresses[at]]
     count = mapped.scores.get_column("gdt_ts", default=pl.Series(rows)).count()
     heading = title + (f": {len(rows):,} of {count:,} models are mapped" if len(rows) < count else "")
