@@ -156,7 +156,7 @@ def _landscape_view(
         f"The map is the classical scaling of all pairs' RMSDs under maximum-likelihood superposition. "
         f"Its first ten axes hold {shares} of the variance, counting all positive eigenvalues."
     )
-    if any(target.get("is_ensemble") for target in targets.values()):
+    if any(target["is_ensemble"] for target in targets.values()):
         caption += " GDT_TS, RMSDs and the profiles are against the ensemble's first member, and not the table's means."
     atoms = next((target["trace"] for target in targets.values()), "CA")
     marks = [(role, labels[at], addresses[at]) for role, at in shown_marks(landscape).items() if addresses[at]]

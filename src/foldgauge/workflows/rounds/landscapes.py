@@ -29,7 +29,7 @@ from .pictures import keep_pictures, picture_keys, picture_records, picture_stor
 from .run import Progress, Scorer
 from .tasks import Record, TargetSpec
 
-REVISION = 2
+REVISION = 3
 MAX_UNITS, MAX_MODELS = 300, 1000  # the units with most models; and in each, evenly spaced by GDT_TS
 MAX_POCKETS = 4  # in each unit
 _Entries = Callable[[Unit], Iterable[Entry]]
