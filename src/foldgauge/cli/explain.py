@@ -4,6 +4,7 @@ import logging
 
 from ..io.tables import is_readable, printable, write_frame
 from ..options import Options, Selection
+from ..text import worded
 from .options import (
     FolderOption,
     FormatOption,
@@ -43,6 +44,7 @@ def explain(
         Which of several models, in the order of the rows of `score`. A predictor's most confident is the first.
     """
     limit_threads(threads)
+    from ..scoring.result import note_of
     from ..workflows.explain import explain as explain_model
 
     shared = vars(selection) | vars(options)
@@ -56,6 +58,10 @@ def explain(
         write_frame(found.domains, None, format)
         for sentence in found.sentences:
             log.warning("%s", sentence)
-    if found.result.note:
-        log.warning("Note: %s.", found.result.note)
+    comparison = found.result.compared()
+    # The terminal shows few measures, so it does not say why others have no value.
+    if note := note_of(comparison.notes, (score.remark for score in found.result.scores.values()), {}):
+        log.warning("Note: %s.", note)
+    if found.domains.is_empty() and not comparison.pose:
+        log.warning(worded("A larger --epsilon, such as 5 for RNA, may find a domain."))
     log.warning("The report is %s", output / "report.html")

@@ -41,18 +41,13 @@ def winner_sentences(ranking: "Ranking", who: str = "group", unit: str = "unit")
     sums, subject = ranking.resampled_sums, "They" if is_tie else "It"
     is_beaten = np.all([bootstrap.wins_of(sums, at) >= bootstrap.CONFIDENCE for at in range(is_first.sum())], axis=0)
     is_rival = ~is_first & ~is_beaten
-    is_peer = is_rival & (table["tier"] == 1).to_numpy()
-    if is_peer.any():
-        verdict += f" {subject} cannot be told apart from {named(is_peer)}."
+    if is_rival.any():
+        verdict += f" {subject} cannot be told apart from {named(is_rival)}."
     else:
-        verdict += (
-            f" {subject} {'beat' if is_tie else 'beats'} {'the next' if is_rival.any() else 'every other'} {who}."
-        )
+        verdict += f" {subject} {'beat' if is_tie else 'beats'} every other {who}."
     sentences = [verdict, f"{basis}. To beat a {who} is to have the higher sum in 95% of the resamples of the {unit}s."]
-    if (is_lower := is_rival & ~is_peer).any():
-        sentences.append(
-            f"The first tier ends at a {who} that is beaten, but further down these are not: {named(is_lower)}."
-        )
+    if (is_lower := is_rival & (table["tier"] > 1).to_numpy()).any():
+        sentences.append(f"The first tier ends at the first {who} that is beaten, so it leaves out {named(is_lower)}.")
     if lacks.any() and not is_tie:
         common = ranking.head_to_head.filter(group=table["group"][0])["wins"].to_numpy()
         wins = np.concatenate([[np.nan], common, np.full(len(table) - 1 - len(common), np.nan)])
