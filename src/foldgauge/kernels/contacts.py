@@ -184,19 +184,6 @@ def _near_boxes(boxes: Float32s2, first: int, low: Any, high: Any, limit: Any) -
     return squared <= limit * 1.001
 
 
-@helper
-def atoms_near(rows: Float32s2, boxes: Float32s3, atom: int, radius: float, blocks: Ints, found: Ints) -> int:
-    """List the atoms within about `radius` of one, itself included. A count past the end of `found` means too many."""
-    centre, limit, count = (rows[0, atom], rows[1, atom], rows[2, atom]), np.float32((radius + 0.02) ** 2), 0
-    for block in blocks[: near_blocks(boxes, centre, centre, len(blocks) - 1, limit, blocks)]:
-        mask = squared_distances(rows, atom, block * WIDTH) <= limit
-        if count + WIDTH > len(found):
-            return len(found) + 1
-        while mask:
-            found[count], count, mask = block * WIDTH + lowest_bit(mask), count + 1, mask & mask - 1
-    return count
-
-
 @allocating_helper
 def enlarged(entries: Ints, count: int, size: int) -> Ints:
     larger = np.empty(size, np.int64)

@@ -62,10 +62,11 @@ def detail_rows(result: Result) -> list[Row]:
     validation, names, rows = result.comparison.derived(_whole_model), [c.name for c in DETAIL_COLUMNS], list[Row]()
     with contextlib.suppress(UndefinedError):
         clashes = validation.clashes()
-        for at in np.argsort(-clashes.overlaps, kind="stable"):
+        overlaps = clashes.overlaps()
+        for at in np.argsort(-overlaps, kind="stable"):
             atoms = zip(clashes.pairs[at].tolist(), clashes.altlocs[at].tolist(), strict=True)
             a, b = ((*clashes.describe(atom), altloc.decode("latin-1")) for atom, altloc in atoms)
-            rows.append(dict(zip(names, [result.model, "clash", float(clashes.overlaps[at]), *a, *b], strict=False)))
+            rows.append(dict(zip(names, [result.model, "clash", float(overlaps[at]), *a, *b], strict=False)))
     for kind, judge in _JUDGES.items() if len(validation.model.slots) else ():
         verdicts = validation.verdicts(judge)
         for at in np.flatnonzero(verdicts.outlier).tolist():

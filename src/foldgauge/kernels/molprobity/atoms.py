@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry import point, squared_distance
 from ..jit import allocating_helper, helper, kernel
 from ..lanes import WIDTH
-from ..types import Floats2, Indices2, Ints, Ints2, WritableFloats2
+from ..types import Floats2, Indices2, Ints, Ints2, WritableFloats2, unsigned
 
 PROBE = 0.25  # Å, the radius of Probe's ball
 LIGAND_GAP = 0.25  # Å between covalent surfaces, up to which an atom binds another and displaces its hydrogens
@@ -105,7 +105,7 @@ def walk_space(atoms: int) -> Ints2:
 @helper
 def are_neighbours(xyz: Floats2, types: Ints, table: Floats2, a: int, b: int) -> bool:
     """Whether Probe's ball can touch both atoms."""
-    size = table[np.uint64(types[b]), RADIUS]
+    size = table[unsigned(types[b]), RADIUS]
     reach = table[types[a], RADIUS] + size + 2 * PROBE
     return bool((size > 0) & (squared_distance(point(xyz, a), point(xyz, b)) <= reach * reach))
 
@@ -119,12 +119,12 @@ def walk_bonds(molecule: Any, start: int, depth: int, only_neighbours: bool, sta
     xyz, types, table, bonds = molecule
     marks, queue = space[0], space[1]
     marks[start], queue[0], head, tail = stamp, start, 0, 1
-    while head < tail and marks[np.uint64(queue[head])] < stamp + depth:
-        atom, head = np.uint64(queue[head]), head + 1
+    while head < tail and marks[unsigned(queue[head])] < stamp + depth:
+        atom, head = unsigned(queue[head]), head + 1
         for k in range(1, bonds[atom, 0] + 1):
             other = bonds[atom, k]
             # The processor could not predict a branch here.
             is_new = (marks[other] < stamp) & (not only_neighbours or are_neighbours(xyz, types, table, start, other))
             marks[other] += is_new * (marks[atom] + 1 - marks[other])
-            queue[np.uint64(tail)], tail = other, tail + is_new
+            queue[unsigned(tail)], tail = other, tail + is_new
     return tail

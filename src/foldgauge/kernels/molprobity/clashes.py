@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry import between, point, squared_distance
 from ..jit import helper, kernel
 from ..lanes import WIDTH, Lanes, load, lowest_bit
-from ..types import Float32s2, Float32s3, Floats2, Indices2, Ints
+from ..types import Float32s2, Float32s3, Floats2, Indices2, Ints, unsigned
 from .atoms import (
     MAX_NEIGHBOURS,
     PLACES,
@@ -39,8 +39,8 @@ def bonded_partners(xyz: Floats2, types: Ints, table: Floats2, bonded: Ints) -> 
     short, count = np.empty(len(bonded), np.int64), 0
     for pair in bonded:
         a, b = members(pair)
-        reach = min(table[np.uint64(types[a]), RADIUS], table[np.uint64(types[b]), RADIUS]) + PROBE - 1e-6
-        short[np.uint64(count)] = pair
+        reach = min(table[unsigned(types[a]), RADIUS], table[unsigned(types[b]), RADIUS]) + PROBE - 1e-6
+        short[unsigned(count)] = pair
         count += (squared_distance(point(xyz, a), point(xyz, b)) < reach * reach) & (a // PLACES - b // PLACES <= 1)
     reached, before = np.empty(len(xyz), np.int64), np.empty(len(xyz), np.int64)
     for atom in range(len(xyz)):
@@ -51,7 +51,7 @@ def bonded_partners(xyz: Floats2, types: Ints, table: Floats2, bonded: Ints) -> 
         for pair in short[:count]:
             a, b = members(pair)
             shift = (a ^ b) & PLACES  # 0 within a part
-            reached[a] |= np.int64(np.uint64(before[b]) >> np.uint64(shift))
+            reached[a] |= before[b] >> shift & ~(-(shift > 0) << PLACES)
             reached[b] |= before[a] << shift
     return reached
 
@@ -148,7 +148,7 @@ def clashing_pairs(
             while mask:
                 b, mask = part * PLACES + lowest_bit(mask) & 0x7FFFFFFF, mask & mask - 1
                 hides = _is_excluded(types, a, b, marks[b] - stamp)
-                _note(around[np.uint64(hides)], owners + hides * (hiders - owners), molecule, centre, b)
+                _note(around[unsigned(hides)], owners + hides * (hiders - owners), molecule, centre, b)
                 owners, hiders = owners + ((not hides) & (marks[b] != stamp + _DEEP)), hiders + hides
             if owners + hiders > MAX_NEIGHBOURS:
                 return verdicts[:0], False
@@ -173,9 +173,9 @@ def _is_excluded(types: Ints, a: int, b: int, bonds_apart: int) -> bool:
 @helper
 def _note(spheres: Float32s2, k: int, molecule: Any, centre: Any, atom: int) -> None:
     xyz, types, table, _ = molecule
-    at = np.uint64(k)
+    at = unsigned(k)
     spheres[at, 0], spheres[at, 1], spheres[at, 2] = between(centre, point(xyz, atom))
-    spheres[at, 3] = table[np.uint64(types[atom]), RADIUS]
+    spheres[at, 3] = table[unsigned(types[atom]), RADIUS]
 
 
 @helper

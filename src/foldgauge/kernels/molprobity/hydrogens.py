@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..geometry import Vector, between, cross, dot, frame, in_frame, point, squared_distance, step, unit
+from ..geometry import Vector, between, cross, dot, frame, in_frame, point, point_or_nan, squared_distance, step, unit
 from ..jit import helper, kernel
 from ..lanes import WIDTH
-from ..types import Floats, Floats2, Floats3, Ints, Ints3
+from ..types import Floats2, Floats3, Ints, Ints3, unsigned
 from .atoms import PLACES
 
 # A recipe is a method, the parent's slot, up to three more slots, and when it applies; and three numbers in Å.
@@ -19,21 +19,24 @@ _N, _CA, _C = range(3)
 
 
 @helper
-def hydrogen_site(heavy: Floats2, recipe: Ints, lengths: Floats, previous_c: Vector) -> Vector:
-    """Where a recipe puts its hydrogen among the places from its part on; NaN if one that it needs is missing."""
-    parent, first = point(heavy, recipe[PARENT]), point(heavy, recipe[FIRST])
+def hydrogen_axes(heavy: Floats2, recipe: Ints, previous_c: Vector) -> tuple[Vector, Vector, Vector]:
+    """The axes along which a recipe's lengths lead from the parent, among the places from its part on.
+
+    They are NaN if an atom that the recipe needs is missing.
+    """
+    parent, first = point(heavy, unsigned(recipe[PARENT])), point(heavy, unsigned(recipe[FIRST]))
+    second = previous_c if recipe[METHOD] == PEPTIDE else point(heavy, unsigned(recipe[SECOND]))
     if recipe[METHOD] == TORSION:
-        return in_frame(parent, frame(point(heavy, recipe[SECOND]), first, parent), lengths[0], lengths[1], lengths[2])
-    u = unit(between(parent, first))
-    v = unit(between(parent, previous_c if recipe[METHOD] == PEPTIDE else point(heavy, recipe[SECOND])))
+        return frame(second, first, parent)
+    u, v, unused = unit(between(parent, first)), unit(between(parent, second)), (0.0, 0.0, 0.0)
     if recipe[METHOD] == OPPOSITE:
-        w = unit(between(parent, point(heavy, recipe[THIRD])))
-        return step(parent, unit(step(step(u, v, 1.0), w, 1.0)), lengths[0])
+        w = unit(between(parent, point(heavy, unsigned(recipe[THIRD]))))
+        return unit(step(step(u, v, 1.0), w, 1.0)), unused, unused
     if recipe[METHOD] == BISECTOR:
-        return step(step(parent, unit(step(u, v, 1.0)), lengths[0]), unit(cross(u, v)), lengths[1])
+        return unit(step(u, v, 1.0)), unit(cross(u, v)), unused
     angle = 0.48 * (2 * math.pi - math.acos(dot(u, v)))
     outward = unit(cross(u, cross(u, v)))
-    return step(step(parent, u, lengths[0] * math.cos(angle)), outward, lengths[0] * math.sin(angle))
+    return step(step(unused, u, math.cos(angle)), outward, math.sin(angle)), unused, unused
 
 
 @helper
@@ -54,17 +57,23 @@ def lay_out(
     xyz, parents = np.empty((len(atoms), 3)), np.empty(len(atoms), np.int64)
     for place in range(len(atoms)):
         parents[place] = -1
-        for axis in range(3):
-            xyz[place, axis] = coordinates[atoms[place], axis] if atoms[place] >= 0 else math.nan
+        xyz[place, 0], xyz[place, 1], xyz[place, 2] = point_or_nan(coordinates, atoms[place])
     for part in range(len(kinds)):
         first, kind = part * PLACES, kinds[part]
         previous_c = point(xyz, max(first - PLACES, 0) + _C)
         follows = part > 0 and chain[part - 1] == chain[part]
         linked = follows and 1.21 < squared_distance(previous_c, point(xyz, first + _N)) < 2.89
         state = LINKED if linked else N_TERMINAL if numbers[part] <= 1 else ALWAYS
+        # The hydrogens that one method builds on one parent follow each other, and share their axes.
+        shared, axes = (NONE, 0), (previous_c, previous_c, previous_c)
         for k in range(WIDTH):
-            recipe = recipes[kind, k]
-            if recipe[METHOD] != NONE and (recipe[WHEN] == ALWAYS or recipe[WHEN] == state):
-                put(xyz, first + WIDTH + k, hydrogen_site(xyz[first:], recipe, lengths[kind, k], previous_c))
-                parents[first + WIDTH + k] = first + recipe[PARENT]
+            recipe, atom = recipes[kind, k], unsigned(first + WIDTH + k)
+            if recipe[METHOD] == NONE:
+                break
+            if recipe[WHEN] == ALWAYS or recipe[WHEN] == state:
+                if shared != (recipe[METHOD], recipe[PARENT]):
+                    shared, axes = (recipe[METHOD], recipe[PARENT]), hydrogen_axes(xyz[first:], recipe, previous_c)
+                parents[atom] = first + recipe[PARENT]
+                x, y, z = point(lengths[kind], k)
+                put(xyz, atom, in_frame(point(xyz, unsigned(parents[atom])), axes, x, y, z))
     return xyz, parents

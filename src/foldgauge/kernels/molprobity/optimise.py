@@ -20,6 +20,7 @@ from ..types import (
     WritableFloat32s3,
     WritableFloats2,
     WritableInts,
+    unsigned,
 )
 from .atoms import (
     ACCEPTOR_N,
@@ -33,7 +34,7 @@ from .atoms import (
     walk_bonds,
     walk_space,
 )
-from .hydrogens import FIRST, PARENT, SECOND, hydrogen_site, put
+from .hydrogens import FIRST, PARENT, SECOND, hydrogen_axes, put
 from .spheres import follow, local, parts_near, touching
 
 # A group is its sort, its first hydrogen's place, the number of its hydrogens, and up to four heavy atoms' slots.
@@ -107,7 +108,7 @@ def optimise(
                     for other in near[:listed]:
                         bonded[k, other] = 0
                     for atom in space[1, : walk_bonds(molecule, atoms[k], 3, False, stamp, space)]:
-                        bonded[k, np.uint64(atom // PLACES)] |= 1 << atom % PLACES
+                        bonded[k, unsigned(atom // PLACES)] |= 1 << atom % PLACES
                 scene = xyz, types, table, spheres, near[:listed], atoms, bonded, built, touched
                 if heavy:
                     choice = _settle(scene, base, group, recipe, lengths[kinds[part]], sites, flips)
@@ -224,7 +225,8 @@ def _settle(scene: Any, base: int, group: Ints, recipes: Ints2, lengths: Floats2
         for k in range(group[HYDROGENS]):
             at = group[HYDROGEN] - WIDTH + k
             if turns_over or trial == 0:
-                put(sites, k, hydrogen_site(xyz[base:], recipes[at], lengths[at], point(xyz, base)))
+                parent, (x, y, z) = point(xyz, base + recipes[at, PARENT]), point(lengths, at)
+                put(sites, k, in_frame(parent, hydrogen_axes(xyz[base:], recipes[at], parent), x, y, z))
             xyz[first + k, 0], xyz[first + k, 1], xyz[first + k, 2] = point(sites, k)
             if not built[first + k] or (ring and k == proton and k < 2):
                 remove(xyz, first + k)

@@ -14,7 +14,7 @@ from ..contacts import enlarged, near_blocks
 from ..geometry import Vector, between, point, step
 from ..jit import helper, kernel
 from ..lanes import WIDTH, aligned_zeros, least, load, lowest_bit, spread, where
-from ..types import Float32s2, Float32s3, Floats, Floats2, Ints
+from ..types import Float32s2, Float32s3, Floats, Floats2, Ints, unsigned
 from .atoms import MAX_NEIGHBOURS, PLACES
 
 MARGIN = 0.01  # Å, far more than float32 loses
@@ -34,7 +34,7 @@ def index_spheres(xyz: Floats2, types: Ints, radii: Floats) -> tuple[Float32s2, 
     rows = aligned_zeros(4 * parts * PLACES).reshape(4, parts * PLACES)
     for atom in range(len(xyz)):
         rows[0, atom], rows[1, atom], rows[2, atom] = between(centre, point(xyz, atom))
-        rows[_RADIUS, atom] = radii[np.uint64(types[atom])]
+        rows[_RADIUS, atom] = radii[unsigned(types[atom])]
     for atom in range(len(xyz), parts * PLACES):
         rows[_RADIUS, atom] = math.nan
     boxes = np.empty((2, 6, (parts // WIDTH + 1) * WIDTH), np.float32)
@@ -55,7 +55,7 @@ def index_spheres(xyz: Floats2, types: Ints, radii: Floats) -> tuple[Float32s2, 
 
 @helper
 def _enclose(boxes: Float32s3, part: int, axis: int, low: Any, high: Any) -> None:
-    for level, box in ((0, np.uint64(part)), (1, np.uint64(part // WIDTH))):
+    for level, box in ((0, unsigned(part)), (1, unsigned(part // WIDTH))):
         boxes[level, axis, box] = low if low < boxes[level, axis, box] else boxes[level, axis, box]
         boxes[level, 3 + axis, box] = high if high > boxes[level, 3 + axis, box] else boxes[level, 3 + axis, box]
 
@@ -98,7 +98,7 @@ def touching(rows: Float32s2, part: int, centre: Any, radius: float) -> Any:
 @helper
 def _touching_box(rows: Float32s2, part: int, boxes: Float32s3, box: int, gap: Any) -> Any:
     """A bit for each atom of the part whose surface is within `gap` of another part's box."""
-    mask, at = 0, np.uint64(box)
+    mask, at = 0, unsigned(box)
     for half in (0, WIDTH):
         first, squared = part * PLACES + half, spread(np.float32(0))
         for axis in range(3):
@@ -125,17 +125,20 @@ def close_pairs(rows: Float32s2, boxes: Float32s3, gap: float, skipped: Ints) ->
         found, most = near_blocks(boxes, low, high, part, np.float32(0), near), count + PLACES * MAX_NEIGHBOURS
         if count + found * PLACES * PLACES > len(pairs):
             pairs = enlarged(pairs, count, 2 * (count + found * PLACES * PLACES))
+        listed = 0
         for k in range(found):
-            other = near[k]
-            atoms = _touching_box(rows, part, boxes, other, wider)
+            atoms = _touching_box(rows, part, boxes, near[k], wider)
+            near[unsigned(listed)], listed = near[k] << PLACES | atoms, listed + (atoms != 0)
+        for k in range(listed):
+            other, atoms = near[k] >> PLACES, near[k] & (1 << PLACES) - 1
             shift, known = PLACES * (other == part), -(other >= part - 1)
             while atoms:
                 place, atoms = lowest_bit(atoms), atoms & atoms - 1
-                atom = np.uint64(part * PLACES + place)
+                atom = unsigned(part * PLACES + place)
                 mask = touching(rows, other, (rows[0, atom], rows[1, atom], rows[2, atom]), rows[_RADIUS, atom] + gap)
                 mask &= ~(skipped[atom] >> shift & known) & (1 << place + PLACES - shift) - 1
                 while mask:
-                    pairs[np.uint64(count)] = part * PLACES + place << 32 | other * PLACES + lowest_bit(mask)
+                    pairs[unsigned(count)] = part * PLACES + place << 32 | other * PLACES + lowest_bit(mask)
                     count, mask = count + 1, mask & mask - 1
         if count > most:
             return pairs[:0], False

@@ -1,5 +1,6 @@
 """The all-atom clash analysis: add hydrogens, optimise them, and find the pairs that overlap by 0.4 Å or more."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +34,7 @@ class Conformer:
     altloc: bytes
     xyz: Floats2
     start: Floats2
-    """Before optimisation."""
+    """Before optimisation, if there are other conformers to compare it with."""
     types: Ints
     parents: Ints
     atoms: Table
@@ -45,16 +46,27 @@ class Conformer:
 @dataclass(frozen=True)
 class Clashes:
     model: Polymers
+    protocol: ClashProtocol
     parts: Parts
     others: Ints
     """The structure's atoms that follow the parts in the layout."""
     conformers: list[Conformer]
     pairs: Ints2
+    sources: Ints
+    """The conformer in which each pair was found."""
     altlocs: NDArray[np.bytes_]
     """Of the two atoms of each pair."""
-    overlaps: Floats
     atoms: int
     """With hydrogens and every alternate position, and without waters."""
+
+    def overlaps(self) -> Floats:
+        """Of each pair, in Å."""
+        at = self.sources[:, None], self.pairs
+        ends = np.array([conformer.xyz for conformer in self.conformers])[at]
+        radii = atom_types(self.protocol).table[
+            np.array([conformer.types for conformer in self.conformers])[at], RADIUS
+        ]
+        return np.asarray(radii.sum(axis=1) - np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1))
 
     def describe(self, atom: int) -> tuple[str, int, str, str, str]:
         """An atom's chain, residue number, insertion code, residue name and name."""
@@ -72,13 +84,13 @@ def find_clashes(model: Structure, protocol: ClashProtocol, *, with_others: bool
     """Hydrogens in the file are ignored. `with_others` brings in waters and ligands, as heavy atoms."""
     model = model.polymers
     parts, (others, other_types) = find_parts(model), _others(model, with_others)
-    atoms = np.append(parts.atoms, others)
-    types = np.append(atom_types(protocol).of_place[parts.kinds], other_types)
-    sulfurs = np.flatnonzero(types == TYPE["S"])
+    atoms = np.concatenate([parts.atoms.ravel(), others])
+    types = np.concatenate([atom_types(protocol).of_place.take(parts.kinds, axis=0).ravel(), other_types])
+    sulfurs = (types == TYPE["S"]).nonzero()[0]
     types[sulfurs[model.atoms["element"][atoms[sulfurs]] == b"SE"]] = TYPE["SE"]
-    counted = model.residues["component"][model.atom_residues[others]] != WATER
+    waters = parts.atoms.size + (model.residues["component"][model.atom_residues[others]] == WATER).nonzero()[0]
     altlocs = [b""]
-    if model.atoms["altloc"].view(np.uint8).any():
+    if np.count_nonzero(model.atoms["altloc"].view(np.uint8)):
         altlocs = sorted({*model.atoms["altloc"].tolist(), *model.alternates["altloc"].tolist()} - {b""})
     if len(altlocs) > MAX_CONFORMERS:
         raise UndefinedError(f"over {MAX_CONFORMERS} alternate conformers")
@@ -86,18 +98,17 @@ def find_clashes(model: Structure, protocol: ClashProtocol, *, with_others: bool
         _analyse(model.conformer(altloc) if altloc else model, altloc, parts, atoms, types.copy(), protocol)
         for altloc in altlocs
     ]
-    return Clashes(model, parts, others, conformers, *_merge(atoms, counted, conformers, protocol))
+    return Clashes(model, protocol, parts, others, conformers, *_merge(atoms, waters, conformers))
 
 
 def _others(model: Polymers, with_others: bool) -> tuple[Ints, Ints]:
     """The atoms that have no slot, each once and sorted so that neighbours share blocks, and their types."""
     polymer_end = model.starts[len(model)]
-    wanted = ~np.isnan(model.coordinates[: None if with_others else polymer_end, 0])
-    wanted[:polymer_end] &= ~model.is_standard[:polymer_end]
-    atoms, types, seen = np.flatnonzero(wanted), dict[int, int](), set()
-    rows = model.atoms[atoms][["name", "element", "altloc"]].tolist()
-    for atom, (name, element, altloc), xyz in zip(atoms.tolist(), rows, model.coordinates[atoms].tolist(), strict=True):
-        if element not in (b"H", b"D", b"") and (name, altloc, *xyz) not in seen:
+    atoms = (~model.is_standard[: None if with_others else polymer_end]).nonzero()[0]
+    rows, types, seen = model.atoms.take(atoms), dict[int, int](), set()
+    columns = atoms, rows["name"], rows["element"], rows["altloc"], model.coordinates.take(atoms, axis=0)
+    for atom, name, element, altloc, xyz in zip(*(column.tolist() for column in columns), strict=True):
+        if element not in (b"H", b"D", b"") and not math.isnan(xyz[0]) and (name, altloc, *xyz) not in seen:
             seen.add((name, altloc, *xyz))
             is_terminal = atom < polymer_end and name in _TERMINAL_OXYGENS
             types[atom] = TYPE.get("carboxylate O" if is_terminal else element.decode("latin-1"), TYPE["metal"])
@@ -124,15 +135,17 @@ def _analyse(
     bonds, bonded = find_bonds(xyz, types, kinds.table, parents, parts.atoms.size, close)
     if not len(bonds):
         raise UndefinedError(COLLAPSED)
-    start, flips = xyz.copy(), protocol == "casp"
+    start, flips = xyz.copy() if altloc else xyz, protocol == "casp"
     # Reduce kept the carbonyl radius that Probe shrank. The larger spheres serve both searches.
     reduce = atom_types("current" if flips else protocol)
     rows, boxes, _ = spheres = index_spheres(xyz, types, reduce.radii)
     optimise(xyz, types, reduce.table, bonds, *spheres, parts.kinds, GROUPS, RECIPES, lengths, flips)
 
     close = _unless_collapsed(*close_pairs(rows, boxes, -OVERLAP, bonded_partners(xyz, types, kinds.table, bonded)))
-    keys = np.sort(_unless_collapsed(*clashing_pairs(xyz, types, kinds.table, bonds, *spheres, close, kinds.dots)))
-    pairs = np.column_stack(np.divmod(keys, 1 << 32))
+    keys = _unless_collapsed(*clashing_pairs(xyz, types, kinds.table, bonds, *spheres, close, kinds.dots))
+    keys.sort()
+    pairs = np.empty((len(keys), 2), np.int64)
+    pairs[:, 0], pairs[:, 1] = keys >> 32, keys & 0xFFFFFFFF
     return Conformer(altloc, xyz, start, types, parents, model.atoms, pairs)
 
 
@@ -142,34 +155,35 @@ def _unless_collapsed(pairs: Ints, finished: bool) -> Ints:
     return pairs
 
 
-def _merge(
-    places: Ints, counted: Mask, conformers: list[Conformer], protocol: ClashProtocol
-) -> tuple[Ints2, NDArray[np.bytes_], Floats, int]:
+def _merge(places: Ints, waters: Ints, conformers: list[Conformer]) -> tuple[Ints2, Ints, NDArray[np.bytes_], int]:
     """The distinct clashes and atoms of all conformers. `places` has the structure's atom in each place, or -1."""
-    radii = atom_types(protocol).table[:, RADIUS]
-    counted = np.concatenate([np.ones(len(places) - len(counted), bool), counted])
+    if not conformers[0].altloc:
+        pairs, atoms = conformers[0].pairs, int(np.count_nonzero(_counted(conformers[0], waters)))
+        return pairs, np.zeros(len(pairs), np.int64), np.zeros(pairs.shape, "S1"), atoms
     # Each atom is known by the first conformer that has it in the same place.
-    origins = np.zeros((len(conformers), len(counted)), np.int64)
+    origins = np.zeros((len(conformers), len(places)), np.int64)
     for index, conformer in enumerate(conformers[1:], 1):
         origins[index] = np.argmax([(other.start == conformer.start).all(axis=1) for other in conformers], axis=0)
         origins[index, np.isnan(conformer.start[:, 0])] = index
     shared = (origins == 0).all(axis=0)
     found, atoms = [], 0
     for index, (conformer, origin) in enumerate(zip(conformers, origins, strict=True)):
-        pairs, present = conformer.pairs, counted & ~np.isnan(conformer.xyz[:, 0])
-        if conformer.altloc:
-            occupancy, altloc = _occupancies(places, conformer)
-            present &= occupancy > 0.0101
-            partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & (altloc[pairs] == b"").any(axis=1)
-            belongs = np.isin(altloc[pairs], [b"", conformer.altloc]).all(axis=1)
-            pairs = pairs[belongs & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
-        atoms += int(np.count_nonzero(present & (origin == index)))
-        distances = np.linalg.norm(conformer.xyz[pairs[:, 0]] - conformer.xyz[pairs[:, 1]], axis=1)
-        overlaps = radii[conformer.types[pairs]].sum(axis=1) - distances
-        found.append((pairs, origin[pairs], np.where(shared[pairs], b"", conformer.altloc), overlaps))
-    pairs, known_as, altlocs, overlaps = map(np.concatenate, zip(*found, strict=True))
+        pairs, (occupancy, altloc) = conformer.pairs, _occupancies(places, conformer)
+        partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & (altloc[pairs] == b"").any(axis=1)
+        belongs = np.isin(altloc[pairs], [b"", conformer.altloc]).all(axis=1)
+        pairs = pairs[belongs & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
+        atoms += int(np.count_nonzero(_counted(conformer, waters) & (occupancy > 0.0101) & (origin == index)))
+        found.append((pairs, origin[pairs], np.full(len(pairs), index), np.where(shared[pairs], b"", conformer.altloc)))
+    pairs, known_as, sources, altlocs = map(np.concatenate, zip(*found, strict=True))
     first = np.unique(np.hstack([pairs, known_as]), return_index=True, axis=0)[1] if len(found) > 1 else slice(None)
-    return pairs[first], altlocs[first], overlaps[first], atoms
+    return pairs[first], sources[first], altlocs[first], atoms
+
+
+def _counted(conformer: Conformer, waters: Ints) -> Mask:
+    """Whether each place has an atom that is no water."""
+    counted: Mask = ~np.isnan(conformer.xyz[:, 0])
+    counted[waters] = False
+    return counted
 
 
 def _occupancies(atoms: Ints, conformer: Conformer) -> tuple[Floats, NDArray[np.bytes_]]:
