@@ -70,9 +70,9 @@ _NO_BACKBONE = "no residue has a whole backbone joined to both neighbours"
 
 
 def _percent(verdicts: Verdicts, flagged: Mask, reason: str) -> Score:
-    if not verdicts.judged:
+    if not (judged := verdicts.judged):
         raise UndefinedError(reason)
-    return Score(100 * int(np.count_nonzero(flagged)) / verdicts.judged)
+    return Score(100 * int(np.count_nonzero(flagged)) / judged)
 
 
 def clashscore(validation: Validation) -> Score:

@@ -106,26 +106,26 @@ def _load_grids() -> _Grids:
     return _Grids(np.concatenate(parts, dtype=np.float32), rows[: len(rama)], rows[len(rama) :])
 
 
-def _mirrored_residues(model: Structure) -> Mask:
+def _mirrored_residues(model: Structure) -> Ints:
     """The D-amino acids, and the glycines of chains that have more of them than L-amino acids."""
     names = model.residues["name"][: len(model)]
-    is_modified = names != _STANDARD_NAMES[model.kind]
-    if not is_modified.any():
-        return np.asarray(is_modified)
+    if (names == _STANDARD_NAMES[model.kind]).all():
+        return np.zeros(0, np.int64)
     is_d, is_glycine = np.array([name in _D_AMINO_ACIDS for name in names.tolist()]), model.kind == NAMES.index("GLY")
     is_d_chain = np.bincount(model.chain, is_d) > np.bincount(model.chain, ~is_d & ~is_glycine)
-    return np.asarray(is_d | (is_glycine & is_d_chain[model.chain]))
+    return np.flatnonzero(is_d | (is_glycine & is_d_chain[model.chain]))
 
 
-def _as_l_residues(model: Structure, mirrored: Mask) -> Floats3:
+def _as_l_residues(model: Structure, mirrored: Ints) -> Floats3:
     """The coordinates with these residues mirrored, which keeps each residue's shape but not the bonds between them."""
-    if not mirrored.any():
+    if not len(mirrored):
         return model.xyz
-    xyz = np.where(mirrored[:, None, None], -model.xyz, model.xyz)
+    xyz = model.xyz.copy()
+    xyz[mirrored] *= -1
     # The PDB names the methyl groups of D-valine and D-leucine by the rule for the L forms, and not as their images.
     for name, atoms in _BRANCHES.items():
         centre, stem, first, second = slots_of(name, atoms.split())
-        residues = np.flatnonzero(mirrored & (model.kind == NAMES.index(name)))
+        residues = mirrored[model.kind[mirrored] == NAMES.index(name)]
         a, b, c = (xyz[residues, slot] - xyz[residues, centre] for slot in (stem, first, second))
         swapped = residues[(np.cross(a, b) * c).sum(axis=1) > 0, None]
         xyz[swapped, [first, second]] = xyz[swapped, [second, first]]
@@ -136,19 +136,21 @@ def ramachandran(model: Structure) -> Verdicts:
     grids = _grids()
     tables = model.chain, model.kind, _CLASS_OF_KIND, grids.values, grids.rama
     values, angles, classes = kernels.ramachandran(model.xyz, *tables)
-    if (mirrored := _mirrored_residues(model)).any():
+    if len(mirrored := model.derived_of_layout(_mirrored_residues)):
         values[mirrored] = kernels.ramachandran(-model.xyz, *tables)[0][mirrored]
     return Verdicts(values, values < _RAMA_OUTLIER[classes], angles, classes)
 
 
 def rotamers(model: Structure) -> Verdicts:
     grids = _grids()
-    mirrored = _mirrored_residues(model)
+    mirrored = model.derived_of_layout(_mirrored_residues)
     values, angles = kernels.rotamers(_as_l_residues(model, mirrored), model.kind, _PATHS, grids.values, grids.rotamer)
-    angles[mirrored] *= -1
+    if len(mirrored):
+        angles[mirrored] *= -1
     return Verdicts(values, values < ROTAMER_OUTLIER, angles)
 
 
 def cbeta_deviations(model: Structure) -> Verdicts:
-    deviations = kernels.cbeta_deviations(_as_l_residues(model, _mirrored_residues(model)), model.kind, _IDEALS)
+    xyz = _as_l_residues(model, model.derived_of_layout(_mirrored_residues))
+    deviations = kernels.cbeta_deviations(xyz, model.kind, _IDEALS)
     return Verdicts(deviations, deviations >= CBETA_OUTLIER, np.zeros((len(model), 0)))
