@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry import between, point, squared_distance
 from ..jit import helper, kernel
 from ..lanes import WIDTH, Lanes, load, lowest_bit
-from ..types import Float32s2, Float32s3, Floats2, Indices2, Ints, unsigned
+from ..types import Float32s2, Float32s3, Floats2, Indices2, Ints, WritableFloats2, WritableInts, unsigned
 from .atoms import (
     MAX_NEIGHBOURS,
     PLACES,
@@ -21,7 +21,7 @@ from .atoms import (
     walk_bonds,
     walk_space,
 )
-from .spheres import local, parts_near, touching
+from .spheres import Boxes, Rows, local, parts_near, touching
 
 OVERLAP = 0.4  # Å, from which on a contact is a clash
 # What is known of a pair. One clash dot settles it, unless a dot of a hydrogen bond could still clear it.
@@ -91,12 +91,12 @@ def _are_bonded(bonds: Indices2, a: int, b: int) -> bool:
 
 @kernel
 def clashing_pairs(
-    xyz: Floats2,
-    types: Ints,
+    xyz: WritableFloats2,
+    types: WritableInts,
     table: Floats2,
     bonds: Indices2,
-    rows: Float32s2,
-    boxes: Float32s3,
+    rows: Rows,
+    boxes: Boxes,
     origin: Floats2,
     close: Ints,
     dots: Float32s3,

@@ -16,8 +16,6 @@ from ..types import (
     Ints,
     Ints2,
     Ints3,
-    WritableFloat32s2,
-    WritableFloat32s3,
     WritableFloats2,
     WritableInts,
     unsigned,
@@ -35,7 +33,7 @@ from .atoms import (
     walk_space,
 )
 from .hydrogens import FIRST, PARENT, SECOND, hydrogen_axes, put
-from .spheres import follow, local, parts_near, touching
+from .spheres import Boxes, Rows, follow, local, parts_near, touching
 
 # A group is its sort, its first hydrogen's place, the number of its hydrogens, and up to four heavy atoms' slots.
 # An amide lists O and N; a ring ND1, CD2, NE2 and CE1, and its hydrogens are HD1, HE2, HD2 and HE1.
@@ -56,8 +54,8 @@ def optimise(
     types: WritableInts,
     table: Floats2,
     bonds: Indices2,
-    rows: WritableFloat32s2,
-    boxes: WritableFloat32s3,
+    rows: Rows,
+    boxes: Boxes,
     origin: Floats2,
     kinds: Ints,
     groups: Ints3,

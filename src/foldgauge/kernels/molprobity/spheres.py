@@ -6,7 +6,7 @@ of `contacts.bounding_boxes`. Searches err by `MARGIN` on the side of too many a
 """
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,16 +14,19 @@ from ..contacts import enlarged, near_blocks
 from ..geometry import Vector, between, point, step
 from ..jit import helper, kernel
 from ..lanes import WIDTH, aligned_zeros, least, load, lowest_bit, spread, where
-from ..types import Float32s2, Float32s3, Floats, Floats2, Ints, unsigned
+from ..types import Floats, Floats2, Ints, WritableFloat32s2, WritableFloat32s3, unsigned
 from .atoms import MAX_NEIGHBOURS, PLACES
 
+# Only `follow` writes to them, but helpers would be compiled a second time for read-only arrays.
+Rows: TypeAlias = WritableFloat32s2
+Boxes: TypeAlias = WritableFloat32s3
 MARGIN = 0.01  # Å, far more than float32 loses
 _RADIUS = 3
 _NOWHERE = 1e15  # the ends of an empty box
 
 
 @kernel
-def index_spheres(xyz: Floats2, types: Ints, radii: Floats) -> tuple[Float32s2, Float32s3, Floats2]:
+def index_spheres(xyz: Floats2, types: Ints, radii: Floats) -> tuple[Rows, Boxes, Floats2]:
     """The rows, the boxes and the origin. `radii` has the radius of each type, or NaN."""
     parts, summed, count = -(-len(xyz) // PLACES), (0.0, 0.0, 0.0), 0
     for atom in range(1, len(xyz), PLACES):
@@ -54,7 +57,7 @@ def index_spheres(xyz: Floats2, types: Ints, radii: Floats) -> tuple[Float32s2, 
 
 
 @helper
-def _enclose(boxes: Float32s3, part: int, axis: int, low: Any, high: Any) -> None:
+def _enclose(boxes: Boxes, part: int, axis: int, low: Any, high: Any) -> None:
     for level, box in ((0, unsigned(part)), (1, unsigned(part // WIDTH))):
         boxes[level, axis, box] = low if low < boxes[level, axis, box] else boxes[level, axis, box]
         boxes[level, 3 + axis, box] = high if high > boxes[level, 3 + axis, box] else boxes[level, 3 + axis, box]
@@ -84,7 +87,7 @@ def parts_near(spheres: Any, centre: Any, radius: float, near: Ints) -> int:
 
 
 @helper
-def touching(rows: Float32s2, part: int, centre: Any, radius: float) -> Any:
+def touching(rows: Rows, part: int, centre: Any, radius: float) -> Any:
     """A bit for each atom of the part that touches a sphere."""
     mask, size = 0, np.float32(radius + MARGIN)
     for half in (0, WIDTH):
@@ -96,7 +99,7 @@ def touching(rows: Float32s2, part: int, centre: Any, radius: float) -> Any:
 
 
 @helper
-def _touching_box(rows: Float32s2, part: int, boxes: Float32s3, box: int, gap: Any) -> Any:
+def _touching_box(rows: Rows, part: int, boxes: Boxes, box: int, gap: Any) -> Any:
     """A bit for each atom of the part whose surface is within `gap` of another part's box."""
     mask, at = 0, unsigned(box)
     for half in (0, WIDTH):
@@ -112,7 +115,7 @@ def _touching_box(rows: Float32s2, part: int, boxes: Float32s3, box: int, gap: A
 
 
 @kernel
-def close_pairs(rows: Float32s2, boxes: Float32s3, gap: float, skipped: Ints) -> tuple[Ints, bool]:
+def close_pairs(rows: Rows, boxes: Boxes, gap: float, skipped: Ints) -> tuple[Ints, bool]:
     """The pairs whose surfaces are within `gap`, as `later << 32 | earlier`, and False if they are far too many.
 
     `skipped[atom]` has a bit for each partner to leave out: the low half for the previous part, the high for its part.
