@@ -153,6 +153,19 @@ def test_each_member_of_an_ensemble_is_checked_by_itself(hairpin, rng):
     assert [lddt(member).value for member in comparisons] == pytest.approx(alone)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_model_may_break_only_where_the_member_does(hairpin, order):
+    xyz = hairpin.coordinates.copy()
+    xyz[hairpin.starts[6] :] += 50
+    broken = hairpin.with_coordinates(xyz)
+    members = [hairpin, broken][::order]
+    alone = [one_row(member, broken, measures="lddt")["lddt"] for member in members]
+    comparisons = member_comparisons(pair(foldgauge.Target(members), broken))
+    assert [lddt(member).value for member in comparisons] == pytest.approx(alone)
+    cut = foldgauge.Target([broken, broken], residues=f"{hairpin.number[6]}-{hairpin.number[-1]}")
+    assert [lddt(member).value for member in member_comparisons(pair(cut, broken))] == [1, 1]
+
+
 def test_residues_outside_the_unit_take_part_in_clashes(hairpin):
     xyz, first, last = hairpin.coordinates.copy(), named_atoms(hairpin)[1], hairpin.number[-1]
     xyz[hairpin.starts[len(hairpin) - 1] :] += xyz[first["C4'"]] - hairpin.ca[-1] + 0.3

@@ -13,11 +13,11 @@ from ..kernels.lanes import WIDTH
 from ..kernels.lddt import count_preserved, count_tests
 from ..kernels.residues import SLOTS
 from ..kernels.stereochemistry import gather_kept
-from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2, Mask
+from ..kernels.types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import Contacts, contacts
 from ..pairing.members import ensemble_of
-from ..pairing.target import Target
+from ..pairing.target import Target, ensemble_or_self
 from ..structure.polymers import Polymers
 from .exchanges import exchangeable_pairs
 from .interfaces import APART, require_chains
@@ -140,28 +140,36 @@ def _classic_model(comparison: Comparison) -> Checked:
     return gather_kept(model.coordinates, plausible_atoms(model, comparison.residue_map), comparison.atom_map)
 
 
-def _breaks(target: Target) -> Mask:
-    return unnumbered_breaks(target.whole)[target.kept]
+def _breaks(target: Target) -> tuple[int, ...]:
+    """The unit's residues before which the chain breaks, although their number is the next."""
+    is_break, ensemble = unnumbered_breaks(target.whole)[target.kept], ensemble_or_self(target)
+    if ensemble is not target and len(ensemble) == len(target):
+        # A member is cut to the unit, so only its ensemble knows of the links to the residues outside.
+        follows_cut = np.diff(ensemble.kept, prepend=-1) > 1
+        is_break |= follows_cut & np.isin(np.arange(len(target)), ensemble.derived(_breaks))
+    return tuple(np.flatnonzero(is_break).tolist())
 
 
-def _newer_model(comparison: Comparison) -> Checked:
+def _newer_model(comparison: Comparison, breaks: tuple[int, ...]) -> Checked:
     """A model that is numbered like the target must have no break between consecutive numbers, as in CASP.
 
-    It may break where the target does.
+    It may break at the target's `breaks`, which can differ among the members of an ensemble.
     """
     model, target, matched = comparison.model, comparison.target, comparison.matched
     partners = comparison.residue_map[matched]
     by_number = np.full(len(model), np.array_equal(model.number[partners], target.unit.number[matched]))
-    by_number[partners[target.derived(_breaks)[matched]]] = False
+    by_number[[partner for residue in breaks if (partner := comparison.residue_map[residue]) >= 0]] = False
     return gather_kept(model.coordinates, plausible_atoms_ost(model, by_number=by_number), comparison.atom_map)
 
 
 def _checked_score(reference: Reference, comparison: Comparison, newer_checks: bool) -> Score:
-    xyz, share = comparison.derived_of_model(_newer_model if newer_checks else _classic_model)
-    name, losses = "lDDT", {"the atoms": share}
     if newer_checks:
+        xyz, share = comparison.derived_of_model(_newer_model, comparison.target.derived(_breaks))
         name = "lDDT" if comparison.target.unit.has_nucleotides else "lddt_ost"
         losses = {"the model's atoms": share, "the target's atoms": comparison.target.derived(_checked_target)[1]}
+    else:
+        xyz, share = comparison.derived_of_model(_classic_model)
+        name, losses = "lDDT", {"the atoms": share}
     noted = [f"{lost:.0%} of {atoms}" for atoms, lost in losses.items() if lost >= _NOTED_SHARE]
     score, remark = reference.score(xyz), f"{name}'s checks remove {' and '.join(noted)} {_REASON}" if noted else ""
     return Score(score.value, score.per_residue, remark)

@@ -23,7 +23,7 @@ from .residues import LEAST_IDENTITY, are_of_one_type
 from .stretches import is_blank
 from .target import Target
 
-REVISION = 3  # raised whenever reading or pairing changes a score, so that stored results are computed anew
+REVISION = 4  # raised whenever reading or pairing changes a score, so that stored results are computed anew
 NO_PROTEIN = "only proteins have this measure"
 _TWIN_SLACK = 0.1  # of a chain's length
 
@@ -100,9 +100,9 @@ class Comparison(Memo):
         """The comparison on the target's proteins, with the same pairs. Raises `UndefinedError` if there are none."""
         return self.derived(_of_proteins) if self.target.unit.has_nucleotides else self
 
-    def derived_of_model(self, function: Callable[["Comparison"], Value]) -> Value:
+    def derived_of_model(self, function: Callable[..., Value], *arguments: Hashable) -> Value:
         """As `derived`, for what does not depend on the target's coordinates, and so serves all its conformers."""
-        return (self._origin or self).derived(function)
+        return (self._origin or self).derived(function, *arguments)
 
     def model_ligands(self) -> tuple[Ligand, ...]:
         """The model's ligands. Raises `UndefinedError` if they are more than the limit."""
