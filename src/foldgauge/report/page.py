@@ -18,6 +18,7 @@ from ..io.files import require_page_name, unused_name, write_file
 from ..io.provenance import logged_warnings, provenance, running_settings
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
+from ..text import worded
 from .addresses import address
 from .figures.style import CHAIN_COLOURS, Drawing
 from .settings import settings_text
@@ -64,7 +65,7 @@ class View:
 
 
 _ENVIRONMENT = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"),
+    loader=jinja2.FunctionLoader(lambda name: worded((_HERE / "templates" / name).read_text("utf-8"))),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
