@@ -12,8 +12,9 @@ import numpy as np
 from harness import DATA, ROOT, report, save, tiled
 
 import foldgauge
+from foldgauge.options import Selection
 from foldgauge.pairing.structural import MAX_LENGTH
-from foldgauge.scoring.alignment import align_each
+from foldgauge.scoring.alignment import align_each, read_chain
 
 FAMILIES = Path("/usr/share/doc/theseus/examples")
 TEMPLATES = 10  # for each target, as one batch
@@ -33,6 +34,10 @@ def fragment(path, rng):
     return chain.take(np.arange(length) + rng.randint(0, len(chain) - length))
 
 
+def aligned(target, templates):
+    return [result.row()["tm_score"] for result in align_each(read_chain(target, Selection()), templates, threads=1)]
+
+
 def tm_align(target, template):
     """TM-score by the target's length, and CPU seconds."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
@@ -45,14 +50,14 @@ def compare(what, jobs, folder):
     paths = sorted({path for target, templates in jobs for path in (target, *templates)})
     plain = {p: save(folder / f"{k}.pdb", foldgauge.read_structure(p).polymers.split()[0]) for k, p in enumerate(paths)}
     jobs = [(plain[target], [plain[template] for template in templates]) for target, templates in jobs]
-    list(align_each(*jobs[0], threads=1))
+    aligned(*jobs[0])
     start = time.process_time()
-    ours = [result.row()["tm_score"] for job in jobs for result in align_each(*job, threads=1)]
-    spent = (time.process_time() - start) / len(ours)
-    theirs, peer = np.array([tm_align(target, template) for target, templates in jobs for template in templates]).T
-    gain = ours - theirs
+    scores = [score for job in jobs for score in aligned(*job)]
+    spent = (time.process_time() - start) / len(scores)
+    expected, peer = np.array([tm_align(target, template) for target, templates in jobs for template in templates]).T
+    gain = scores - expected
     print(
-        f"{what}, {len(gain)} pairs, TMalign's mean {theirs.mean():.2f}: TM-score less TMalign's has mean "
+        f"{what}, {len(gain)} pairs, TMalign's mean {expected.mean():.2f}: TM-score less TMalign's has mean "
         f"{gain.mean():+.4f}, least {gain.min():+.4f}, most {gain.max():+.4f}; {(gain < -0.01).sum()} below -0.01"
     )
     report(f"{what}, a pair", spent, peer.mean(), "TMalign")
@@ -73,11 +78,11 @@ def align(folder):
 
 def align_long(folder):
     target, template = (foldgauge.read_structure(ROOT / f"examples/round/targets/{n}.pdb.gz") for n in ("ldh", "mdh"))
-    list(align_each(target, template))
+    aligned(target, template)
     for length in (1000, MAX_LENGTH):
         pair = [tiled(one, length // len(one) + 1).take(np.arange(length)) for one in (target, template)]
         start = time.process_time()
-        list(align_each(*pair, threads=1))
+        aligned(*pair)
         report(f"Two chains of {length} residues", time.process_time() - start)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .jit import brief_kernel, helper, kernel
 from .lanes import WIDTH, aligned_zeros, load, spread, store, where
-from .superpose import solve_lanes, squared_deviation
+from .superpose import single_transforms, solve_lanes, squared_deviation
 from .types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
 
 COIL, HELIX, STRAND = range(3)
@@ -120,21 +120,6 @@ def refine(
 
 
 @helper
-def _single(lanes: Floats2, k: int) -> Any:
-    """A row of the motions in single precision, which is the type of a sum's first operand."""
-    return spread(np.float32(0)) + load(lanes, (k, 0))
-
-
-@helper
-def _motion(lanes: Floats2) -> Any:
-    return (
-        _single(lanes, 0), _single(lanes, 1), _single(lanes, 2), _single(lanes, 3),
-        _single(lanes, 4), _single(lanes, 5), _single(lanes, 6), _single(lanes, 7),
-        _single(lanes, 8), _single(lanes, 9), _single(lanes, 10), _single(lanes, 11),
-    )  # fmt: skip
-
-
-@helper
 def _fill(
     target: Float32s2,
     template: Float32s2,
@@ -152,7 +137,7 @@ def _fill(
     A cell has two values: the best sum up to it, and the best if a gap follows. `trace` gets a bit a lane for
     whether each of these ends in a pair, and for whether the better gap comes from the left.
     """
-    r, zero = _motion(lanes), spread(np.float32(0))
+    r, zero = single_transforms(lanes), spread(np.float32(0))
     scale, floor, weight = zero + d0 * d0, zero + (d0 * d0 + 1e-6), zero + share
     for j in range(len(template)):
         store(above, (j, 0, 0), zero)
@@ -195,7 +180,7 @@ def _weigh(own: Float32s3, paired: Float32s3, count: int, lanes: Floats2, d0: fl
 
     The term is convex in d², so the fit with these weights cannot lower the sum.
     """
-    transform, scale = _motion(lanes), np.float32(d0 * d0)
+    transform, scale = single_transforms(lanes), np.float32(d0 * d0)
     score = sx = sy = sz = su = sv = sw = xu = xv = xw = yu = yv = yw = zu = zv = zw = spread(np.float32(0))
     mass = score + 1e-30
     for i in range(count):

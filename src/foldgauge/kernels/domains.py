@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from .jit import allocating_helper, brief_kernel, kernel
-from .lanes import WIDTH, aligned_zeros, load, spread, store, total, where
-from .search import enlarged, hash_keys, is_new, measure_pairs, moments_of, subset_tables
+from .jit import allocating_helper, brief_kernel, helper, kernel
+from .lanes import WIDTH, aligned_zeros, bit_count, load, spread, store, total, where
+from .subsets import enlarged, hash_keys, is_new, moments_of, subset_tables
 from .superpose import pair_moments, solve_lanes, squared_deviation, weighted_fit
-from .types import Floats, Floats2, Ints
+from .types import Float32s, Float32s2, Floats, Floats2, Ints
 
 _FEWEST = 5  # pairs in a set that is still followed
 
@@ -49,7 +49,7 @@ def _largest_set(model: Floats2, target: Floats2, radii: Floats, epsilon: float,
     squared distances capped at `epsilon`, so it ends. Each lane follows a seed until it meets a set seen before.
     """
     rows, nibbles, _ = subset_tables(pair_moments(model, target)[0])
-    blocks, seeds, no_scales = rows.shape[1] // WIDTH, min(len(model), most_seeds), np.zeros((0, 2))
+    blocks, seeds = rows.shape[1] // WIDTH, min(len(model), most_seeds)
     distances, chosen, keys = aligned_zeros(blocks * WIDTH), np.zeros(blocks, np.int64), hash_keys(blocks)
     by_lane, transforms, codes = np.ones((16, WIDTH)), np.zeros((12, WIDTH)), np.zeros(WIDTH, np.int64)
     seen, visited, seeded, busy = np.zeros(1024, np.int64), 0, 0, 0
@@ -66,7 +66,7 @@ def _largest_set(model: Floats2, target: Floats2, radii: Floats, epsilon: float,
                     for k in range(12):
                         transforms[k, lane] = rows[3 + k // 4, seed] if k % 4 == 3 else 0.0
                 busy &= ~(1 << lane)
-                _, size, code = measure_pairs(rows, transforms[:, lane], no_scales, radius, keys, distances, chosen)
+                size, code = _select(rows, transforms[:, lane], radius, keys, distances, chosen)
                 code = 2 * code + 1
                 if code == codes[lane] and size >= best_size:
                     sums = spread(np.float32(0))
@@ -77,13 +77,30 @@ def _largest_set(model: Floats2, target: Floats2, radii: Floats, epsilon: float,
                         for block in range(blocks):
                             best[block] = chosen[block]
                 if size >= _FEWEST and is_new(seen, code):
-                    store(summed, 0, moments_of(chosen, nibbles))
+                    store(summed, 0, moments_of(chosen, 0, 1, nibbles))
                     for k in range(16):
                         by_lane[k, lane] = summed[k]
                     codes[lane], busy, visited = code, busy | 1 << lane, visited + 1
                     break
         solve_lanes(by_lane, transforms)
     return best_size, best
+
+
+@helper
+def _select(
+    rows: Float32s2, m: Floats, radius: float, keys: Ints, distances: Float32s, chosen: Ints
+) -> tuple[int, int]:
+    """Fill `distances` under one transform, and mark the pairs within the radius. Returns their number and hash."""
+    transform = m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11]
+    size, code = 0, 0
+    for block in range(len(chosen)):
+        i = block * WIDTH
+        x, y, z = load(rows, (0, i)), load(rows, (1, i)), load(rows, (2, i))
+        squares = squared_deviation(transform, x, y, z, load(rows, (3, i)), load(rows, (4, i)), load(rows, (5, i)))
+        store(distances, i, squares)
+        chosen[block] = mask = squares <= radius * radius
+        size, code = size + bit_count(mask), code + mask * keys[block]
+    return size, code
 
 
 @brief_kernel

@@ -43,7 +43,7 @@ def store(array: Any, index: int | tuple[int, ...], value: Lanes) -> None:
 
 
 def spread(scalar: Any) -> Lanes:
-    """A float32 or float64 in every lane."""
+    """The number in every lane. Lanes of integers take `+ - * |`, comparisons, `where` and `bit_count`."""
 
 
 def where(mask: Any, chosen: Lanes, otherwise: Lanes) -> Lanes:
@@ -64,6 +64,22 @@ def bit_count(mask: int) -> Any:
 
 def lowest_bit(mask: int) -> Any:
     """The position of the lowest set bit."""
+
+
+def transpose(source: Any, result: Any) -> None:
+    """Write the first sixteen rows of sixteen elements as the columns of `result`."""
+
+
+def upper_halves(first: Lanes, second: Lanes) -> Lanes:
+    """The upper sixteen bits of two float32 in each lane's 32. For numbers without a sign they keep the order."""
+
+
+def tally_above(tallies: Lanes, halves: Lanes, limits: Lanes) -> Lanes:
+    """Add 1 to each half of a lane of `tallies` where that of `halves` is greater than that of `limits`."""
+
+
+def tallied(tallies: Lanes) -> Lanes:
+    """The sum of each lane's two halves, as a float32."""
 
 
 @allocating_helper
@@ -95,6 +111,8 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, wanted: Any) -
         return context.cast(builder, value, source, wanted)
     vector = context.get_value_type(wanted)
     if isinstance(source, _LanesType):
+        if isinstance(wanted.dtype, types.Integer):  # Integer lanes are only ever widened, and have no sign.
+            return value if source == wanted else builder.zext(value, vector)
         resize = builder.fpext if source.dtype.bitwidth < wanted.dtype.bitwidth else builder.fptrunc
         return value if source == wanted else resize(value, vector)
     first = builder.insert_element(vector(None), context.cast(builder, value, source, wanted.dtype), ir.IntType(32)(0))
@@ -118,6 +136,8 @@ def _arithmetic(function: Any, instruction: str) -> None:
     @_define(function, lambda a, b: _lanes_among(a, b), *_MIXED)
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = _operands(context, builder, signature.args, values, signature.return_type)
+        if isinstance(signature.return_type.dtype, types.Integer):
+            return getattr(builder, instruction.removeprefix("f"))(*operands)
         return getattr(builder, instruction)(*operands, flags=("contract",))
 
 
@@ -125,7 +145,9 @@ def _comparison(function: Any, symbol: str) -> None:
     @_define(function, lambda a, b: types.int64 if _lanes_among(a, b) else None, *_MIXED)
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = _operands(context, builder, signature.args, values, _lanes_among(*signature.args))
-        return builder.zext(builder.bitcast(builder.fcmp_ordered(symbol, *operands), ir.IntType(WIDTH)), ir.IntType(64))
+        is_integer = isinstance(_lanes_among(*signature.args).dtype, types.Integer)
+        holds = (builder.icmp_unsigned if is_integer else builder.fcmp_ordered)(symbol, *operands)
+        return builder.zext(builder.bitcast(holds, ir.IntType(WIDTH)), ir.IntType(64))
 
 
 def _unary(function: Any, name: str) -> None:
@@ -137,6 +159,7 @@ def _unary(function: Any, name: str) -> None:
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
     _arithmetic(getattr(operator, _name), _instruction)
     _arithmetic(getattr(operator, f"i{_name}"), _instruction)
+_arithmetic(operator.or_, "or_")
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
     _comparison(getattr(operator, _name), _symbol)
 _unary(abs, "fabs")
@@ -166,7 +189,7 @@ def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return context.get_dummy_value()
 
 
-@_define(spread, lambda scalar: _LanesType(scalar), (types.Float,))
+@_define(spread, lambda scalar: _LanesType(scalar), (types.Number,))
 def _spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _convert(context, builder, values[0], signature.args[0], signature.return_type)
 
@@ -192,11 +215,58 @@ def _least(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _llvm(builder, "vector.reduce.fmin", signature.args[0], values[0].type.element, list(values))
 
 
-@_define(bit_count, lambda mask: types.int64, (types.int64,))
+@_define(bit_count, lambda mask: _lanes_among(mask) or types.int64, (types.int64,), (_LanesType,))
 def _bit_count(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return builder.ctpop(values[0])
+    if not _lanes_among(*signature.args):
+        return builder.ctpop(values[0])
+    prototype = ir.FunctionType(values[0].type, [values[0].type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, f"llvm.ctpop.v{WIDTH}i32"), values)
 
 
 @_define(lowest_bit, lambda mask: types.int64, (types.int64,))
 def _lowest_bit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.cttz(values[0], ir.IntType(1)(0))
+
+
+_WORDS, _HALVES = ir.VectorType(ir.IntType(32), WIDTH), ir.VectorType(ir.IntType(16), 2 * WIDTH)
+
+
+@_define(upper_halves, lambda first, second: first, (_LanesType, _LanesType))
+def _upper_halves(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    first, second = (builder.bitcast(value, _WORDS) for value in values)
+    halves = builder.or_(builder.lshr(first, _WORDS([16] * WIDTH)), builder.and_(second, _WORDS([-65536] * WIDTH)))
+    return builder.bitcast(halves, values[0].type)
+
+
+@_define(tally_above, lambda tallies, halves, limits: tallies, (_LanesType, _LanesType, _LanesType))
+def _tally_above(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    tallies, halves, limits = (builder.bitcast(value, _HALVES) for value in values)
+    add = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_HALVES, [_HALVES] * 2), f"llvm.uadd.sat.v{2 * WIDTH}i16"
+    )
+    raised = builder.call(add, [tallies, _HALVES([1] * 2 * WIDTH)])
+    return builder.bitcast(builder.select(builder.icmp_signed(">", halves, limits), raised, tallies), values[0].type)
+
+
+@_define(tallied, lambda tallies: _LanesType(types.float32), (_LanesType,))
+def _tallied(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    words = builder.bitcast(values[0], _WORDS)
+    halves = builder.lshr(words, _WORDS([16] * WIDTH)), builder.and_(words, _WORDS([65535] * WIDTH))
+    return builder.sitofp(builder.add(*halves), context.get_value_type(signature.return_type))
+
+
+@_define(transpose, lambda source, result: types.none, (types.Array, types.Array))
+def _transpose(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    vector = context.get_value_type(_LanesType(signature.args[0].dtype))
+    source, result = (
+        builder.bitcast(context.make_array(kind)(context, builder, value).data, vector.as_pointer())
+        for kind, value in zip(signature.args, values, strict=True)
+    )
+    half = WIDTH // 2
+    rows = [builder.load(cgutils.gep(builder, source, k), align=4) for k in range(WIDTH)]
+    zips = [_WORDS([first + k // 2 + k % 2 * WIDTH for k in range(WIDTH)]) for first in (0, half)]
+    for _ in range(4):  # Each round of interleaving moves one bit of an element's index from the row to the column.
+        rows = [builder.shuffle_vector(rows[k], rows[k + half], order) for k in range(half) for order in zips]
+    for k, row in enumerate(rows):
+        builder.store(row, cgutils.gep(builder, result, k), align=4)
+    return context.get_dummy_value()

@@ -2,28 +2,45 @@
 
 Each seed, a run of pairs, is fitted. A fit selects the pairs within a radius, those are fitted in turn, and so on
 until a set comes up that this branch has selected before. Every fit is scored. Which sets are visited does not
-depend on the order of work, so sixteen waiting sets are fitted at a time, one in each lane.
+depend on the order of work, so sixteen waiting sets are fitted, scored and followed at a time, one in each lane.
+Arrays of lanes are flat, so that the compiler knows their stride.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
-from .jit import allocating_helper, helper, kernel
-from .lanes import WIDTH, aligned_zeros, bit_count, least, load, lowest_bit, spread, store, total, where
-from .superpose import pair_moments, solve_lanes, squared_deviation, uncentre
-from .types import Float32s, Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
+from .jit import helper, kernel
+from .lanes import (
+    WIDTH,
+    Lanes,
+    aligned_zeros,
+    bit_count,
+    load,
+    lowest_bit,
+    spread,
+    store,
+    tallied,
+    tally_above,
+    transpose,
+    upper_halves,
+    where,
+)
+from .subsets import enlarged, hash_keys, is_new, moments_of, subset_tables
+from .superpose import pair_moments, single_transforms, solve_lanes, squared_deviation, uncentre
+from .types import Float32s, Float32s2, Floats, Floats2, Ints, Ints2
 
 TIE_CUTOFF = 4.0  # Å: the one cutoff whose best set, and not only its size, is used further
 _SEED = -1
-_PADDING = 1e15  # Å: far enough to score nothing, near enough for its square to stay finite
+_FAR = 1e18  # Å²: a squared distance that earns nothing, and whose own square is finite
 
 
 @kernel
 def search(
     model: Floats2, target: Floats2, seeds: Ints2, radii: Floats2, widen: float, cutoffs: Floats, scales: Floats2
-) -> Floats2:
-    """The best transform for each of `cutoffs` and then for the row of `scales`, which has one or none.
+) -> tuple[Floats2, Floats]:
+    """The best transform and its score for each of `cutoffs`, or for the one row of `scales`. The other is empty.
 
     A seed (start, stop) branches once for each row of `radii`: its own fit selects within the row's first radius,
     and all later fits within the second. If under three pairs are selected, the radius grows by `widen` until there
@@ -34,197 +51,199 @@ def search(
     moments, _, centres = pair_moments(model, target)
     rows, nibbles, before = subset_tables(moments)
     blocks = rows.shape[1] // WIDTH
-    distances, chosen = aligned_zeros(blocks * WIDTH), np.zeros(blocks, np.int64)
+    distances, halves = aligned_zeros(rows.shape[1] * WIDTH), aligned_zeros(rows.shape[1] * WIDTH // 2)
+    # A batch selects in turns. The first serves every lane, and the others serve the seeds' further branches.
+    chosen, codes = np.zeros(len(radii) * blocks * WIDTH, np.uint32), np.zeros(len(radii) * WIDTH, np.int64)
     keys = hash_keys(blocks + len(radii))
-    seen, visited = np.zeros(8192, np.int64), 0
+    seen, visited = enlarged(keys[:0], len(seeds) * len(radii) // 2), 0
 
     # A seed adds at most one set a branch and any other fit at most one, so this many can wait.
     room = WIDTH * (len(radii) + 1)
-    waiting, branches, queued, seeded = np.ones((room, 16)), np.zeros(room, np.int64), 0, 0
+    waiting, branches, found = np.ones((room, 16)), np.zeros(room, np.int64), np.zeros(room, np.int64)
     by_lane, lane_branches, transforms = np.ones((16, WIDTH)), np.zeros(WIDTH, np.int64), np.zeros((12, WIDTH))
+    lane_radii, scores, queued, seeded = np.zeros(WIDTH), np.zeros((2, WIDTH)), 0, 0
     best, records = np.zeros((len(cutoffs) + len(scales), 12)), np.zeros((len(cutoffs) + len(scales), 2))
     for k in range(len(records)):
         records[k, 0] = -1.0
 
     while queued or seeded < len(seeds):
+        turns = 1
         while queued < WIDTH and seeded < len(seeds):
             store(waiting, (queued, 0), load(before, (seeds[seeded, 1], 0)) - load(before, (seeds[seeded, 0], 0)))
             branches[queued] = _SEED
-            queued, seeded = queued + 1, seeded + 1
+            queued, seeded, turns = queued + 1, seeded + 1, len(radii)
         batch = min(queued, WIDTH)
-        queued -= batch
+        queued, busy = queued - batch, (1 << batch) - 1
         for lane in range(batch):
-            lane_branches[lane] = branches[queued + lane]
-            for k in range(16):
-                by_lane[k, lane] = waiting[queued + lane, k]
+            lane_branches[lane] = branch = branches[queued + lane]
+            lane_radii[lane] = radii[max(branch, 0), int(branch != _SEED)]
+        transpose(waiting[queued:], by_lane)
         solve_lanes(by_lane, transforms)
-        if 4 * (visited + room) > len(seen):
+
+        sums = _measure(rows, transforms, scales, distances, halves)
+        _count(distances, halves, len(model), busy, cutoffs, transforms, scores, records, best)
+        if len(scales):
+            _keep(busy & (sums > records[-1, 0]), sums, 0.0, transforms, scores, records[-1], best[-1])
+
+        for turn in range(turns):
+            if turn:
+                store(lane_radii, 0, radii[turn, 0])
+            for may_widen in (widen > 0 and len(model) >= 3, False):
+                short = busy & _select(
+                    distances, lane_radii, keys, chosen[turn * blocks * WIDTH :], codes[turn * WIDTH :]
+                )
+                if not (short and may_widen):
+                    break
+                _widen(distances, short, widen, lane_radii, scores[0])
+
+        if 3 * (visited + room) > len(seen):
             seen = enlarged(seen, visited + room)
-
+        count = 0
         for lane in range(batch):
-            is_seed, first = lane_branches[lane] == _SEED, max(lane_branches[lane], 0)
-            radius = radii[first, 0 if is_seed else 1]
-            score, size, code = measure_pairs(rows, transforms[:, lane], scales, radius, keys, distances, chosen)
-            _count(distances, cutoffs, transforms, lane, records, best)
-            if len(scales) and score > records[len(cutoffs), 0]:
-                _keep(transforms, lane, np.float64(score), score, len(cutoffs), records, best)
-            for branch in range(first, len(radii) if is_seed else first + 1):
-                if branch > first:
-                    radius = radii[branch, 0]
-                    size, code = _select(distances, radius, keys, chosen)
-                if size < 3 and widen > 0 and len(model) >= 3:
-                    size, code = _select(distances, _widened(distances, radius, widen), keys, chosen)
-                if size >= 3 and is_new(seen, (code + keys[blocks + branch]) | 1):
-                    store(waiting, (queued, 0), moments_of(chosen, nibbles))
-                    branches[queued] = branch
-                    queued, visited = queued + 1, visited + 1
+            for turn in range(turns if lane_branches[lane] == _SEED else 1):
+                code, branch = codes[turn * WIDTH + lane], max(lane_branches[lane], turn)
+                if code:
+                    branches[queued + count], found[count] = branch, turn * blocks * WIDTH + lane
+                    count += is_new(seen, (code + keys[blocks + branch]) | 1)
+        for k in range(count):
+            store(waiting, (queued + k, 0), moments_of(chosen, found[k], WIDTH, nibbles))
+        queued, visited = queued + count, visited + count
 
+    # The search runs in single precision. Scoring again in double makes each score true of its transform.
+    exact = np.zeros(len(best))
     for k in range(len(best)):
         uncentre(best[k], centres)
-    return best
-
-
-@allocating_helper
-def subset_tables(moments: Floats2) -> tuple[Float32s2, Float32s3, Floats2]:
-    """One padded row per axis; the moments of every subset of each four pairs; the moments before each pair."""
-    n = len(moments)
-    padded = -(-n // WIDTH) * WIDTH
-    rows, nibbles = (
-        aligned_zeros(6 * padded).reshape(6, padded),
-        aligned_zeros(64 * padded).reshape(padded // 4, 16, 16),
-    )
-    before = np.zeros((n + 1, 16))
-    for i in range(n):
-        for k in range(6):
-            rows[k, i] = moments[i, 1 + k]
-        pair, bit = load(moments, (i, 0)), 1 << (i & 3)
-        store(before, (i + 1, 0), load(before, (i, 0)) + pair)
-        for subset in range(bit):
-            store(nibbles, (i >> 2, bit + subset, 0), pair + load(nibbles, (i >> 2, subset, 0)))
-    for i in range(n, padded):
-        rows[3, i] = _PADDING
-    return rows, nibbles, before
+        exact[k] = _score(model, target, best[k], scales, 0.0 if len(scales) else cutoffs[k])
+    return best, exact
 
 
 @helper
-def measure_pairs(
-    rows: Float32s2, m: Floats, scales: Floats2, radius: float, keys: Ints, distances: Float32s, chosen: Ints
-) -> tuple[Any, int, int]:
-    """Fill `distances` under a transform. Returns the sum for the scale, if there is one, and what `_select` would.
+def _score(model: Floats2, target: Floats2, transform: Floats, scales: Floats2, cutoff: float) -> float:
+    score = 0.0
+    for i in range(len(model)):
+        x, y = model[i], target[i]
+        square = squared_deviation(transform, x[0], x[1], x[2], y[0], y[1], y[2])
+        if not len(scales):
+            score += square <= cutoff * cutoff
+        elif square < scales[0, 1] * scales[0, 1]:
+            score += 1 / (1 + square / (scales[0, 0] * scales[0, 0]))
+    return score
 
-    One pass for all three lets the divisions overlap with the rest, which saves a tenth of a TM-score's time.
-    """
-    transform = m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11]
-    d0, reach = (scales[0, 0] * scales[0, 0], scales[0, 1] * scales[0, 1]) if len(scales) else (0.0, 0.0)
-    sums, size, code = spread(np.float32(0)), 0, 0
-    for block in range(len(chosen)):
-        i = block * WIDTH
-        x, y, z = load(rows, (0, i)), load(rows, (1, i)), load(rows, (2, i))
-        squares = squared_deviation(transform, x, y, z, load(rows, (3, i)), load(rows, (4, i)), load(rows, (5, i)))
-        store(distances, i, squares)
-        if len(scales):
-            sums += where(squares < reach, d0 / (d0 + squares), 0.0)
-        chosen[block] = mask = squares <= radius * radius
-        size, code = size + bit_count(mask), code + mask * keys[block]
-    return total(sums), size, code
+
+@helper
+def _measure(rows: Float32s2, transforms: Floats2, scales: Floats2, distances: Float32s, halves: Float32s) -> Lanes:
+    """Fill in each pair's squared distance in each lane. Returns the sums for the scale, or else fills in `halves`."""
+    transform, sums = single_transforms(transforms), spread(0.0)
+    d0, reach = (scales[0, 0] * scales[0, 0], min(scales[0, 1] * scales[0, 1], _FAR)) if len(scales) else (0.0, 0.0)
+    x, y, z, u, v, w = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
+    for block in range(len(x) // WIDTH):
+        terms = spread(np.float32(0))
+        for half in range(WIDTH // 2):
+            i = block * WIDTH + 2 * half
+            a = squared_deviation(transform, x[i], y[i], z[i], u[i], v[i], w[i])
+            b = squared_deviation(transform, x[i + 1], y[i + 1], z[i + 1], u[i + 1], v[i + 1], w[i + 1])
+            store(distances, i * WIDTH, a)
+            store(distances, (i + 1) * WIDTH, b)
+            if len(scales):  # Division is slow, so two terms share one.
+                a, b = where(a < reach, a + d0, _FAR), where(b < reach, b + d0, _FAR)
+                terms += (a + b) / (a * b)
+            else:
+                store(halves, i * (WIDTH // 2), upper_halves(a, b))
+        sums += terms
+    return sums * d0
 
 
 @helper
 def _count(
-    distances: Float32s, cutoffs: Floats, transforms: Floats2, lane: int, records: Floats2, best: Floats2
+    distances: Float32s,
+    halves: Float32s,
+    pairs: int,
+    busy: int,
+    cutoffs: Floats,
+    transforms: Floats2,
+    scores: Floats2,
+    records: Floats2,
+    best: Floats2,
 ) -> None:
-    """Keep the transform at each cutoff where it beats the record."""
-    count = len(distances)
+    """Keep the transform at each cutoff where one of the busy lanes beats the record."""
+    counts = spread(np.float32(pairs))
     for k in range(len(cutoffs) - 1, -1, -1):
+        is_tied, limit = cutoffs[k] == TIE_CUTOFF, spread(np.float32(cutoffs[k] * cutoffs[k]))
+        needed = records[k, 0] + (not is_tied)
         # Cutoffs rise, so the count at a wider one is a bound that often spares counting.
-        needed = records[k, 0] + (cutoffs[k] != TIE_CUTOFF)
-        if count < needed:
-            continue
-        limit, count = cutoffs[k] * cutoffs[k], 0
-        for i in range(0, len(distances), WIDTH):
-            count += bit_count(load(distances, i) <= limit)
-        if count >= needed:
-            sums = spread(np.float32(0))
-            for i in range(0, len(distances), WIDTH):
-                sums += where(load(distances, i) <= limit, load(distances, i), 0.0)
-            if count > records[k, 0] or total(sums) < records[k, 1]:
-                _keep(transforms, lane, float(count), total(sums), k, records, best)
+        if busy & (counts >= needed):
+            counts = _most_within(halves, limit)
+        if busy & (counts >= needed):
+            counts, sums = _within(distances, limit)
+            tie_break = sums if is_tied else spread(np.float32(0))
+            _keep(busy & (counts >= needed), counts, tie_break, transforms, scores, records[k], best[k])
 
 
 @helper
-def _keep(transforms: Floats2, lane: int, score: Any, tie_break: Any, k: int, records: Floats2, best: Floats2) -> None:
-    records[k, 0], records[k, 1] = score, tie_break
-    for element in range(12):
-        best[k, element] = transforms[element, lane]
+def _most_within(halves: Float32s, limit: Lanes) -> Lanes:
+    """A bound on the count of `_within` from the distances' leading bits, which is seldom higher and much cheaper."""
+    limits = upper_halves(limit, limit)
+    a = b = c = d = spread(np.float32(0))
+    for i in range(0, len(halves), 4 * WIDTH):
+        a, b = tally_above(a, load(halves, i), limits), tally_above(b, load(halves, i + WIDTH), limits)
+        c, d = tally_above(c, load(halves, i + 2 * WIDTH), limits), tally_above(d, load(halves, i + 3 * WIDTH), limits)
+    return 2 * len(halves) // WIDTH - ((tallied(a) + tallied(b)) + (tallied(c) + tallied(d)))
 
 
 @helper
-def _select(distances: Float32s, radius: float, keys: Ints, chosen: Ints) -> tuple[int, int]:
-    """Mark the pairs within the radius, a bit each. Returns their number and a hash of the set."""
-    size, code = 0, 0
-    for block in range(len(chosen)):
-        mask = load(distances, block * WIDTH) <= radius * radius
-        chosen[block] = mask
-        size += bit_count(mask)
-        code += mask * keys[block]
-    return size, code
+def _within(distances: Float32s, limit: Lanes) -> tuple[Lanes, Lanes]:
+    """The number of squared distances up to the limit, and their sum."""
+    counts = sums = spread(np.float32(0))
+    for i in range(0, len(distances), 2 * WIDTH):
+        a, b, one = load(distances, i), load(distances, i + WIDTH), spread(np.float32(1))
+        counts += where(a <= limit, one, 0.0) + where(b <= limit, one, 0.0)
+        sums += where(a <= limit, a, 0.0) + where(b <= limit, b, 0.0)
+    return counts, sums
 
 
 @helper
-def _widened(distances: Float32s, radius: float, step: float) -> float:
-    """The radius after as many steps as it takes to reach three pairs."""
-    first = second = third = spread(np.float32(np.inf))  # the three least in each lane
+def _keep(
+    lanes: int, score: Lanes, tie_break: Any, transforms: Floats2, scores: Floats2, record: Floats, best: Floats
+) -> None:
+    """Keep the transform of each of these lanes that beats the record, by a greater score or a smaller tie-break."""
+    store(scores, (0, 0), score)
+    store(scores, (1, 0), tie_break)
+    while lanes:
+        lane, lanes = lowest_bit(lanes), lanes & lanes - 1
+        if scores[0, lane] > record[0] or (scores[0, lane] == record[0] and scores[1, lane] < record[1]):
+            record[0], record[1] = scores[0, lane], scores[1, lane]
+            for k in range(12):
+                best[k] = transforms[k, lane]
+
+
+@helper
+def _select(distances: Float32s, radii: Floats, keys: Ints, chosen: Any, codes: Ints) -> Any:
+    """Mark the pairs within each lane's radius, a bit each, and hash the sets.
+
+    Returns the lanes with under three pairs, whose hash is 0.
+    """
+    limits = spread(np.float32(0)) + load(radii, 0) * load(radii, 0)
+    sizes, hashes = spread(np.uint32(0)), spread(np.int64(1))
+    for block in range(len(distances) // WIDTH // WIDTH):
+        bits = spread(np.uint32(0))
+        for k in range(WIDTH):
+            bits = where(load(distances, (block * WIDTH + k) * WIDTH) <= limits, bits | 1 << k, bits)
+        store(chosen, block * WIDTH, bits)
+        sizes, hashes = sizes + bit_count(bits), hashes + spread(keys[block]) * bits
+    store(codes, 0, where(sizes < 3, 0, hashes))
+    return sizes < 3
+
+
+@helper
+def _widen(distances: Float32s, lanes: int, step: float, radii: Floats, thirds: Floats) -> None:
+    """Grow the radii of these lanes by as many steps as it takes to reach three pairs."""
+    first = second = third = spread(np.float32(np.inf))
     for i in range(0, len(distances), WIDTH):
         square = load(distances, i)
         first, square = where(square < first, square, first), where(square < first, first, square)
         second, square = where(square < second, square, second), where(square < second, second, square)
         third = where(square < third, square, third)
-    for _ in range(2):
-        taken = 1 << lowest_bit(first <= least(first))
-        first, second = where(taken, second, first), where(taken, third, second)
-    return float(radius + step * np.ceil((np.sqrt(np.float64(least(first))) * (1 + 1e-6) - radius) / step))
-
-
-@helper
-def moments_of(chosen: Ints, nibbles: Float32s3) -> Any:
-    a = b = c = d = spread(np.float32(0))
-    for block in range(len(chosen)):
-        mask = chosen[block]
-        a += load(nibbles, (4 * block, mask & 15, 0))
-        b += load(nibbles, (4 * block + 1, mask >> 4 & 15, 0))
-        c += load(nibbles, (4 * block + 2, mask >> 8 & 15, 0))
-        d += load(nibbles, (4 * block + 3, mask >> 12, 0))
-    return (a + b) + (c + d)
-
-
-@allocating_helper
-def hash_keys(count: int) -> Ints:
-    keys, state = np.zeros(count, np.int64), 1
-    for k in range(count):
-        state = (state ^ state >> 29) * 6364136223846793005 + 1442695040888963407
-        keys[k] = state | 1
-    return keys
-
-
-@helper
-def is_new(seen: Ints, code: int) -> bool:
-    """Enter a non-zero hash into an open-addressed table."""
-    at = code >> 36 & len(seen) - 1
-    while seen[at]:
-        if seen[at] == code:
-            return False
-        at = at + 1 & len(seen) - 1
-    seen[at] = code
-    return True
-
-
-@allocating_helper
-def enlarged(seen: Ints, needed: int) -> Ints:
-    size = len(seen)
-    while size < 16 * needed:
-        size *= 2
-    larger = np.zeros(size, np.int64)
-    for code in seen:
-        if code:
-            is_new(larger, code)
-    return larger
+    store(thirds, 0, third)
+    for lane in range(WIDTH):
+        if lanes >> lane & 1:
+            radii[lane] += step * np.ceil((math.sqrt(thirds[lane]) * (1 + 1e-6) - radii[lane]) / step)

@@ -35,7 +35,10 @@ def solve(m: Any) -> tuple[Any, Any]:
     c2, c1 = -2.0 * squares * s * s, -8.0 * volume
     root = volume * 0.0
     c0 = _adjugate(diagonal, above, root)[1]
-    root = root + 1.7321
+    # With singular values whose squares sum to 1, the root r has r² = 1 + 2 √((1 - c0) / 4 + 2 volume r), and is at most
+    # √3. That gives a start that is never too low, and exact for points in a plane.
+    inner = 0.25 * (1.0 - c0) + where(volume > 0.0, 3.4642 * volume, 0.0)
+    root = math.sqrt(1.0 + 2.0 * math.sqrt(abs(inner))) + 1e-6
     for _ in range(60):
         height = ((root * root + c2) * root + c1) * root + c0
         if not height > 1e-14:
@@ -80,6 +83,17 @@ def solve_lanes(m: Floats2, transforms: Any) -> None:
     transform = solve(moments)[0]
     for k in range(12):
         store(transforms, (k, 0), transform[k])
+
+
+@helper
+def single_transforms(transforms: Any) -> Any:
+    """Sixteen columns of transforms as lanes in single precision, which is the type of a sum's first operand."""
+    m, zero = transforms, spread(np.float32(-0.0))
+    return (
+        zero + load(m, (0, 0)), zero + load(m, (1, 0)), zero + load(m, (2, 0)), zero + load(m, (3, 0)),
+        zero + load(m, (4, 0)), zero + load(m, (5, 0)), zero + load(m, (6, 0)), zero + load(m, (7, 0)),
+        zero + load(m, (8, 0)), zero + load(m, (9, 0)), zero + load(m, (10, 0)), zero + load(m, (11, 0)),
+    )  # fmt: skip
 
 
 @helper

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..kernels.search import TIE_CUTOFF, search
-from ..kernels.superpose import squared_distances
 from ..kernels.types import Floats, Floats2, Ints
 from ..options import Search
 from ..pairing.comparison import Comparison
@@ -67,18 +66,15 @@ class GdtFits:
 
 def search_gdt(model: Floats2, target: Floats2, length: int, cutoffs: tuple[float, ...], depth: Search) -> GdtFits:
     """Search on matched CA atoms. The fits that are tried do not depend on `cutoffs`, so neither does any count."""
-    limits = np.array(cutoffs)
-    found = [
-        search(model, target, seed_windows(len(model), lengths), radii, 0.0, limits, _NO_SCALES)
-        for lengths, radii in ([_DEFAULT, _THOROUGH] if depth == "thorough" else [_DEFAULT])
-    ]
-    # The search runs in single precision. Counting again in double makes each count true of its superposition.
-    counts = [
-        (squared_distances(model, target, transforms) <= np.square(limits)[:, None]).sum(axis=1) for transforms in found
-    ]
+
+    def run(lengths: tuple[int, ...], radii: Floats2) -> tuple[Floats2, Floats]:
+        return search(model, target, seed_windows(len(model), lengths), radii, 0.0, np.array(cutoffs), _NO_SCALES)
+
+    transforms, counts = run(*_DEFAULT)
     if depth == "thorough":
-        return GdtFits(cutoffs, np.maximum(*counts), np.where((counts[1] > counts[0])[:, None], *found[::-1]), length)
-    return GdtFits(cutoffs, counts[0], found[0], length)
+        others, more = run(*_THOROUGH)
+        transforms, counts = np.where((more > counts)[:, None], others, transforms), np.maximum(counts, more)
+    return GdtFits(cutoffs, counts.astype(np.int64), transforms, length)
 
 
 def gdt_fits(comparison: Comparison, cutoffs: tuple[float, ...] = STANDARD_CUTOFFS) -> GdtFits:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..kernels.search import search
-from ..kernels.superpose import squared_distances
 from ..kernels.types import Floats2, Ints2
 from ..pairing.comparison import Comparison
 from ..structure.superposition import seed_windows, tm_scale
@@ -32,9 +31,7 @@ def _settings(pairs: int, length: int, maxsub: bool, nucleic: bool) -> tuple[Int
 def search_tm(model: Floats2, target: Floats2, length: int, *, maxsub: bool = False, nucleic: bool = False) -> float:
     """Return the TM-score of matched CA atoms, or their MaxSub over the same fits."""
     seeds, radii, scales = _settings(len(model), length, maxsub, nucleic)
-    transform, (d0, reach) = search(model, target, seeds, radii, _WIDENING, _NO_CUTOFFS, scales), scales[0].tolist()
-    distances = squared_distances(model, target, transform)
-    return float((1 / (1 + distances[distances < reach**2] / d0**2)).sum() / length)
+    return float(search(model, target, seeds, radii, _WIDENING, _NO_CUTOFFS, scales)[1][0]) / length
 
 
 def tm_score(comparison: Comparison) -> Score:
