@@ -1,20 +1,21 @@
 """Structural alignment's two steps, dynamic programming and superposition, for sixteen candidates at a time.
 
 A candidate is a transform that carries the *target* onto the template, and each lane holds one. Chains are centred CA
-coordinates. `paired[i]` has four rows of lanes: x, y and z of target residue i's partner, and 1 if there is one.
+coordinates. For each target residue, `paired` has four rows of lanes: x, y and z of its partner, and 1 if there is one.
 """
 
 from typing import Any
 
 import numpy as np
 
-from .jit import brief_kernel, helper, kernel
-from .lanes import WIDTH, aligned_zeros, load, spread, store, where
+from .jit import allocating_helper, brief_kernel, helper, kernel
+from .lanes import WIDTH, aligned_zeros, bit_count, load, spread, store, transpose, where
 from .superpose import single_transforms, solve_lanes, squared_deviation
-from .types import Float32s2, Float32s3, Floats, Floats2, Ints, Ints2
+from .types import Float32s, Float32s2, Floats, Floats2, Ints, Ints2
 
 COIL, HELIX, STRAND = range(3)
 _FLAT = 1e6  # Å: a d0 under which all pairs weigh the same
+_ROW, _BITS = 4 * WIDTH, 32  # a residue's elements in `paired`, and the columns in a word of the trace
 
 
 @brief_kernel
@@ -35,28 +36,28 @@ def secondary_structure(ca: Float32s2) -> Ints:
 
 @kernel
 def fit_runs(target: Float32s2, template: Float32s2, runs: Ints2, d0: float, steps: int) -> tuple[Floats2, Floats]:
-    """Motion and TM sum of each gapless run (target start, template start, length): a plain fit, then `steps` more."""
+    """The transform and TM sum of each gapless run (target start, template start, length): a plain fit, then `steps` more."""
     transforms, scores = np.zeros((len(runs), 12)), np.zeros(len(runs))
-    paired = aligned_zeros(len(target) * 4 * WIDTH).reshape(len(target), 4, WIDTH)
     # The target's side is gathered too, so that short runs cost little wherever they lie.
-    own = aligned_zeros(len(target) * 4 * WIDTH).reshape(len(target), 4, WIDTH)
-    lanes, sums = np.zeros((12, WIDTH)), np.zeros((17, WIDTH))
+    residues, paired = aligned_zeros((len(target) + 3) * _ROW), aligned_zeros((len(target) + 3) * _ROW)
+    target_points, template_points = _points(target, len(target) + 4), _points(template, len(target) + 4)
+    lanes, sums, lengths, square = np.zeros((12, WIDTH)), np.zeros((17, WIDTH)), np.zeros(WIDTH), aligned_zeros(256)
     for first in range(0, len(runs), WIDTH):
         batch, longest = min(WIDTH, len(runs) - first), 0
         for lane in range(batch):
-            longest = max(longest, runs[first + lane, 2])
+            longest, lengths[lane] = max(longest, runs[first + lane, 2]), runs[first + lane, 2]
+        for side in range(2):
+            points, gathered = (template_points, paired) if side else (target_points, residues)
+            for at in range(0, longest, 4):
+                for lane in range(batch):
+                    store(square, lane * WIDTH, load(points, 4 * (runs[first + lane, side] + at + 1)))
+                transpose(square, gathered[at * _ROW :])
         for at in range(longest):
-            store(paired, (at, 3, 0), spread(0.0))
-        for lane in range(batch):
-            i, j = runs[first + lane, 0], runs[first + lane, 1]
-            for at in range(runs[first + lane, 2]):
-                for axis in range(3):
-                    own[at, axis, lane], paired[at, axis, lane] = target[i + at, axis], template[j + at, axis]
-                paired[at, 3, lane] = 1.0
+            store(paired, at * _ROW + 3 * WIDTH, where(load(lengths, 0) > at, spread(np.float32(1)), 0.0))
         for k in range(12):
             store(lanes, (k, 0), spread(0.0))
         for step in range(steps + 1):
-            _weigh(own, paired, longest, lanes, d0 if step else _FLAT, sums)
+            _weigh(residues, paired, longest, lanes, d0 if step else _FLAT, sums)
             solve_lanes(sums, lanes)
         for lane in range(batch):
             scores[first + lane] = sums[16, lane]
@@ -75,7 +76,7 @@ def refine(
     schedule: Floats2,
     steps: int,
 ) -> tuple[Floats2, Floats, Ints2]:
-    """Motion, TM sum and partners of each start, after an alignment and `steps` fits for each row of `schedule`.
+    """The transform, TM sum and partners of each start, after an alignment and `steps` fits for each row of `schedule`.
 
     A row is (d0, gap, share). A pair earns 1 / (1 + d²/d0²) and `share` of `bonus[classes[i], j]`; opening a gap
     costs `gap`. With d0 = 0 the transform counts for nothing, and the alignment gets a plain fit.
@@ -86,12 +87,13 @@ def refine(
         np.zeros(len(starts)),
         np.empty((len(starts), n), np.int64),
     )
-    paired, own = aligned_zeros(n * 4 * WIDTH).reshape(n, 4, WIDTH), aligned_zeros(n * 4 * WIDTH).reshape(n, 4, WIDTH)
-    above, trace = aligned_zeros(m * 2 * WIDTH).reshape(m, 2, WIDTH), np.empty((n, 3, m), np.uint16)
-    lanes, sums = np.zeros((12, WIDTH)), np.zeros((17, WIDTH))
+    residues, paired, points = aligned_zeros(n * _ROW), aligned_zeros(n * _ROW), _points(template, 0)
+    above, earned, words = aligned_zeros(m * 2 * WIDTH), np.empty(bonus.shape, np.float32), -(-m // _BITS)
+    trace, remaining = np.empty(n * words * 3 * WIDTH, np.uint32), np.empty(words * WIDTH, np.uint32)
+    lanes, sums, partners = np.zeros((12, WIDTH)), np.zeros((17, WIDTH)), np.empty(n * WIDTH, np.uint32)
     for i in range(n):
         for axis in range(3):
-            store(own, (i, axis, 0), spread(target[i, axis]))
+            store(residues, i * _ROW + axis * WIDTH, spread(target[i, axis]))
     for first in range(0, len(starts), WIDTH):
         batch = min(WIDTH, len(starts) - first)
         for lane in range(batch):
@@ -99,83 +101,115 @@ def refine(
                 lanes[k, lane] = starts[first + lane, k]
         for stage in range(len(schedule)):
             d0 = schedule[stage, 0]
-            _fill(target, template, classes, bonus, lanes, d0, schedule[stage, 1], schedule[stage, 2], above, trace)
+            for k in range(len(bonus)):
+                for j in range(m):
+                    earned[k, j] = np.float32(schedule[stage, 2]) * bonus[k, j]
+            _fill(target, points, classes, earned, lanes, d0, schedule[stage, 1], above, trace)
+            _trace_back(trace, m, remaining, partners)
             for i in range(n):
-                store(paired, (i, 3, 0), spread(0.0))
-            for lane in range(batch):
-                _trace_back(trace, lane, residue_map[first + lane])
-                for i in range(n):
-                    j = residue_map[first + lane, i]
-                    for axis in range(3):
-                        paired[i, axis, lane] = template[max(j, 0), axis]
-                    paired[i, 3, lane] = j >= 0
+                for lane in range(WIDTH):
+                    for k in range(4):
+                        paired[i * _ROW + k * WIDTH + lane] = points[4 * np.int64(partners[i * WIDTH + lane]) + k]
             for _ in range(steps):
-                _weigh(own, paired, n, lanes, d0 if d0 > 0 else _FLAT, sums)
+                _weigh(residues, paired, n, lanes, d0 if d0 > 0 else _FLAT, sums)
                 solve_lanes(sums, lanes)
         for lane in range(batch):
             scores[first + lane] = sums[16, lane]
             for k in range(12):
                 transforms[first + lane, k] = lanes[k, lane]
+            for i in range(n):
+                residue_map[first + lane, i] = np.int64(partners[i * WIDTH + lane]) - 1
     return transforms, scores, residue_map
+
+
+@allocating_helper
+def _points(chain: Float32s2, spare: int) -> Float32s:
+    """Four zeros for a gap, then x, y, z and 1 of each residue, and then `spare` more gaps."""
+    points = aligned_zeros(4 * (len(chain) + 1 + spare))
+    for i in range(len(chain)):
+        for k in range(4):
+            points[4 * i + 4 + k] = chain[i, k] if k < 3 else 1.0
+    return points
 
 
 @helper
 def _fill(
     target: Float32s2,
-    template: Float32s2,
+    points: Float32s,
     classes: Ints,
-    bonus: Float32s2,
+    earned: Float32s2,
     lanes: Floats2,
     d0: float,
     gap: float,
-    share: float,
-    above: Float32s3,
+    above: Float32s,
     trace: Any,
 ) -> None:
     """Needleman and Wunsch's table, with a cost for opening a gap and none for extending it.
 
-    A cell has two values: the best sum up to it, and the best if a gap follows. `trace` gets a bit a lane for
-    whether each of these ends in a pair, and for whether the better gap comes from the left.
+    A cell has two values: the best sum up to it, and the best if a gap follows. They are the same if gaps are free.
+    `trace` gets a bit for whether each of these ends in a pair, and for whether the better gap comes from above. A word
+    holds the bits of 32 columns, the first of them in its highest bit.
     """
-    r, zero = single_transforms(lanes), spread(np.float32(0))
-    scale, floor, weight = zero + d0 * d0, zero + (d0 * d0 + 1e-6), zero + share
-    for j in range(len(template)):
-        store(above, (j, 0, 0), zero)
-        store(above, (j, 1, 0), zero)
+    r, zero, columns, at = single_transforms(lanes), spread(np.float32(0)), earned.shape[1], 0
+    scale, floor = zero + d0 * d0, zero + (d0 * d0 + 1e-6)
+    for j in range(2 * columns):
+        store(above, j * WIDTH, zero)
     for i in range(len(target)):
-        a, b, c, earned = target[i, 0], target[i, 1], target[i, 2], bonus[classes[i]]
+        a, b, c, bonus = target[i, 0], target[i, 1], target[i, 2], earned[classes[i]]
         x = r[3] + r[0] * a + r[1] * b + r[2] * c
         y = r[7] + r[4] * a + r[5] * b + r[6] * c
         z = r[11] + r[8] * a + r[9] * b + r[10] * c
         diagonal = left = zero
-        for j in range(len(template)):
-            dx, dy, dz = x - template[j, 0], y - template[j, 1], z - template[j, 2]
-            pair = diagonal + weight * earned[j] + scale / (floor + dx * dx + dy * dy + dz * dz)
-            diagonal, up = load(above, (j, 0, 0)), load(above, (j, 1, 0))
-            skip, opened = where(left > up, left, up), pair - gap
-            trace[i, 0, j], trace[i, 1, j], trace[i, 2, j] = pair > skip, opened > skip, left > up
-            left = where(opened > skip, opened, skip)
-            store(above, (j, 0, 0), where(pair > skip, pair, skip))
-            store(above, (j, 1, 0), left)
+        for word in range(-(-columns // _BITS)):
+            pairs = pairs_before_gap = from_above = spread(np.uint32(0))
+            for k in range(min(_BITS, columns - word * _BITS)):
+                j, bit = word * _BITS + k, 1 << _BITS - 1 - k
+                dx, dy, dz = x - points[4 * j + 4], y - points[4 * j + 5], z - points[4 * j + 6]
+                pair = diagonal + bonus[j] + scale / (floor + dx * dx + dy * dy + dz * dz)
+                diagonal = up = load(above, 2 * j * WIDTH)
+                if gap:
+                    up = load(above, (2 * j + 1) * WIDTH)
+                skip, from_above = where(left > up, left, up), where(left <= up, from_above | bit, from_above)
+                left, pairs = where(pair > skip, pair, skip), where(pair > skip, pairs | bit, pairs)
+                store(above, 2 * j * WIDTH, left)
+                if gap:
+                    left = where(pair - gap > skip, pair - gap, skip)
+                    pairs_before_gap = where(pair - gap > skip, pairs_before_gap | bit, pairs_before_gap)
+                    store(above, (2 * j + 1) * WIDTH, left)
+            store(trace, at, pairs)
+            store(trace, at + WIDTH, pairs_before_gap if gap else pairs)
+            store(trace, at + 2 * WIDTH, from_above)
+            at += 3 * WIDTH
 
 
 @helper
-def _trace_back(trace: Any, lane: int, residue_map: Ints) -> None:
-    i, j, in_gap = len(residue_map) - 1, trace.shape[2] - 1, 0
-    while i >= 0 and j >= 0:
-        if np.int64(trace[i, in_gap, j]) >> lane & 1:
-            residue_map[i] = j
-            i, j, in_gap = i - 1, j - 1, 0
-        else:
-            leftward = int(np.int64(trace[i, 2, j]) >> lane & 1)
-            residue_map[i] = -1
-            i, j, in_gap = i - 1 + leftward, j - leftward, 1
-    for rest in range(i + 1):
-        residue_map[rest] = -1
+def _trace_back(trace: Any, columns: int, remaining: Any, partners: Any) -> None:
+    """Give each row its partner's column plus 1, or 0. `remaining` has the bits of the columns not yet passed.
+
+    In each row a path runs left to the first cell where it pairs or goes up, which is the lowest such bit of a word.
+    """
+    words, every = len(remaining) // WIDTH, (1 << WIDTH) - 1
+    for word in range(words):
+        store(remaining, word * WIDTH, spread(np.uint32(-1 << max(0, (word + 1) * _BITS - columns))))
+    has_paired = every
+    for i in range(len(partners) // WIDTH - 1, -1, -1):
+        partner, running, before_gap = spread(np.uint32(0)), every, has_paired
+        for word in range(words - 1, -1, -1):
+            cells, at = load(remaining, word * WIDTH), (i * words + word) * 3 * WIDTH
+            # No gap follows the cell that a path enters from a pair.
+            pairs = load(trace, at + WIDTH) | where(before_gap, load(trace, at) & cells & 0 - cells, 0)
+            stops = cells & (pairs | load(trace, at + 2 * WIDTH))
+            stop = stops & 0 - stops
+            is_pair = running & (stop & pairs > 0)
+            partner = where(is_pair, (word + 1) * _BITS - bit_count(stop - 1), partner)
+            store(remaining, word * WIDTH, where(running, 0 - where(is_pair, 2 * stop, stop), cells))
+            running, before_gap = running & (stop < 1), before_gap & (cells < 1)
+        store(partners, i * WIDTH, partner)
+        has_paired = partner > 0
 
 
 @helper
-def _weigh(own: Float32s3, paired: Float32s3, count: int, lanes: Floats2, d0: float, sums: Floats2) -> None:
+def _weigh(residues: Float32s, paired: Float32s, count: int, lanes: Floats2, d0: float, sums: Floats2) -> None:
     """The sixteen moments with each pair weighted by its TM term squared, and then the sum of those terms.
 
     The term is convex in d², so the fit with these weights cannot lower the sum.
@@ -183,10 +217,10 @@ def _weigh(own: Float32s3, paired: Float32s3, count: int, lanes: Floats2, d0: fl
     transform, scale = single_transforms(lanes), np.float32(d0 * d0)
     score = sx = sy = sz = su = sv = sw = xu = xv = xw = yu = yv = yw = zu = zv = zw = spread(np.float32(0))
     mass = score + 1e-30
-    for i in range(count):
-        x, y, z = load(own, (i, 0, 0)), load(own, (i, 1, 0)), load(own, (i, 2, 0))
-        u, v, w = load(paired, (i, 0, 0)), load(paired, (i, 1, 0)), load(paired, (i, 2, 0))
-        term = load(paired, (i, 3, 0)) * scale / (scale + squared_deviation(transform, x, y, z, u, v, w))
+    for i in range(0, count * _ROW, _ROW):
+        x, y, z = load(residues, i), load(residues, i + WIDTH), load(residues, i + 2 * WIDTH)
+        u, v, w = load(paired, i), load(paired, i + WIDTH), load(paired, i + 2 * WIDTH)
+        term = load(paired, i + 3 * WIDTH) * scale / (scale + squared_deviation(transform, x, y, z, u, v, w))
         weight = term * term
         x, y, z = x * weight, y * weight, z * weight
         score, mass = score + term, mass + weight

@@ -43,7 +43,7 @@ def store(array: Any, index: int | tuple[int, ...], value: Lanes) -> None:
 
 
 def spread(scalar: Any) -> Lanes:
-    """The number in every lane. Lanes of integers take `+ - * |`, comparisons, `where` and `bit_count`."""
+    """The number in every lane. Lanes of integers take `+ - * | &`, comparisons, `where` and `bit_count`."""
 
 
 def where(mask: Any, chosen: Lanes, otherwise: Lanes) -> Lanes:
@@ -160,6 +160,7 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _arithmetic(getattr(operator, _name), _instruction)
     _arithmetic(getattr(operator, f"i{_name}"), _instruction)
 _arithmetic(operator.or_, "or_")
+_arithmetic(operator.and_, "and_")
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
     _comparison(getattr(operator, _name), _symbol)
 _unary(abs, "fabs")

@@ -8,14 +8,15 @@ import math
 import numpy as np
 
 from .jit import helper, kernel
-from .lanes import WIDTH, Lanes, aligned_zeros, load, spread, store, where
+from .lanes import WIDTH, Lanes, aligned_zeros, bit_count, load, spread, store, where
 from .likelihood import LEAST_SCALE, SHAPE
-from .superpose import solve, solve_lanes, squared_deviation
-from .types import Float32s2, Float32s3, Floats2
+from .superpose import single_transforms, solve, solve_lanes, squared_deviation
+from .types import Float32s, Float32s2, Float32s3, Floats2
 
 _TOLERANCE, _ROUNDS = 1e-5, 2000
 # Where two atoms fit exactly, the others still have to fix the turn about them, and must not be lost in rounding.
 _LEAST_WEIGHT = 1e-5
+_REFILL = 4  # lanes
 
 
 @kernel
@@ -51,83 +52,88 @@ def least_squares_rmsds(products: Floats2, squares: Floats2, atoms: int) -> Floa
 
 @kernel
 def pair_rmsds(xyz: Float32s3, first: int) -> Floats2:
-    """Rows for all structures up to the block's end, and a column for each of the block of sixteen from `first` on.
+    """A column for each of the sixteen structures from `first` on, with its RMSD from each structure before it.
 
     Structures should be centred. NaN marks a missing atom, and is the result for under three common atoms.
+    Some pairs take many more rounds than others, so a lane that has settled goes on to another row.
     """
     atoms, stop = xyz.shape[1], min(first + WIDTH, len(xyz))
-    block = aligned_zeros(atoms * 3 * WIDTH).reshape(atoms, 3, WIDTH)
-    spreads, m = aligned_zeros(atoms * WIDTH).reshape(atoms, WIDTH), aligned_zeros(12 * WIDTH).reshape(12, WIDTH)
-    moments, rmsds, zero = np.empty((16, WIDTH)), np.empty((stop, WIDTH)), spread(np.float32(0))
-    for atom in range(atoms):
-        for axis in range(3):
-            for lane in range(WIDTH):
-                block[atom, axis, lane] = xyz[first + lane, atom, axis] if first + lane < stop else math.nan
-    for row in range(stop):
-        own, scale, rmsd = xyz[row], zero + LEAST_SCALE, zero + math.nan
-        for atom in range(atoms):
-            store(spreads, (atom, 0), (load(block, (atom, 0, 0)) + own[atom, 0]) * 0.0)
-        _sum_moments(own, block, spreads, zero + 1.0, moments)
-        solve_lanes(moments, m)
-        common = zero + load(moments, (0, 0))
-        moving = common >= 3.0
-        for _ in range(_ROUNDS):
-            transform = (
-                load(m, (0, 0)), load(m, (1, 0)), load(m, (2, 0)), load(m, (3, 0)),
-                load(m, (4, 0)), load(m, (5, 0)), load(m, (6, 0)), load(m, (7, 0)),
-                load(m, (8, 0)), load(m, (9, 0)), load(m, (10, 0)), load(m, (11, 0)),
-            )  # fmt: skip
-            total = zero
+    models, spreads = aligned_zeros(atoms * 3 * WIDTH), aligned_zeros(atoms * WIDTH)
+    moments, transforms, settled = np.empty((16, WIDTH)), np.zeros((12, WIDTH)), np.empty(WIDTH)
+    rmsds, rows, zero = np.zeros((stop, WIDTH)), np.zeros(WIDTH, np.int64), spread(np.float32(0))
+    for column in range(first, stop):
+        target, next_row, moving, scale, common, rounds = xyz[column], 0, 0, zero, zero, zero
+        while moving or next_row < column:
+            # New pairs take more steps to their prior's scale, which all lanes wait for, so several start together.
+            starting = 0
+            for lane in range(WIDTH if bit_count(moving) <= WIDTH - _REFILL else 0):
+                if next_row < column and not moving >> lane & 1:
+                    rows[lane], next_row, starting = next_row, next_row + 1, starting | 1 << lane
+                    flat = xyz[rows[lane]].reshape(-1)
+                    for k in range(len(flat)):
+                        models[np.uint64(k * WIDTH + lane)] = flat[k]
+                    for k in range(12):
+                        transforms[k, lane] = 0.0
+            before, total = single_transforms(transforms), zero
+            share = where(starting, 0.0, zero + 0.5)  # The first fit is plain.
             for atom in range(atoms):
-                x, y, z = load(block, (atom, 0, 0)), load(block, (atom, 1, 0)), load(block, (atom, 2, 0))
-                gap = squared_deviation(transform, own[atom, 0], own[atom, 1], own[atom, 2], x, y, z)
-                store(spreads, (atom, 0), 0.5 * gap)
-                total += where(gap >= 0.0, gap, 0.0)
-            # A lane keeps the value at which it settled, so that it does not depend on its neighbours.
-            rmsd = where(moving, math.sqrt(total / common), rmsd)
-            scale = _prior_scale(spreads, common, scale, moving)
+                x, y, z = _position(models, atom)
+                square = squared_deviation(before, x, y, z, target[atom, 0], target[atom, 1], target[atom, 2])
+                store(spreads, atom * WIDTH, share * square)
+                total += where(square >= 0.0, square, 0.0)
+            scale = _prior_scale(spreads, common, where(starting, LEAST_SCALE, scale), moving)
             least = total / common * _LEAST_WEIGHT
-            _sum_moments(own, block, spreads, where(scale > least, scale, least), moments)
-            solve_lanes(moments, m)
-            changed = 0
+            _sum_moments(models, target, spreads, where(starting, 1.0, where(scale > least, scale, least)), moments)
+            solve_lanes(moments, transforms)
+            common, rounds = where(starting, zero + load(moments, (0, 0)), common), where(starting, 0.0, rounds + 1.0)
+            after, changed = single_transforms(transforms), starting & (common >= 3.0)
             for k in range(11):
-                changed |= (abs(load(m, (k, 0)) - transform[k]) > _TOLERANCE) if k % 4 < 3 else 0
-            moving &= changed
-            if not moving:
-                break
-        store(rmsds, (row, 0), rmsd)
+                changed |= moving & (abs(after[k] - before[k]) > _TOLERANCE) if k % 4 < 3 else 0
+            changed &= rounds < _ROUNDS
+            store(settled, 0, where(starting, math.nan, math.sqrt(total / common)))
+            for lane in range(WIDTH):
+                if ((moving | starting) & ~changed) >> lane & 1:
+                    rmsds[rows[lane], column - first] = settled[lane]
+            moving = changed
     return rmsds
 
 
 @helper
-def _sum_moments(own: Float32s2, block: Float32s3, spreads: Float32s2, scale: Lanes, moments: Floats2) -> None:
+def _position(models: Float32s, atom: int) -> tuple[Lanes, Lanes, Lanes]:
+    return load(models, 3 * atom * WIDTH), load(models, (3 * atom + 1) * WIDTH), load(models, (3 * atom + 2) * WIDTH)
+
+
+@helper
+def _sum_moments(models: Float32s, target: Float32s2, spreads: Float32s, scale: Lanes, moments: Floats2) -> None:
     """With weights 1 / (spread + scale), times the scale to keep them near 1."""
     n = x = y = z = u = v = w = xu = xv = xw = yu = yv = yw = zu = zv = zw = spread(np.float32(0))
-    for atom in range(len(own)):
-        if math.isnan(own[atom, 0]):
+    for atom in range(len(target)):
+        if math.isnan(target[atom, 0]):
             continue
-        weight = scale / (load(spreads, (atom, 0)) + scale)
-        known, (ox, oy, oz) = weight > 0.0, (own[atom, 0], own[atom, 1], own[atom, 2])
-        a, b = (
-            where(known, weight * load(block, (atom, 0, 0)), 0.0),
-            where(known, weight * load(block, (atom, 1, 0)), 0.0),
+        weight, (mx, my, mz) = scale / (load(spreads, atom * WIDTH) + scale), _position(models, atom)
+        known = weight > 0.0
+        weight, mx, my, mz = (
+            where(known, weight, 0.0),
+            where(known, mx, 0.0),
+            where(known, my, 0.0),
+            where(known, mz, 0.0),
         )
-        c, weight = where(known, weight * load(block, (atom, 2, 0)), 0.0), where(known, weight, 0.0)
-        n, x, y, z, u, v, w = n + weight, x + weight * ox, y + weight * oy, z + weight * oz, u + a, v + b, w + c
-        xu, xv, xw, yu, yv, yw = xu + ox * a, xv + ox * b, xw + ox * c, yu + oy * a, yv + oy * b, yw + oy * c
-        zu, zv, zw = zu + oz * a, zv + oz * b, zw + oz * c
+        a, b, c = weight * target[atom, 0], weight * target[atom, 1], weight * target[atom, 2]
+        n, x, y, z, u, v, w = n + weight, x + weight * mx, y + weight * my, z + weight * mz, u + a, v + b, w + c
+        xu, xv, xw, yu, yv, yw = xu + mx * a, xv + mx * b, xw + mx * c, yu + my * a, yv + my * b, yw + my * c
+        zu, zv, zw = zu + mz * a, zv + mz * b, zw + mz * c
     sums = n, x, y, z, u, v, w, xu, xv, xw, yu, yv, yw, zu, zv, zw
     for k in range(16):
         store(moments, (k, 0), sums[k])
 
 
 @helper
-def _prior_scale(spreads: Float32s2, common: Lanes, scale: Lanes, moving: int) -> Lanes:
+def _prior_scale(spreads: Float32s, common: Lanes, scale: Lanes, moving: int) -> Lanes:
     """As in `likelihood`, for two structures in each lane."""
     for _ in range(200):
         near = slope = spread(np.float32(0))
-        for atom in range(len(spreads)):
-            inverse = 1.0 / (scale + load(spreads, (atom, 0)))
+        for atom in range(len(spreads) // WIDTH):
+            inverse = 1.0 / (scale + load(spreads, atom * WIDTH))
             inverse = where(inverse > 0.0, inverse, 0.0)
             near, slope = near + inverse, slope + inverse * (1.0 - scale * inverse)
         height = common * (SHAPE / 2) - scale - (3 + SHAPE / 2) * scale * near
