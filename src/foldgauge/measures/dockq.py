@@ -10,10 +10,11 @@ import numpy as np
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..kernels.fits import fitted_rmsd
+from ..kernels.interfaces import overlap
 from ..kernels.types import Ints, Ints2
 from ..pairing.comparison import Comparison
 from ..pairing.target import Target
-from .interfaces import CONTACT, contact_f1, model_contacts, patch_jaccard, shared_contacts, target_contacts
+from .interfaces import CONTACT, model_contacts, target_contacts
 from .measure import Measure, Score
 
 INTERFACE = 10.0  # Å between heavy atoms of the target
@@ -102,7 +103,7 @@ def _interfaces(comparison: Comparison) -> list[Interface]:
         if len(comparison.matched) < len(target) and (partners := comparison.residue_map[near]).min() < 0:
             patch = _backbone(target, near.compress(partners.min(axis=0) >= 0, axis=1).ravel())
         lrmsds, found_contacts = [_rmsd(comparison, *fit) for fit in fits], predicted.get(chains, contacts[:0])
-        shared = shared_contacts(contacts, found_contacts)
+        shared, ics, ips = overlap(contacts, found_contacts, len(target))
         found.append(
             Interface(
                 chains,
@@ -111,8 +112,8 @@ def _interfaces(comparison: Comparison) -> list[Interface]:
                 fnonnat=1 - shared / len(found_contacts) if len(found_contacts) else None,
                 irmsd=_rmsd(comparison, patch, patch),
                 lrmsd=min((rmsd for rmsd in lrmsds if rmsd is not None), default=None),
-                ics=contact_f1(contacts, found_contacts),
-                ips=patch_jaccard(contacts, found_contacts, len(target)),
+                ics=ics,
+                ips=ips,
             )
         )
     return found

@@ -5,6 +5,7 @@ import numpy as np
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
 from ..kernels.contacts import atoms_of_partners
+from ..kernels.interfaces import overlap
 from ..kernels.types import Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import touching_residues
@@ -29,7 +30,7 @@ def _has_sides(target: Target) -> bool:
 
 
 def target_contacts(target: Target, cutoff: float = CONTACT) -> Ints:
-    """The residue pairs between chains, coded as by `close_residues`."""
+    """The residue pairs between chains, coded as by `close_residues` and sorted."""
     require_chains(target)
     found = target.derived(_target_contacts, cutoff)
     if not len(found):
@@ -38,11 +39,11 @@ def target_contacts(target: Target, cutoff: float = CONTACT) -> Ints:
 
 
 def _target_contacts(target: Target, cutoff: float) -> Ints:
-    return _contacts(target.unit, np.arange(len(target)), target.sides(), cutoff)
+    return np.sort(_contacts(target.unit, np.arange(len(target)), target.sides(), cutoff))
 
 
 def model_contacts(comparison: Comparison) -> Ints:
-    """As the target's, among the model's residues that have a partner, with all their atoms."""
+    """As the target's but unsorted, among the model's residues that have a partner, with all their atoms."""
     return comparison.derived(_model_contacts)
 
 
@@ -55,19 +56,8 @@ def _contacts(structure: Polymers, residue_map: Ints, sides: Ints, cutoff: float
     return touching_residues(structure.coordinates, atoms, residues, sides, cutoff)
 
 
-def shared_contacts(native: Ints, predicted: Ints) -> int:
-    return len(set(native.tolist()).intersection(predicted.tolist()))
-
-
-def contact_f1(native: Ints, predicted: Ints) -> float:
-    return 2 * shared_contacts(native, predicted) / (len(native) + len(predicted))
-
-
-def patch_jaccard(native: Ints, predicted: Ints, length: int) -> float:
-    patch, model_patch = np.zeros((2, length), bool)
-    patch[native // length] = patch[native % length] = True
-    model_patch[predicted // length] = model_patch[predicted % length] = True
-    return np.count_nonzero(patch & model_patch) / np.count_nonzero(patch | model_patch)
+def _overlap(comparison: Comparison) -> tuple[int, float, float]:
+    return overlap(target_contacts(comparison.target), model_contacts(comparison), len(comparison.target))
 
 
 def ics(comparison: Comparison) -> Score:
@@ -75,12 +65,12 @@ def ics(comparison: Comparison) -> Score:
 
     Contacts of missing residues are missed. Those of residues that the target lacks are not counted.
     """
-    return Score(contact_f1(target_contacts(comparison.target), model_contacts(comparison)))
+    return Score(comparison.derived(_overlap)[1])
 
 
 def ips(comparison: Comparison) -> Score:
     """The Jaccard index of the residues that take part in the contacts of ICS."""
-    return Score(patch_jaccard(target_contacts(comparison.target), model_contacts(comparison), len(comparison.target)))
+    return Score(comparison.derived(_overlap)[2])
 
 
 ICS = Measure(

@@ -8,7 +8,7 @@ import numpy as np
 from ..chemistry.components import CB, POLYMERS
 from ..errors import UndefinedError
 from ..kernels.atoms import gather
-from ..kernels.qs import CUTOFF, qs_sums
+from ..kernels.interfaces import QS_CUTOFF, qs_sums
 from ..kernels.types import Floats2, Ints
 from ..pairing.comparison import Comparison
 from ..pairing.contacts import close_residues
@@ -31,19 +31,18 @@ def _contacts(structure: Polymers, sides: Ints) -> tuple[Floats2, Ints]:
     """Each residue's CB atom, or CA or C3' where there is none, and the contacts between them."""
     xyz, cb = structure.ca.copy(), gather(structure.coordinates, structure.slots[:, CB].copy())
     np.copyto(xyz[: len(cb)], cb, where=~np.isnan(cb))
-    return xyz, close_residues(xyz, sides, CUTOFF)
+    return xyz, close_residues(xyz, sides, QS_CUTOFF)
 
 
-def _native(target: Target) -> tuple[Floats2, Ints, Ints]:
+def _native(target: Target) -> tuple[Floats2, Ints]:
     xyz, pairs = _contacts(target.unit, target.sides())
-    pairs = np.sort(pairs)
-    return xyz, pairs, pairs.searchsorted(np.arange(len(target) + 1) * len(target))
+    return xyz, np.sort(pairs)
 
 
 def _sums(comparison: Comparison) -> _Sums:
     target, model, matched = comparison.target, comparison.model, comparison.matched
     require_chains(target)
-    xyz, native, bounds = target.derived(_native)
+    xyz, native = target.derived(_native)
     if not len(native):
         raise UndefinedError(APART)
     partners, stands_for = comparison.residue_map[matched], np.full(len(model), -1)
@@ -53,7 +52,7 @@ def _sums(comparison: Comparison) -> _Sums:
     if model.has_nucleotides and not target.unit.has_nucleotides:
         model = model.take(slice(len(model.slots)))
     predicted = _contacts(model, sides[model.chain])
-    return _Sums(*qs_sums(xyz, native, bounds, *predicted, comparison.residue_map, stands_for))
+    return _Sums(*qs_sums(xyz, native, *predicted, comparison.residue_map, stands_for))
 
 
 def _share(sums: _Sums, unshared: float) -> Score:
