@@ -50,16 +50,17 @@ def plain_best_sum(earned, gap):
 
 
 @pytest.mark.parametrize("gap", [0.0, 0.3])
+@pytest.mark.parametrize("columns", [31, 32, 33, 70])  # The trace holds 32 columns in a word.
 def test_every_lane_finds_the_best_path(rng, gap):
-    target, template = (random_walk(rng, length).astype(np.float32) for length in (23, 31))
-    classes, bonus = rng.integers(3, size=23), rng.random((3, 31), np.float32)
+    target, template = (random_walk(rng, length).astype(np.float32) for length in (23, columns))
+    classes, bonus = rng.integers(3, size=23), rng.random((3, columns), np.float32)
     starts = np.array([fit(target[:5].astype(float), template[k : k + 5].astype(float), np.ones(5)) for k in range(19)])
     _, _, found = refine(target, template, classes, bonus, starts, np.array([[3.0, gap, 0.2]]), 1)
     for transform, residue_map in zip(starts.reshape(-1, 3, 4), found, strict=True):
         squares = np.square((target @ transform[:, :3].T + transform[:, 3])[:, None] - template).sum(axis=2)
         earned = 1 / (1 + squares / 9) + 0.2 * bonus[classes]
         i = np.flatnonzero(residue_map >= 0)
-        gaps = (np.diff([*i, 23]) > 1) | (np.diff([*residue_map[i], 31]) > 1)
+        gaps = (np.diff([*i, 23]) > 1) | (np.diff([*residue_map[i], columns]) > 1)
         assert (np.diff(residue_map[i]) > 0).all()
         assert earned[i, residue_map[i]].sum() - gap * gaps.sum() == pytest.approx(
             plain_best_sum(earned, gap), abs=1e-3

@@ -4,6 +4,7 @@ A candidate is a transform that carries the *target* onto the template, and each
 coordinates. For each target residue, `paired` has four rows of lanes: x, y and z of its partner, and 1 if there is one.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,21 @@ def secondary_structure(ca: Float32s2) -> Ints:
     return classes
 
 
+@brief_kernel
+def fragment_runs(n: int, m: int, length: int, most: int) -> Ints2:
+    """Up to `most` runs, on a Fibonacci lattice so that they cover both chains and all shifts evenly."""
+    rows, columns = n - length + 1, m - length + 1
+    runs = np.empty((min(most, rows * columns), 3), np.int64)
+    for k in range(len(runs)):
+        turns = k * (math.sqrt(5) - 1) / 2
+        column = k % columns if len(runs) == rows * columns else int((turns - math.floor(turns)) * columns)
+        runs[k, 0], runs[k, 1], runs[k, 2] = k * rows // len(runs), column, length
+    return runs
+
+
 @kernel
 def fit_runs(target: Float32s2, template: Float32s2, runs: Ints2, d0: float, steps: int) -> tuple[Floats2, Floats]:
-    """The transform and TM sum of each gapless run (target start, template start, length): a plain fit, then `steps` more."""
+    """The transform and TM sum of each run (target start, template start, length): a plain fit, then `steps` more."""
     transforms, scores = np.zeros((len(runs), 12)), np.zeros(len(runs))
     # The target's side is gathered too, so that short runs cost little wherever they lie.
     residues, paired = aligned_zeros((len(target) + 3) * _ROW), aligned_zeros((len(target) + 3) * _ROW)

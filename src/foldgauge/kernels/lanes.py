@@ -2,6 +2,7 @@
 
 Lanes take `+ - * /`, `abs` and `math.sqrt`, and mix with scalars. A comparison gives an integer with one bit per
 lane, so `if a < b` asks whether any lane is less. As with scalars, NaN fails every comparison.
+Lanes of integers have no sign. They take `+ - * | &`, comparisons, `where` and, with 32 bits, `bit_count`.
 """
 
 import math
@@ -43,7 +44,7 @@ def store(array: Any, index: int | tuple[int, ...], value: Lanes) -> None:
 
 
 def spread(scalar: Any) -> Lanes:
-    """The number in every lane. Lanes of integers take `+ - * | &`, comparisons, `where` and `bit_count`."""
+    """The number in every lane."""
 
 
 def where(mask: Any, chosen: Lanes, otherwise: Lanes) -> Lanes:
@@ -67,7 +68,7 @@ def lowest_bit(mask: int) -> Any:
 
 
 def transpose(source: Any, result: Any) -> None:
-    """Write the first sixteen rows of sixteen elements as the columns of `result`."""
+    """Transpose the first sixteen by sixteen elements of one contiguous array into another of the same type."""
 
 
 def upper_halves(first: Lanes, second: Lanes) -> Lanes:
@@ -75,7 +76,7 @@ def upper_halves(first: Lanes, second: Lanes) -> Lanes:
 
 
 def tally_above(tallies: Lanes, halves: Lanes, limits: Lanes) -> Lanes:
-    """Add 1 to each half of a lane of `tallies` where that of `halves` is greater than that of `limits`."""
+    """Add 1 to each half of a lane of `tallies` where that of `halves` exceeds that of `limits`, up to 65,535."""
 
 
 def tallied(tallies: Lanes) -> Lanes:
@@ -242,6 +243,7 @@ def _upper_halves(context: Any, builder: Any, signature: Any, values: Any) -> An
 @_define(tally_above, lambda tallies, halves, limits: tallies, (_LanesType, _LanesType, _LanesType))
 def _tally_above(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     tallies, halves, limits = (builder.bitcast(value, _HALVES) for value in values)
+    # A sum that saturates cannot overflow, and LLVM makes one masked instruction of it and the choice.
     add = cgutils.get_or_insert_function(
         builder.module, ir.FunctionType(_HALVES, [_HALVES] * 2), f"llvm.uadd.sat.v{2 * WIDTH}i16"
     )

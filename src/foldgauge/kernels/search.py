@@ -33,7 +33,7 @@ from .types import Float32s, Float32s2, Floats, Floats2, Ints, Ints2
 
 TIE_CUTOFF = 4.0  # Å: the one cutoff whose best set, and not only its size, is used further
 _SEED = -1
-_FAR = 1e18  # Å²: a squared distance that earns nothing, and whose own square is finite
+_FAR = 1e18  # Å²: a squared distance that earns nothing, and whose square is finite in single precision
 
 
 @kernel
@@ -53,14 +53,14 @@ def search(
     blocks = rows.shape[1] // WIDTH
     distances, halves = aligned_zeros(rows.shape[1] * WIDTH), aligned_zeros(rows.shape[1] * WIDTH // 2)
     # A batch selects in turns. The first serves every lane, and the others serve the seeds' further branches.
-    chosen, codes = np.zeros(len(radii) * blocks * WIDTH, np.uint32), np.zeros(len(radii) * WIDTH, np.int64)
+    chosen, codes = np.empty(len(radii) * blocks * WIDTH, np.uint32), np.zeros(len(radii) * WIDTH, np.int64)
     keys = hash_keys(blocks + len(radii))
     seen, visited = enlarged(keys[:0], len(seeds) * len(radii) // 2), 0
 
     # A seed adds at most one set a branch and any other fit at most one, so this many can wait.
     room = WIDTH * (len(radii) + 1)
-    waiting, branches, found = np.ones((room, 16)), np.zeros(room, np.int64), np.zeros(room, np.int64)
-    by_lane, lane_branches, transforms = np.ones((16, WIDTH)), np.zeros(WIDTH, np.int64), np.zeros((12, WIDTH))
+    waiting, branches, found = np.zeros((room, 16)), np.zeros(room, np.int64), np.zeros(room, np.int64)
+    by_lane, lane_branches, transforms = np.zeros((16, WIDTH)), np.zeros(WIDTH, np.int64), np.zeros((12, WIDTH))
     lane_radii, scores, queued, seeded = np.zeros(WIDTH), np.zeros((2, WIDTH)), 0, 0
     best, records = np.zeros((len(cutoffs) + len(scales), 12)), np.zeros((len(cutoffs) + len(scales), 2))
     for k in range(len(records)):
@@ -76,14 +76,15 @@ def search(
         queued, busy = queued - batch, (1 << batch) - 1
         for lane in range(batch):
             lane_branches[lane] = branch = branches[queued + lane]
-            lane_radii[lane] = radii[max(branch, 0), int(branch != _SEED)]
+            lane_radii[lane] = radii[max(branch, 0), 0 if branch == _SEED else 1]
         transpose(waiting[queued:], by_lane)
         solve_lanes(by_lane, transforms)
 
         sums = _measure(rows, transforms, scales, distances, halves)
-        _count(distances, halves, len(model), busy, cutoffs, transforms, scores, records, best)
         if len(scales):
-            _keep(busy & (sums > records[-1, 0]), sums, 0.0, transforms, scores, records[-1], best[-1])
+            store(scores, (0, 0), sums)
+            _keep(busy & (sums > records[0, 0]), scores, transforms, records[0], best[0])
+        _count(distances, halves, len(model), busy, cutoffs, transforms, scores, records, best)
 
         for turn in range(turns):
             if turn:
@@ -96,6 +97,7 @@ def search(
                     break
                 _widen(distances, short, widen, lane_radii, scores[0])
 
+        # The sets are all looked up before any is summed, so that the waits for memory overlap.
         if 3 * (visited + room) > len(seen):
             seen = enlarged(seen, visited + room)
         count = 0
@@ -134,7 +136,8 @@ def _score(model: Floats2, target: Floats2, transform: Floats, scales: Floats2, 
 def _measure(rows: Float32s2, transforms: Floats2, scales: Floats2, distances: Float32s, halves: Float32s) -> Lanes:
     """Fill in each pair's squared distance in each lane. Returns the sums for the scale, or else fills in `halves`."""
     transform, sums = single_transforms(transforms), spread(0.0)
-    d0, reach = (scales[0, 0] * scales[0, 0], min(scales[0, 1] * scales[0, 1], _FAR)) if len(scales) else (0.0, 0.0)
+    d0, reach = (scales[0, 0] * scales[0, 0], scales[0, 1] * scales[0, 1]) if len(scales) else (0.0, 0.0)
+    reach = where(reach < _FAR, reach, _FAR)
     x, y, z, u, v, w = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5]
     for block in range(len(x) // WIDTH):
         terms = spread(np.float32(0))
@@ -175,8 +178,9 @@ def _count(
             counts = _most_within(halves, limit)
         if busy & (counts >= needed):
             counts, sums = _within(distances, limit)
-            tie_break = sums if is_tied else spread(np.float32(0))
-            _keep(busy & (counts >= needed), counts, tie_break, transforms, scores, records[k], best[k])
+            store(scores, (0, 0), counts)
+            store(scores, (1, 0), sums if is_tied else spread(np.float32(0)))
+            _keep(busy & (counts >= needed), scores, transforms, records[k], best[k])
 
 
 @helper
@@ -202,12 +206,8 @@ def _within(distances: Float32s, limit: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @helper
-def _keep(
-    lanes: int, score: Lanes, tie_break: Any, transforms: Floats2, scores: Floats2, record: Floats, best: Floats
-) -> None:
-    """Keep the transform of each of these lanes that beats the record, by a greater score or a smaller tie-break."""
-    store(scores, (0, 0), score)
-    store(scores, (1, 0), tie_break)
+def _keep(lanes: int, scores: Floats2, transforms: Floats2, record: Floats, best: Floats) -> None:
+    """Keep the transform of each of these lanes that beats the record: by a greater first score, or a lower second."""
     while lanes:
         lane, lanes = lowest_bit(lanes), lanes & lanes - 1
         if scores[0, lane] > record[0] or (scores[0, lane] == record[0] and scores[1, lane] < record[1]):

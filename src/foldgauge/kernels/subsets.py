@@ -13,7 +13,10 @@ _PADDING = 1e15  # Å: far enough to score nothing, near enough for its square t
 
 @allocating_helper
 def subset_tables(moments: Floats2) -> tuple[Float32s2, Float32s, Floats2]:
-    """One padded row per axis; the moments of every subset of each four pairs; the moments before each pair."""
+    """One padded row per axis; the moments of every subset of each four pairs; the moments before each pair.
+
+    The second is flat, with sixteen moments for each of sixteen subsets, and so 1,024 numbers for a block.
+    """
     n = len(moments)
     padded = -(-n // WIDTH) * WIDTH
     rows, nibbles = aligned_zeros(6 * padded).reshape(6, padded), aligned_zeros(64 * padded)
@@ -35,7 +38,7 @@ def moments_of(chosen: Any, first: int, step: int, nibbles: Float32s) -> Lanes:
     """The moments of the set whose blocks are `chosen[first::step]`."""
     a = b = c = d = spread(np.float32(0))
     for block in range(len(nibbles) // 1024):
-        mask, table = np.int64(chosen[np.uint64(first + block * step)]), 1024 * block
+        mask, table = chosen[np.uint64(first + block * step)], 1024 * block
         a += load(nibbles, table + (mask << 4 & 240))
         b += load(nibbles, table + 256 + (mask & 240))
         c += load(nibbles, table + 512 + (mask >> 4 & 240))
@@ -65,6 +68,7 @@ def is_new(seen: Ints, code: int) -> Any:
 
 @allocating_helper
 def enlarged(seen: Ints, needed: int) -> Ints:
+    """A table with the same hashes and ample room for this many."""
     size = 1024
     while size < 16 * needed:
         size *= 2

@@ -35,8 +35,8 @@ def solve(m: Any) -> tuple[Any, Any]:
     c2, c1 = -2.0 * squares * s * s, -8.0 * volume
     root = volume * 0.0
     c0 = _adjugate(diagonal, above, root)[1]
-    # With singular values whose squares sum to 1, the root r has r² = 1 + 2 √((1 - c0) / 4 + 2 volume r), and is at most
-    # √3. That gives a start that is never too low, and exact for points in a plane.
+    # With singular values whose squares sum to 1, the root r has r² = 1 + 2 √((1 - c0) / 4 + 2 volume r), and is
+    # at most √3. That gives a start that is never too low, and exact for points in a plane.
     inner = 0.25 * (1.0 - c0) + where(volume > 0.0, 3.4642 * volume, 0.0)
     root = math.sqrt(1.0 + 2.0 * math.sqrt(abs(inner))) + 1e-6
     for _ in range(60):

@@ -3,13 +3,14 @@
 Many superpositions are tried on thinned chains, and ever fewer of them are refined on the whole ones.
 """
 
+import functools
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..errors import InputError
-from ..kernels.alignment import COIL, fit_runs, refine, secondary_structure
+from ..kernels.alignment import COIL, fit_runs, fragment_runs, refine, secondary_structure
 from ..kernels.lanes import WIDTH
 from ..kernels.types import Float32s2, Floats, Floats2, Ints, Ints2
 from ..options import Options
@@ -35,6 +36,7 @@ _MAX_STRIDE, _LEAST_THINNED = 4, 25  # residues
 _SAME_FOLD = 0.85  # a mean TM term on long thinned chains that leaves fragments nothing to find
 _GAP = 0.6  # TM-align's cost of opening a gap
 _CLASS_BONUS = 0.2  # for a pair with the same secondary structure
+_OPTIONS = Options()
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,15 @@ class _Trace:
     def __len__(self) -> int:
         return len(self.ca)
 
+    @functools.cached_property
+    def is_of_class(self) -> Float32s2:
+        """A row for each class, with 1 for its residues."""
+        return np.array(np.arange(3)[:, None] == self.classes, np.float32)
+
     def thinned(self, stride: int) -> "_Trace":
         """One point for each `stride` residues: their mean, which depends little on where the groups begin."""
+        if stride == 1:
+            return self
         firsts = np.arange(0, len(self), stride)
         sizes = np.diff(firsts, append=len(self))
         means = np.add.reduceat(self.ca, firsts) / sizes[:, None]
@@ -78,7 +87,7 @@ def pair_by_structure(target: Target, template: Structure) -> Comparison:
         notes.append(f"template chain {labels.pop(index)} used, {', '.join(labels)} left out")
         residue_map = np.where(residue_map >= 0, template.chain_residues[index][residue_map], -1)
     moved = template.with_coordinates(superposition.apply(template.coordinates).round(3))
-    return Comparison(target, moved, residue_map, Options(), notes + left_out(template))
+    return Comparison(target, moved, residue_map, _OPTIONS, notes + left_out(template))
 
 
 def single_chain(target: Target) -> Target:
@@ -141,12 +150,13 @@ def _refine(
     target: _Trace, template: _Trace, starts: Floats2, schedule: list[tuple[float, float, float]], *, steps: int
 ) -> tuple[Floats2, Floats, Ints2]:
     """A row of the schedule is d0, the cost of a gap, and the bonus for the same secondary structure."""
-    alike = (np.arange(3)[:, None] == template.classes).astype(np.float32)
-    return refine(target.ca, template.ca, target.classes, alike, starts, np.array(schedule, float), steps)
+    return refine(
+        target.ca, template.ca, target.classes, template.is_of_class, starts, np.array(schedule, float), steps
+    )
 
 
 def _best(transforms: Floats2, scores: Floats, count: int) -> Floats2:
-    return transforms[np.argsort(-scores)[:count]]
+    return transforms.take((-scores).argsort()[:count], axis=0)
 
 
 def _candidates(target: _Trace, template: _Trace, d0: float, count: int) -> Floats2:
@@ -179,17 +189,6 @@ def _fragment_starts(target: _Trace, template: _Trace, d0: float) -> Floats2:
     n, m = len(target), len(template)
     kept, starts = min(int(_FRAGMENTS_PER_RESIDUE * math.sqrt(n * m)), _MAX_FRAGMENTS), []
     for length in _FRAGMENT_LENGTHS:
-        runs = _fragments(n, m, min(length, (min(n, m) + 1) // 2), _FITTED_PER_KEPT * kept)
+        runs = fragment_runs(n, m, min(length, (min(n, m) + 1) // 2), _FITTED_PER_KEPT * kept)
         starts.append(_best(*fit_runs(target.ca, template.ca, runs, d0, 1), kept))
     return np.concatenate(starts)
-
-
-def _fragments(n: int, m: int, length: int, count: int) -> Ints2:
-    """Up to `count` pairs of fragments, on a Fibonacci lattice so that they cover both chains and all shifts evenly."""
-    rows, columns = n - length + 1, m - length + 1
-    k = np.arange(min(count, rows * columns))
-    if len(k) == rows * columns:
-        i, j = np.divmod(k, columns)
-    else:
-        i, j = k * rows // len(k), (k * (math.sqrt(5) - 1) / 2 % 1 * columns).astype(np.int64)
-    return np.column_stack([i, j, np.full(len(k), length)])
