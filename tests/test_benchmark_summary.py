@@ -255,7 +255,7 @@ def test_a_benchmark_in_which_everything_failed(tmp_path, failures):
 @pytest.mark.parametrize(
     ("leads", "expected"),
     [
-        ([0.1, 0.2, 0.3], "too few to tell it from old"),
+        ([0.1, 0.2, 0.3], "It takes 6 independent units to tell it from old"),
         ([0.1, 0.2, 0.3, 0.1, 0.2, 0.15], "Chance is unlikely to explain its lead over old"),
         ([0.1, -0.2, 0.3, -0.1, 0.2, 0.15], "It cannot be told apart from old"),
         ([-0.01] * 19 + [0.4], "the interval of the mean includes zero"),
@@ -337,3 +337,8 @@ def test_bad_input_is_refused_and_nothing_is_written(tmp_path, text, options, me
     with pytest.raises(foldgauge.InputError, match=message):
         foldgauge.benchmark(scores=tmp_path / "scores.csv", output=tmp_path / "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_notice_names_the_units_that_a_predictor_lacks(tmp_path):
+    table = pl.DataFrame({"unit": ["T1", "T2", "T1"], "predictor": ["new", "new", "old"], "dockq": [0.8, 0.6, 0.3]})
+    assert "old has no prediction of 1 unit (T2)." in foldgauge.benchmark(scores=table, output=tmp_path).notices
