@@ -51,7 +51,7 @@ def plain_best_sum(earned, gap):
 
 @pytest.mark.parametrize("gap", [0.0, 0.3])
 @pytest.mark.parametrize("columns", [31, 32, 33, 70])  # The trace holds 32 columns in a word.
-def test_every_lane_finds_the_best_path(rng, gap):
+def test_every_lane_finds_the_best_path(rng, gap, columns):
     target, template = (random_walk(rng, length).astype(np.float32) for length in (23, columns))
     classes, bonus = rng.integers(3, size=23), rng.random((3, columns), np.float32)
     starts = np.array([fit(target[:5].astype(float), template[k : k + 5].astype(float), np.ones(5)) for k in range(19)])
