@@ -2,22 +2,33 @@
 
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba import types
 from numba.core import codegen, compiler, registry
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Numba optimises fully each function, then each helper with its callees, and then the kernel. Once is enough."""
+
     def _optimize_functions(self, module: Any) -> None:
-        """Numba builds a pipeline of passes even for a function that is only declared, which most are."""
-        module.data_layout = self._codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self._codegen._function_pass_manager()
-                passes.run(function, builder)
+        """Only make the code small, by turning its variables into values."""
+        module.data_layout, passes = self._codegen._data_layout, llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_refprune_pass()
+        passes.run(module, self._codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 class _HelperLibrary(_Library):
     """A helper's code is linked into the kernels that call it, so it needs no machine code and no address."""
+
+    def _optimize_final_module(self) -> None:
+        pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True

@@ -1,6 +1,7 @@
 """The decorators that compile kernels."""
 
 import functools
+import gc
 import importlib
 import pkgutil
 import threading
@@ -94,7 +95,14 @@ def _compile(function: Callable[..., Any], release_gil: bool) -> Any:
     dispatcher = _dispatcher(function, nogil=release_gil)
     dispatcher._cache = KernelCache(function)
     signature = tuple(_numba_type(p.annotation) for p in dispatcher._compiler.pysig.parameters.values())
-    dispatcher.compile(signature)
+    # Compiling makes millions of objects, which Python would otherwise search for cycles again and again.
+    collects = gc.isenabled()
+    gc.disable()
+    try:
+        dispatcher.compile(signature)
+    finally:
+        if collects:
+            gc.enable()
     dispatcher.disable_compile()
     return dispatcher
 
