@@ -1,5 +1,6 @@
 """Numba's compiler, without the work that our kernels and their helpers do not need."""
 
+from types import FunctionType
 from typing import Any
 
 from llvmlite import binding as llvm
@@ -47,10 +48,14 @@ class _HelperLibrary(_Library):
 
 class Pipeline(compiler.Compiler):  # type: ignore[misc]
     def compile_extra(self, function: Any) -> Any:
+        from .allocation import NUMPY  # It imports much of Numba that a run from the cache does not need.
+
         kind = _HelperLibrary if self.state.flags.no_cpython_wrapper else _Library
         self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(function)
+        self.state.typingctx.refresh()  # so that it knows the functions in `NUMPY`
+        names = function.__globals__ | {"np": NUMPY}
+        return super().compile_extra(FunctionType(function.__code__, names, argdefs=function.__defaults__))
 
 
 class Dispatcher(registry.CPUDispatcher):  # type: ignore[misc]
