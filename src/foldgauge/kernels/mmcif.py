@@ -155,7 +155,8 @@ def _split_line(text: Bytes, at: int, width: int, spans: Ints) -> int:
         filled = bits_between(text, at, SPACE + 1, 255) & in_line
         edges, carry = np.uint64(filled ^ (filled << 1 | carry)), filled >> 63 & 1
         while edges:
-            spans[np.uint64(count)], count = at + lowest_bit(np.int64(edges)), count + 1
+            spans[np.uint64(count)] = at + lowest_bit(np.int64(edges))  # type: ignore[arg-type]
+            count += 1
             edges &= edges - np.uint64(1)
         at += BLOCK
     if count != 2 * width:

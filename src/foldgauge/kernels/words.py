@@ -39,7 +39,7 @@ def capitals(word: int) -> Any:
 @intrinsic  # type: ignore[untyped-decorator]
 def _word_at(_: Any, text: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, text, *values, _WORD), align=1)
+        return builder.load(_address(context, builder, text, values[0], values[1], _WORD), align=1)
 
     return types.int64(text, types.int64), emit
 
@@ -49,7 +49,7 @@ def bits_between(_: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
     """A bit for each of the `BLOCK` bytes from `at` on that is from `low` to `high`. All must lie within the text."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        block = builder.load(_address(context, builder, text, *values[:2], _BYTES), align=1)
+        block = builder.load(_address(context, builder, text, values[0], values[1], _BYTES), align=1)
         low, high = (_spread(builder, builder.trunc(value, _BYTE)) for value in values[2:])
         return builder.bitcast(builder.icmp_unsigned("<=", builder.sub(block, low), builder.sub(high, low)), _WORD)
 

@@ -50,7 +50,7 @@ class Counterparts:
         value = self._shared[key] if key in self._shared else function(self, *arguments)
         if len(self._shared) < _KEPT_VALUES:
             self._shared[key] = value
-        return value  # type: ignore[no-any-return]
+        return value
 
     def on_chains(self, rows: Sequence[int]) -> "Counterparts":
         """The same for a target of only these chains, which all count."""

@@ -135,7 +135,7 @@ class Structure:
         _layout: _Layout = field(init=False)
 
     def __post_init__(self) -> None:
-        key = type(self), tuple(self.chains), self.residues.tobytes()
+        key: Any = type(self), tuple(self.chains), self.residues.tobytes()
         layout = _layouts.get(key) or _layouts.put(key, _Layout(key, {}, {}), len(self.atoms))
         vars(self).update(layout.views, _layout=layout)
         if self.coordinates.shape != (len(self.atoms), 3) or self.starts[-1] != len(self.atoms):
