@@ -23,7 +23,7 @@ from .unlike import pair_anyhow, pair_chains, pair_peptide
 
 # Geometry adds at most 1 to a whole mapping, so sequence always comes first. One match outweighs two lesser ones.
 REFUSED, _POSSIBLE, _EQUAL_LENGTH, _SIMILAR, _BEST = -np.inf, 2.0, 6.0, 16.0, 40.0
-_KEPT_PAIRINGS, _KEPT_LAYOUTS, _KEPT_VALUES = 500, 32, 64
+_KEPT_PAIRINGS, _KEPT_VALUES = 500, 64
 
 Pairings = list[list[Pairing | None]]
 
@@ -77,7 +77,7 @@ def find_counterparts(target: Target, model: Polymers, options: Options) -> Coun
 
 
 def _recent_counterparts(target: Target, options: Options) -> Recent[Hashable, _WithoutModel]:
-    return Recent(_KEPT_LAYOUTS)
+    return Recent()
 
 
 def _find_counterparts(target: Target, model: Polymers, options: Options) -> Counterparts:

@@ -66,8 +66,8 @@ class _Plan(NamedTuple):
         return Structure(name, self.chains, self.residues, atoms.view(ATOM), coordinates, alternates, header)
 
 
-# For each number of records and of residues: the latest records, how they were grouped, and their plan.
-_plans = Recent[tuple[int, int], tuple[Table, tuple[object, ...], _Plan]](8)
+# Under the number of records and the first atoms' names: such records, how they were grouped, and their plan.
+_plans = Recent[tuple[int, bytes], tuple[Table, tuple[object, ...], _Plan]]()
 
 
 def assemble(name: str, sites: Table, header: Header) -> Structure:
@@ -92,12 +92,12 @@ def assemble(name: str, sites: Table, header: Header) -> Structure:
             raise InputError(f"{name}: {_NO_POLYMER}")
     # Coordinates have now decided all that they can, so models that list the same atoms can share the rest of the work.
     grouping = labels, chain.tobytes(), runs.tobytes(), residue_of_site.tobytes()
-    known = _plans.get((len(sites), len(runs)))
+    known = _plans.get(key := (len(sites), sites["name"][:64].tobytes()))
     if known and known[1] == grouping and are_same_atoms(packed, known[0]):
         return known[2].structure(name, sites, header)
     plan = _plan(sites, labels, chain, runs, residue_of_site)
     copy = sites.view(np.uint8).copy().view(PACKED_SITE)  # Records with padding would be copied field by field.
-    _plans.put((len(sites), len(runs)), (copy, grouping, plan), len(sites))
+    _plans.put(key, (copy, grouping, plan), len(sites))
     return plan.structure(name, sites, header)
 
 

@@ -6,23 +6,25 @@ from typing import Generic, TypeVar
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 
-_MOST_ATOMS = 50_000
+_MOST_ENTRIES, _MOST_ATOMS = 64, 200_000
 
 
 class Recent(Generic[Key, Value]):
-    """The latest entries that were put in, for use by several threads."""
+    """The latest entries that were put in, for use by several threads. An entry's size is that of its structure."""
 
-    def __init__(self, size: int) -> None:
-        self._size, self._entries, self._lock = size, dict[Key, Value](), threading.Lock()
+    def __init__(self) -> None:
+        self._entries, self._atoms, self._lock = dict[Key, tuple[Value, int]](), 0, threading.Lock()
 
     def get(self, key: Key) -> Value | None:
-        return self._entries.get(key)
+        entry = self._entries.get(key)
+        return entry[0] if entry else None
 
     def put(self, key: Key, value: Value, atoms: int) -> Value:
-        """Return the value. It is not kept for a structure of so many `atoms` that it would take much memory."""
+        """Return the value, and keep it unless it is too large."""
         if atoms <= _MOST_ATOMS:
             with self._lock:
-                self._entries[key] = value
-                if len(self._entries) > self._size:
-                    del self._entries[next(iter(self._entries))]
+                self._atoms += atoms - self._entries.pop(key, (value, 0))[1]
+                self._entries[key] = value, atoms
+                while len(self._entries) > _MOST_ENTRIES or self._atoms > _MOST_ATOMS:
+                    self._atoms -= self._entries.pop(next(iter(self._entries)))[1]
         return value

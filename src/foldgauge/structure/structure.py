@@ -82,8 +82,8 @@ class _Layout(NamedTuple):
     derived: dict[Hashable, Any]
 
 
-_layouts = Recent[Hashable, _Layout](64)
-_cuts = Recent[Hashable, tuple[tuple[Chain, ...], Table, Ints]](32)
+_layouts = Recent[Hashable, _Layout]()
+_cuts = Recent[Hashable, tuple[tuple[Chain, ...], Table, Ints]]()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
