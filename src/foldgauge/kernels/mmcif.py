@@ -8,10 +8,10 @@ import numpy as np
 from .jit import helper, kernel
 from .lanes import bit_count, lowest_bit
 from .records import (
+    B_FACTOR,
     CERTAIN_BOUNDARY,
     CR,
     CUT_SHORT,
-    FIELDS,
     LF,
     LONG_CHAIN_NAME,
     MAX_RECORDS,
@@ -29,13 +29,12 @@ from .records import (
     open_model,
     pack,
     packed,
-    read_fields,
     report,
-    set_field,
     set_numbers,
+    unusual_decimal,
 )
-from .types import Bytes, Ints, Ints2
-from .words import BLOCK, LOW_BYTES, bits_between, capitals, word_at
+from .types import Bytes, Floats, Ints, Ints2
+from .words import BLOCK, LOW_BYTES, bits_between, capitals, read_decimals, word_at
 
 # A row's value is taken from the first of two columns that has one, such as auth_seq_id and then label_seq_id.
 # The fields begin with the numbers of `records`.
@@ -43,6 +42,7 @@ NAME, RESIDUE, ELEMENT, GROUP = range(6, 10)  # text that is read in capitals
 CHAIN, INSERTION, ALTLOC, MODEL, MOLECULE = range(10, 15)  # text that keeps its case
 
 HASH, SEMICOLON, APOSTROPHE, QUOTE, UNDERSCORE, QUESTION, OPENING, CLOSING = b"#;'\"_?()"
+_BLANKS = packed(" " * 8)
 _PREFIX = np.frombuffer(b"_atom_site.", np.uint8)
 _LOOP, _DATA, _SAVE, _HETATM = map(packed, ["LOOP_", "DATA_", "SAVE_", "HETATM"])
 
@@ -85,7 +85,7 @@ def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2)
     room = min((len(text) - at) // (2 * width) + 2, MAX_RECORDS)
     sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 5), np.int64)
     spans = np.empty(2 * width + BLOCK, np.int64)  # each value's start and stop
-    words, fields, numbers = np.empty(len(columns), np.int64), np.zeros(FIELDS, np.int64), np.empty(NUMBERS)
+    words, fields, numbers = np.empty(len(columns), np.int64), np.zeros(4 * NUMBERS, np.int64), np.empty(NUMBERS)
     count, model, model_name, molecule = 0, -1, 0, 0
     while True:
         filled, first_line, start = 0, line, at
@@ -108,7 +108,7 @@ def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2)
         if filled == width:
             for field in range(NAME):
                 start, stop = _span(text, spans, columns, field)
-                set_field(fields, field, text, start, _without_uncertainty(text, start, stop))
+                _set_field(fields, field, text, start, _without_uncertainty(text, start, stop))
             for field in range(NAME, MOLECULE + 1):
                 start, stop = _span(text, spans, columns, field)
                 words[field] = _text(text, start, stop, end > 0, field < CHAIN)
@@ -128,7 +128,7 @@ def parse_atom_site(text: Bytes, at: int, line: int, width: int, columns: Ints2)
         site.chain, site.chain_end = words[CHAIN], pack(text, start + 8, stop, False)
         if stop - start > 16:
             report(models, model, LONG_CHAIN_NAME, first_line)
-        read_fields(fields, text, numbers)
+        _read_fields(fields, text, numbers)
         if site.hetero and math.isnan(numbers[NUMBER]):
             numbers[NUMBER] = 0.0
         set_numbers(site, numbers, models, model)
@@ -249,3 +249,26 @@ def _without_uncertainty(text: Bytes, start: int, stop: int) -> int:
             at -= 1
         stop = at if at > start and byte_at(text, at) == OPENING else stop
     return stop
+
+
+@helper
+def _set_field(fields: Ints, field: int, text: Bytes, start: int, stop: int) -> None:
+    """Enter a number's text, with blanks before it to make up 16 characters.
+
+    `fields` holds, eight by eight, the two halves of the numbers' text, their starts and their stops.
+    """
+    at, length = np.uint64(field), stop - start
+    for half in range(2):
+        before = LOW_BYTES[np.uint64(min(max(16 - 8 * half - length, 0), 8))]
+        word = word_at(text, stop - 16 + 8 * half) & ~before | _BLANKS & before
+        fields[at + np.uint64(8 * half)] = word if length <= 16 else 0
+    fields[at + np.uint64(16)], fields[at + np.uint64(24)] = start, stop
+
+
+@helper
+def _read_fields(fields: Ints, text: Bytes, numbers: Floats) -> None:
+    """The numbers that `decimal` would read. It is needed only for those of an unusual form."""
+    read_decimals(fields, numbers)
+    for field in range(B_FACTOR + 1):
+        if math.isnan(numbers[field]):
+            numbers[field] = unusual_decimal(text, fields[16 + field], fields[24 + field])

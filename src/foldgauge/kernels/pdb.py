@@ -10,15 +10,18 @@ from .records import (
     B_FACTOR,
     CR,
     CUT_SHORT,
-    FIELDS,
     LF,
     MAX_RECORDS,
+    MINUS,
     NEW_SEGMENT,
     NINE,
     NUMBER,
     NUMBERS,
     OCCUPANCY,
     PACKED_SITE,
+    POINT,
+    POWERS,
+    SPACE,
     STOP,
     TER_RECORD,
     TOO_MANY,
@@ -28,20 +31,21 @@ from .records import (
     Sites,
     X,
     byte_at,
+    decimal,
     open_model,
     pack,
     packed,
-    read_fields,
     report,
-    set_field,
     set_numbers,
+    unusual_decimal,
 )
 from .types import Bytes, Ints2
-from .words import BLOCK, bits_between
+from .words import BLOCK, LOW_BYTES, bits_between, word_at
 
 ATOM, HETATM, MODEL, ENDMDL, END, TER, PARENT = map(
     packed, ["ATOM", "HETATM", "MODEL", "ENDMDL", "END", "TER", "PARENT"]
 )
+_FULLY_OCCUPIED = packed("  1.00")
 _SHORTEST = 54  # an atom record ends no sooner than its z coordinate
 
 
@@ -55,7 +59,7 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
     sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 5), np.int64)
     count, model, inside, after_ter, segment, line, at = 0, -1, False, False, 0, 0, 0
     header, fills_column_21 = len(text), False
-    fields, numbers = np.zeros(FIELDS, np.int64), np.empty(NUMBERS)
+    numbers, previous, residue, molecule, chain, insertion = np.empty(NUMBERS), 0, 0, 0, 0, 0
     while at < len(text):
         start, line = at, line + 1
         stop = at = _line_end(text, at)
@@ -82,25 +86,22 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
                 continue
             site = sites[count]
             before, segment = segment, pack(text, start + 72, min(start + 76, stop), False)
-            site.chain, site.chain_end = pack(text, start + 21, start + 22, False), 0
+            if not (count and _is_same_residue(text, start, previous)):
+                residue = pack(text, start + 17, start + 20, True)
+                molecule, chain = pack(text, start + 20, start + 21, False), pack(text, start + 21, start + 22, False)
+                numbers[NUMBER], insertion = _residue_number(text, start + 22)
+                fills_column_21 = fills_column_21 or molecule != 0
+            site.residue, site.molecule, site.insertion = residue, molecule, insertion
+            site.chain, site.chain_end, previous = chain, 0, start
             is_new_segment = segment != before and UPPER_A <= segment & 255 <= UPPER_Z
             site.boundary = (TER_RECORD if after_ter else 0) | (NEW_SEGMENT if is_new_segment else 0)
             site.line, site.hetero, after_ter = line, record == HETATM, False
             site.name, site.altloc = pack(text, start + 12, start + 16, True), pack(text, start + 16, start + 17, False)
-            site.residue = pack(text, start + 17, start + 20, True)
-            site.molecule = pack(text, start + 20, start + 21, False)
-            fills_column_21 = fills_column_21 or site.molecule != 0
-            # Numbers past 9999 come with a fifth digit, or in hybrid-36.
-            has_fifth = ZERO <= byte_at(text, start + 26) <= NINE
-            site.insertion = 0 if has_fifth else pack(text, start + 26, start + 27, False)
-            set_field(fields, NUMBER, text, start + 22, start + 26 + has_fifth)
             for axis in range(3):
-                set_field(fields, X + axis, text, start + 30 + 8 * axis, start + 38 + 8 * axis)
-            set_field(fields, OCCUPANCY, text, start + 54, min(start + 60, stop))
-            set_field(fields, B_FACTOR, text, min(start + 60, stop), min(start + 66, stop))
-            read_fields(fields, text, numbers)
-            if UPPER_A <= byte_at(text, start + 22) <= UPPER_Z and not has_fifth:
-                numbers[NUMBER] = _hybrid_36(text, start + 22)
+                numbers[X + axis] = _fixed_point(text, start + 30 + 8 * axis, stop, 8, 3)
+            is_full = stop - start >= 60 and word_at(text, start + 54) & LOW_BYTES[6] == _FULLY_OCCUPIED
+            numbers[OCCUPANCY] = 1.0 if is_full else _fixed_point(text, start + 54, stop, 6, 2)
+            numbers[B_FACTOR] = _fixed_point(text, start + 60, stop, 6, 2)
             site.element = pack(text, start + 76, min(start + 78, stop), True)
             set_numbers(site, numbers, models, model)
             count += 1
@@ -117,11 +118,41 @@ def _line_end(text: Bytes, at: int) -> int:
 
 
 @helper
-def _hybrid_36(text: Bytes, at: int) -> float:
-    """A000 is 10000."""
+def _is_same_residue(text: Bytes, a: int, b: int) -> bool:
+    """Whether two records agree in columns 18 to 27, as most neighbours do."""
+    return bool(word_at(text, a + 17) == word_at(text, b + 17) and word_at(text, a + 19) == word_at(text, b + 19))
+
+
+@helper
+def _fixed_point(text: Bytes, at: int, stop: int, width: int, decimals: int) -> float:
+    """Nearly every number is written as %8.3f or %6.2f, and is read without the branches that `decimal` mispredicts."""
+    if at + width > stop:
+        return unusual_decimal(text, min(at, stop), stop)
+    point, mantissa, is_negative, has_begun = width - decimals - 1, 0, False, False
+    is_usual = byte_at(text, at + point) == POINT
+    for column in range(width):
+        if column != point:
+            byte = byte_at(text, at + column)
+            is_digit = (byte >= ZERO) & (byte <= NINE)
+            is_usual &= is_digit | ((column < point - 1) & (not has_begun) & ((byte == SPACE) | (byte == MINUS)))
+            is_negative, has_begun = is_negative | (byte == MINUS), has_begun | (byte != SPACE)
+            mantissa = 10 * mantissa + (byte - ZERO) * is_digit
+    if not is_usual:
+        return unusual_decimal(text, at, at + width)
+    return float(mantissa / POWERS[decimals] * (1 - 2 * is_negative))
+
+
+@helper
+def _residue_number(text: Bytes, at: int) -> tuple[float, int]:
+    """Number and insertion code. Numbers past 9999 come with a fifth digit, or in hybrid-36 (A000 is 10000)."""
+    if ZERO <= byte_at(text, at + 4) <= NINE:
+        return unusual_decimal(text, at, at + 5), 0
+    insertion = pack(text, at + 4, at + 5, False)
+    if not UPPER_A <= byte_at(text, at) <= UPPER_Z:
+        return decimal(text, at, at + 4), insertion
     value = 0.0
     for column in range(at, at + 4):
         byte = byte_at(text, column)
         digit = byte - ZERO if ZERO <= byte <= NINE else byte - UPPER_A + 10 if UPPER_A <= byte <= UPPER_Z else math.nan
         value = 36 * value + digit
-    return value - 10 * 36**3 + 10_000
+    return value - 10 * 36**3 + 10_000, insertion

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import helper, rare_helper
-from .types import Bytes, Floats, Ints, Ints2
-from .words import LOW_BYTES, read_decimals, word_at
+from .types import Bytes, Floats, Ints2
 
 _NUMBERS = [("occupancy", "f4"), ("b_factor", "f4"), ("number", "i4"), ("line", "i4")]
 _CODES = [("element", "S2"), ("insertion", "S1"), ("altloc", "S1"), ("hetero", "?"), ("boundary", "u1")]
@@ -34,11 +33,9 @@ TER_RECORD, NEW_SEGMENT, CERTAIN_BOUNDARY = 1, 2, 3
 START, STOP, FAULT, FAULT_LINE, MODEL_NAME = range(5)
 CUT_SHORT, BAD_COORDINATE, BAD_NUMBER, LONG_CHAIN_NAME, TOO_MANY = range(1, 6)
 
-# The numbers of a record, which are read together. `fields` holds, eight by eight, the two halves of their text, their
-# starts and their stops.
+# The numbers that a parser reads for a record, in an array that is as long as `read_decimals` needs.
 X, Y, Z, NUMBER, OCCUPANCY, B_FACTOR = range(6)
-NUMBERS, FIELDS = 8, 32
-_BLANKS = int.from_bytes(b" " * 8, "little")
+NUMBERS = 8
 
 MAX_COORDINATE = 1e5  # Å
 MAX_RECORDS = 4_000_000  # in one file
@@ -111,28 +108,8 @@ def decimal(text: Bytes, at: int, stop: int) -> float:
     return float(-value if sign == MINUS else value)
 
 
-@helper
-def set_field(fields: Ints, field: int, text: Bytes, start: int, stop: int) -> None:
-    """Enter a number's text, with blanks before it to make up 16 characters."""
-    at, length = np.uint64(field), stop - start
-    for half in range(2):
-        before = LOW_BYTES[np.uint64(min(max(16 - 8 * half - length, 0), 8))]
-        word = word_at(text, stop - 16 + 8 * half) & ~before | _BLANKS & before
-        fields[at + np.uint64(8 * half)] = word if length <= 16 else 0
-    fields[at + np.uint64(16)], fields[at + np.uint64(24)] = start, stop
-
-
-@helper
-def read_fields(fields: Ints, text: Bytes, numbers: Floats) -> None:
-    """The numbers that `decimal` would read. It is needed only for those of an unusual form."""
-    read_decimals(fields, numbers)
-    for field in range(B_FACTOR + 1):
-        if math.isnan(numbers[field]):
-            numbers[field] = _unusual_decimal(text, fields[16 + field], fields[24 + field])
-
-
 @rare_helper
-def _unusual_decimal(text: Bytes, at: int, stop: int) -> float:
+def unusual_decimal(text: Bytes, at: int, stop: int) -> float:
     return decimal(text, at, stop)
 
 
