@@ -4,6 +4,7 @@ Paths start with their role's folder and options are joined to their values, so 
 """
 
 import itertools
+import sys
 from pathlib import Path
 
 from ..errors import InputError
@@ -32,9 +33,10 @@ def command(job: Job) -> list[str]:
         case "uncertainty":
             start = ["uncertainty", as_one(job, "target"), *files["models"]]
         case "comparison":
-            start = ["compare", as_one(job, "target"), *_chosen(job)]
+            start = ["compare", as_one(job, "target"), *(_as_file(job, name) for name in job.chosen)]
         case "explanation":
-            path, number, _ = _locate(job, *job.chosen)  # Within its archive, a prediction keeps its side files.
+            (name,) = job.chosen
+            path, number = (name, 1) if _is_file(job, name) else _locate(job, name)[:2]
             start = ["explain", _single_target(job), path, f"--model-number={number}"]
         case "clusters":
             start = ["cluster", *files["models"]]
@@ -82,22 +84,30 @@ def _single_target(job: Job) -> str:
             "the target is several structure files. If they are the conformers of one structure, tick “The target is "
             "an ensemble”. Otherwise upload just the one to score against"
         )
+    if others:
+        print(f"The target is an ensemble, and only its first file is used here: {first.name}.", file=sys.stderr)
     return _on_disk(first)
 
 
 def _on_disk(source: Source) -> str:
     """The path of an upload, or of a copy of an archive's member."""
-    return source.name if Path(source.name).is_file() else _written(source.name, source.stored())
+    is_member = source.content is not None or source.fault
+    return _written(source.name, source.stored()) if is_member else source.name
 
 
-def _chosen(job: Job) -> list[str]:
-    """Give a path for each chosen model. Models are named as in the table of scores."""
-    sources = (source for path in job.inputs["models"] for source in find_sources(path, tally={}))
-    files = {source.name: _on_disk(source) for source in sources if source.name in job.chosen}
-    for name in set(job.chosen) - files.keys():  # It is one of a file's several models.
-        *_, model = _locate(job, name)
-        files[name] = _written(f"{name}.cif", mmcif_text(all_records(model)).encode("latin-1"))
-    return [files[name] for name in job.chosen]
+def _is_file(job: Job, name: str) -> bool:
+    """Whether a model's name in the table of scores is a path that commands read: an upload, or an archive's member."""
+    uploads = filter(name.startswith, job.inputs["models"])
+    names = (source.name for path in uploads for source in find_sources(path, tally={}))
+    return ".." not in name.split("/") and name in names  # On Windows, `..` would lead out of the archive.
+
+
+def _as_file(job: Job, name: str) -> str:
+    """The path of a scored model. One of a file's several models is written to a file of its own."""
+    if _is_file(job, name):
+        return name
+    *_, model = _locate(job, name)
+    return _written(f"{name}.cif", mmcif_text(all_records(model)).encode("latin-1"))
 
 
 def _locate(job: Job, name: str) -> tuple[str, int, Structure]:

@@ -67,8 +67,11 @@ class _Assembly(Form):
     assembly: Text = _shown("Biological assembly", "its id in the file's header, usually 1")
 
 
-class _Frames(Form):
+class _Topology(Form):
     topology: Files = _files("Topology", "a PDB, mmCIF, GRO or PSF file that names a trajectory's atoms", "one")
+
+
+class _Stride(Form):
     stride: int | None = _shown("Stride", "take only every so many frames, or models of a file", "1", limits={"ge": 1})
 
 
@@ -81,34 +84,29 @@ class _Pairing(Form):
     search: Search | None = _shown("GDT search", choices={"": "as CASP's", "thorough": "thorough"})
 
 
-class _Scoring(_Frames, _Pairing, _Assembly, _Part):
+class _Scoring(_Stride, _Pairing, _Assembly, _Part):
     mapping: Text = _shown("Chain mapping", "target:model, as in R:A,P:B; empty to have it found")
     superpose_on: Text = _shown("Superpose on", "adds the pose's RMSD after a fit on these residues, such as B:")
     ligand: Text = _shown("Ligands that count", "by name or id, as in ATP,A:301; empty for those that a model has")
     protocol: Protocol | None = _shown("MolProbity", choices={"": "as it runs today", "casp": "as it ran for CASP"})
-
-
-class _Measured(_Scoring):
     measures: Text = _shown("Measures", "casp, backbone, interface, nucleic, ligand, all, or names with commas")
 
 
-class _Models(Form):
-    models: Files = _files(
-        "Models", "files, a zip or tar archive such as a predictor's, or an SDF of docking poses", "many", main=True
-    )
-
-
-class ScoresForm(_Measured, _Models):
+class ScoresForm(_Topology, _Scoring):
     """Give `target` or `job`."""
 
     target: Files = _files("Target", "PDB or mmCIF; for an ensemble also several files or an archive", "set", main=True)
+    models: Files = _files(
+        "Models", "files, a zip or tar archive such as a predictor's, or an SDF of docking poses", "many", main=True
+    )
     job: Text = Field(default=None, description="A finished ensemble, to score against.")
     ensemble: bool = _shown("The target is an ensemble", "score against each conformer", default=False, main=True)
     target_ligands: Files = _files("Target's ligands", "SDF, MOL or PDB files, in place of those in its file", "set")
     model_ligands: Files = _files("Models' ligands", "SDF, MOL or PDB files, such as m1_lig.sdf for m1.pdb", "set")
 
 
-class ClustersForm(_Frames, _Pairing, _Part, _Models):
+class ClustersForm(_Topology, _Stride, _Pairing, _Part):
+    models: Files = _files("Models", "files, a trajectory, or an archive such as a predictor's", "many", main=True)
     measure: Literal["rmsd_ca", "tm_score", "gdt_ts", "lddt", "lddt_ca", "dockq"] | None = _shown(
         "Measure",
         choices={"": "CA RMSD", "tm_score": "TM-score", "gdt_ts": "GDT_TS", "lddt": "lDDT"}
@@ -119,7 +117,7 @@ class ClustersForm(_Frames, _Pairing, _Part, _Models):
     min_plddt: float | None = _shown("Lowest pLDDT", "leave out residues below this, such as 70")
 
 
-class EnsembleForm(_Frames, _Assembly, _Part):
+class EnsembleForm(_Topology, _Stride, _Assembly, _Part):
     """Give one of `pdb_id`, `coordinates` and `job`."""
 
     pdb_id: Text = _shown("PDB id", "such as 2AXD or pdb_00002axd; or upload the files", main=True)
@@ -141,10 +139,13 @@ class EnsembleForm(_Frames, _Assembly, _Part):
     members: int | None = _shown("Members", "X-ray: how many to keep", "200", limits={"ge": 2, "le": 1000})
 
 
-class ComparisonForm(_Measured):
+class _OfScored(_Scoring):
+    job: Text = Field(default=None, description="Finished scores, whose files and options are taken.")
+
+
+class ComparisonForm(_OfScored):
     """Give `job` or `files_from`."""
 
-    job: Text = Field(default=None, description="Finished scores, whose files and options are taken.")
     a: str = _shown("Model A", default=..., limits={"max_length": 1000}, main=True, models=True)
     b: str = _shown("Model B", default=..., limits={"max_length": 1000}, main=True, models=True)
     experiment: Experiment | None = _shown(
@@ -155,10 +156,9 @@ class ComparisonForm(_Measured):
     )
 
 
-class ExplanationForm(_Measured):
+class ExplanationForm(_OfScored):
     """Give `job` or `files_from`."""
 
-    job: Text = Field(default=None, description="Finished scores, whose files and options are taken.")
     model: str = _shown("Model", default=..., limits={"max_length": 1000}, main=True, models=True)
     epsilon: float | None = _shown("Domain tolerance", "in Å; a smaller value finds more domains", "3")
 

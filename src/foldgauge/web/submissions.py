@@ -39,6 +39,7 @@ class Submission:
             raise InputError("upload the coordinates together with the reflections")
         if form.pdb_id:
             job.title = job.pdb_id = entry_id(form.pdb_id)
+            job.preparation = ""
         elif form.job and earlier:
             self._continue_ensemble(form, earlier)
 

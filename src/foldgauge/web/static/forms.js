@@ -43,6 +43,7 @@ export function keepFiles(form, job) {
     if (!names) continue;
     const remove = element("button", { type: "button", ariaLabel: `Remove the earlier ${labelOf(input)}` }, "Remove");
     const kept = element("p", { className: "kept" }, "Already uploaded: ", element("span", {}, abridged(names, 3)), " ", remove);
+    if (input.dataset.files === "many") kept.append(element("small", {}, "New files are added to these. A name that is taken gets a number in front."));
     kept.dataset.kept = input.name;
     input.closest("label").after(kept);
     const drop = () => {

@@ -117,7 +117,8 @@ async function offerNextSteps(job) {
     const names = Object.keys(models);
     if (names.length) offerModels(offer("explain"), job, models, { ...job.fields, measures: "" });
     $("[data-opens=explain]").addEventListener("click", () => {
-      const viewed = new URLSearchParams(top.location.hash.slice(1)).get("model");
+      // Until its address names a model, the report shows the best one.
+      const viewed = new URLSearchParams(top.location.hash.slice(1)).get("model") ?? $("#model", top.document)?.dataset.shown;
       $("#explain").model.value = names.find((model) => models[model] === viewed) ?? $("#explain").model.value;
     });
     if (names.length > 1) offerModels(offer("compare"), job, models, { ...job.fields, measures: "" });
