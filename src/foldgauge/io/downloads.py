@@ -98,13 +98,28 @@ def _archive_paths(code: str) -> tuple[list[str], list[str]]:
     return coordinates, reflections
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("FOLDGAUGE_DOWNLOADS") or platformdirs.user_cache_path("foldgauge") / "downloads")
+
+
+def trim_cache(most_bytes: float) -> None:
+    """Remove the oldest copies until the others take no more than this."""
+    copies = []
+    for path in (path for service in (ARCHIVE, PDB_REDO) for path in (cache_folder() / service.folder).glob("[!.]*")):
+        with contextlib.suppress(OSError):  # Another process may be trimming too.
+            copies.append((path.stat().st_mtime, path.stat().st_size, path))
+    for _, size, path in sorted(copies, reverse=True):
+        if (most_bytes := most_bytes - size) < 0:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
 def _download(service: Service, *paths: str) -> Path | None:
     """Return the cached copy of a file that may be at any of the paths, or None if the service has no such file.
 
     The copy is named after the first path, whichever has the file. An old copy is used while the service is down.
     """
-    cache = Path(os.environ.get("FOLDGAUGE_DOWNLOADS") or platformdirs.user_cache_path("foldgauge") / "downloads")
-    copy = cache / service.folder / paths[0].rpartition("/")[2]
+    copy = cache_folder() / service.folder / paths[0].rpartition("/")[2]
     if copy.exists() and time.time() - copy.stat().st_mtime < CACHE_DAYS * 86_400:
         return copy
     try:

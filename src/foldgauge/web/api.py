@@ -15,7 +15,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import Field
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from ..errors import InputError
 from ..text import short_names
@@ -49,8 +48,7 @@ class Status(Job):
 def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
     # FastAPI's documentation pages are off, because they load scripts from other hosts.
     app = FastAPI(title="foldgauge", version=importlib.metadata.version("foldgauge"), docs_url=None, redoc_url=None)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=int(queue.limits.upload_mb * 2**20))
-    app.add_middleware(Guard, names=names, upload_mb=queue.limits.upload_mb)
+    app.add_middleware(Guard, names=names, limits=queue.limits)
     app.mount("/static", StaticFiles(directory=_STATIC, follow_symlink=True))
     html = forms_page(queue.limits)
 
@@ -80,6 +78,8 @@ def create_app(queue: Queue, names: Collection[str]) -> FastAPI:
     def submit(kind: Kind, form: AnyForm, fill: Callable[[Submission, AnyForm], None], *builds_on: Kind) -> Job:
         if (identity := getattr(form, "job", None)) and form.files_from:
             raise InputError("give either job or files_from")
+        if unknown := set(form.without) - form.uploads().keys():
+            raise InputError(f"without: this form has no field for files that is called {min(unknown)[:100]}")
         earlier = finished(identity, *builds_on) if identity else find(form.files_from) if form.files_from else None
         with queue.submitting(job := Job(kind=kind, parent=earlier.id if earlier else None)) as folder:
             fill(Submission(job, folder, earlier, queue.folder / (job.parent or job.id)), form)

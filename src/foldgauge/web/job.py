@@ -30,6 +30,7 @@ class Job(BaseModel):
     inputs: dict[str, list[str]] = Field(default={}, description="The files by their role.")
     chosen: list[str] = Field(default=[], description="The models of a comparison or an explanation.")
     options: dict[str, str] = Field(default={}, description="The options, as the command takes them.")
+    one_thread: bool = Field(default=False, description="Whether it is run again so, because it took too much memory.")
     state: State = "queued"
     message: str | None = Field(default=None, description="Why the job failed.")
     created: float = Field(default_factory=time.time, description="This and `finished` are in seconds since 1970.")

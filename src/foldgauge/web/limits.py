@@ -9,6 +9,8 @@ from ..errors import InputError
 class Limits:
     upload_mb: float = 100
     """The largest request, in MiB."""
+    arriving_mb: float = 2000
+    """The most that a request may find of other uploads that are still arriving, in MiB."""
     unpacked_mb: float = 1000
     """The largest size of one job's structures once unpacked, in MiB."""
     queue: int = 100
@@ -23,6 +25,8 @@ class Limits:
     """The most space that all jobs' uploads and results take together, in MiB."""
     results_mb: float = 1000
     """The most space that one job's results take, in MiB."""
+    downloads_mb: float = 1000
+    """The most space that the copies of downloaded PDB entries take, in MiB."""
     memory_mb: float = 2000
     """The most memory that one worker takes, in MiB."""
 

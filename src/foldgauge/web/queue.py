@@ -14,13 +14,14 @@ from typing import Any, Self
 import filelock
 
 from ..errors import InputError
-from .child import Child
+from .child import TICK, Child
 from .disk import Disk, Files, files_under
 from .job import RECORD, UNPACKED, Job
 from .limits import Limits
 
-_TICK, _SURVEY_SECONDS, _SWEEP_SECONDS = 0.05, 0.5, 60
+_SURVEY_SECONDS, _SWEEP_SECONDS = 0.5, 60
 _TARGET_SECONDS = 600  # The page needs a target's list of chains only until it has read it.
+_FOR_UPLOADS = 0.9  # of the disk's limit. The rest is kept for the results of the jobs that were accepted.
 _ADVICE = "Send fewer or smaller structures, or run foldgauge on your own computer"
 _NO_SPACE = "the server has no disk space left for this. Delete jobs that you no longer need, or try again later"
 _log = logging.getLogger("foldgauge")
@@ -82,7 +83,7 @@ class Queue:
             files = files_under(folder)
             with self._changed:
                 self._require_room(job)
-                if not self._fits(files):
+                if not self._fits(files, _FOR_UPLOADS):
                     raise FullError(_NO_SPACE)
                 folder.rename(self.folder / job.id)
                 self.jobs[job.id] = job
@@ -132,8 +133,8 @@ class Queue:
         if sum(other.id != job.id for other in self._unfinished(job.refines)) >= self.limits.queue:
             raise FullError(f"the queue is at its limit of {self.limits.queue} jobs. Try again in a few minutes")
 
-    def _fits(self, files: Files) -> bool:
-        return self._disk.used + self._disk.growth(files) <= self.limits.disk_mb * 2**20
+    def _fits(self, files: Files, share: float = 1) -> bool:
+        return self._disk.used + self._disk.growth(files) <= share * self.limits.disk_mb * 2**20
 
     def _disk_fault(self, files: Files) -> str | None:
         if self._disk.growth(files) > self.limits.results_mb * 2**20:
@@ -179,27 +180,21 @@ class Queue:
     def _start(self, refining: bool) -> Child:
         # Workers start one at a time, because the first may have to compile the kernels.
         with self._starting:
-            threads = max(self._cores - 1, 1) if refining else self._cores
-            child = Child(self.limits, threads, refining)
-            with contextlib.suppress(BrokenPipeError):  # Windows raises it if the child has died.
-                while not (self._stopping.is_set() or child.pipe.poll(_TICK)):
-                    pass
+            child = Child(self.limits, refining)
+            child.wait_until_ready(self._stopping)
         return child
 
     def _serve(self, refining: bool) -> None:
         child = None if refining else self._start(refining)
         while job := self._take(refining):
-            if not (child and child.is_fresh()):
-                if child:
-                    child.kill()
+            if not (child and child.process.is_alive()):
                 child = self._start(refining)
             changes = self._watch(child, job)
-            # A refinement's worker is always killed, so that its memory is given back.
-            if refining or not child.is_fresh():
+            if not child.is_fresh():
                 child.kill()
             self._settle(job, changes)
-            if not child.process.is_alive():
-                child = None if refining or self._stopping.is_set() else self._start(refining)
+            if not (child.process.is_alive() or refining or self._stopping.is_set()):
+                child = self._start(refining)
         if child:
             child.kill()
 
@@ -226,11 +221,12 @@ class Queue:
         """Send the child a job, and return the changes to its record. The child is killed unless it finishes."""
         minutes = self.limits.refinement_minutes if job.refines else self.limits.minutes
         deadline, survey = time.monotonic() + 60 * minutes, time.monotonic() + _SURVEY_SECONDS
+        threads = 1 if job.one_thread else max(self._cores - 1, 1) if job.refines else self._cores
         fault = None
         try:
-            child.pipe.send((job, self.folder / job.id))
+            child.pipe.send((job, self.folder / job.id, threads))
             while not (fault or self._stopping.is_set()) and self.jobs[job.id].state == "running":
-                if child.pipe.poll(_TICK):
+                if child.pipe.poll(TICK):
                     news = child.pipe.recv()
                     if isinstance(news, dict):
                         return news
@@ -239,6 +235,9 @@ class Queue:
                 if time.monotonic() > deadline:
                     fault = f"the job passed the limit of {minutes:g} minutes. {_ADVICE}"
                 elif child.memory_mb() > self.limits.memory_mb:
+                    if threads > 1:  # Each thread holds a model, so that more cores must not make a job fail.
+                        child.kill()
+                        return {"state": "queued", "one_thread": True}
                     fault = f"the job passed the limit of {self.limits.memory_mb:g} MiB of memory. {_ADVICE}"
                 elif time.monotonic() > survey:
                     survey = time.monotonic() + _SURVEY_SECONDS
