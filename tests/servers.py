@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import tarfile
 import threading
 import time
 import zipfile
@@ -126,6 +127,16 @@ def entry_text(method):
 def members_of(path):
     """Each model of a compressed PDB file, as the content of a file."""
     return [b"MODEL" + model for model in gzip.decompress(path.read_bytes()).split(b"\nMODEL")[1:]]
+
+
+def tarred(files):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as packed:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            packed.addfile(member, io.BytesIO(content))
+    return archive.getvalue()
 
 
 def zipped(files):

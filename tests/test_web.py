@@ -1,20 +1,29 @@
 """The server's API, limits and restarts, on a real server."""
 
+import asyncio
+import contextlib
 import gzip
+import http.client
 import itertools
 import json
 import lzma
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from samples import ENSEMBLE, MODEL, MODELS, ROOT, ROUND, TARGET, atom_lines, in_chain, put, shifted
-from servers import Archives, Server, coordinates_path, entry_text, members_of, zipped
+from servers import Archives, Server, coordinates_path, entry_text, members_of, tarred, zipped
+from starlette.exceptions import HTTPException
 
 import foldgauge
+from foldgauge.io import downloads
+from foldgauge.web import guard
+from foldgauge.web.limits import Limits
 
 PAIR = [("target", TARGET), ("models", MODEL)]
+NEWER = "3" * 32  # a job of a later release
 SHORT, ENDLESS = {"equilibration": 1, "acquisition": 2, "members": 10}, {"acquisition": 9000}
 
 
@@ -27,7 +36,11 @@ def archives():
 @pytest.fixture(scope="module")
 def server(archives, tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
-    limits = "--max.upload-mb=2", "--max.unpacked-mb=5"
+    shutil.copytree(ROOT / "tests/data/jobs_v1", folder / "jobs")
+    (folder / "jobs" / NEWER).mkdir()
+    (folder / "jobs" / NEWER / "job.json").write_text(json.dumps({"format": 99, "id": NEWER, "finished": 1}))
+    sizes = {"upload": 2, "arriving": 3, "unpacked": 5, "downloads": 0.01}
+    limits = "--max.days=100000", *(f"--max.{name}-mb={size}" for name, size in sizes.items())
     with Server(folder / "jobs", archives.environment(folder / "downloads"), *limits) as server:
         yield server
     assert "Traceback" not in server.errors
@@ -55,6 +68,7 @@ def test_scores_are_the_library_s_and_two_can_be_compared(server):
     a, b, _ = (row["model"] for row in rows(server, job))
     compared = server.run("comparisons", job=job["id"], a=a, b=b, experiment="xray")
     assert [rows(server, compared)[0][letter] for letter in "ab"] == expected
+    assert "B is models/more.zip/deep/aster.pdb.gz" in server.file(compared, "report.html").text
     assert "not one of the job's files" in server.run("comparisons", job=job["id"], a=a, b=str(MODEL))["message"]
 
 
@@ -109,6 +123,18 @@ def test_an_entry_is_trimmed_again_and_gives_error_bars(server, archives, tmp_pa
     model = ROUND / "models/chemokine/elm.pdb.gz"
     (row,) = rows(server, server.run("scores", [("models", model)], job=job["id"]))
     assert row["gdt_ts_sd"] == foldgauge.uncertainty(tmp_path, [model])["gdt_ts_sd"][0]
+    assert not list(server.jobs.parent.glob("downloads/*/1nmr*"))  # It is over the limit for copies.
+
+
+def test_the_oldest_downloads_make_room(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLDGAUGE_DOWNLOADS", str(tmp_path))
+    names = ["notes/a.txt", "wwpdb/old.cif.gz", "pdb-redo/middle.mtz", "wwpdb/new.cif.gz"]
+    for at, name in enumerate(names):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(bytes(100))
+        os.utime(tmp_path / name, (at, at))
+    downloads.trim_cache(250)
+    assert [(tmp_path / name).exists() for name in names] == [True, False, True, True]
 
 
 def test_a_crystal_by_id_gets_further_ptls_values(server, archives, crystal):
@@ -119,6 +145,9 @@ def test_a_crystal_by_id_gets_further_ptls_values(server, archives, crystal):
     assert job["origin"] == "PDB-REDO" and "ptls_0.6/ensemble.cif" in job["files"]
     kept = [(server.jobs / j["id"] / "results/ptls_0.9/run.json").stat().st_mtime_ns for j in (first, job)]
     assert kept[0] == kept[1]
+    trimmed = server.submit("ensembles", job=job["id"], threshold=1)
+    other = server.post("ensembles", files_from=trimmed, without="coordinates", pdb_id="9zzz").json()
+    assert "refined" in server.wait(trimmed)["heading"] and server.wait(other["id"])["heading"] == "Ensemble of 9zzz"
 
 
 def test_wrong_input_says_what_to_do(server, archives, crystal):
@@ -131,6 +160,7 @@ def test_wrong_input_says_what_to_do(server, archives, crystal):
         ("ensembles", [("coordinates", ("a.pdb", b"\x89PNG"))], {}, "a.pdb"),
         ("scores", PAIR, {"measures": "--help"}, "--help"),
         ("scores", [*PAIR, ("models", ("big.pdb.gz", gzip.compress(bytes(6 << 20))))], {}, "limit of 5 MiB"),
+        ("scores", [*PAIR, ("models", ("big.tgz", tarred({"pae.json": bytes(6 << 20)})))], {}, "limit of 5 MiB"),
     ]:
         job = server.run(kind, files, **fields)
         assert job["state"] == "failed" and advice in job["message"] and str(server.jobs) not in job["message"]
@@ -145,12 +175,46 @@ def test_refusals_leave_nothing_behind(server):
         ("ensembles", [], {"pdb_id": "1nmr", "url": "x"}, 400, "url"),
         ("ensembles", [], {"job": "0" * 32}, 404, "no such job"),
         ("scores", PAIR[:1], {}, 400, "models"),
+        ("scores", [], {"files_from": "1" * 32, "without": "model"}, 400, "no field for files"),
+        ("explanations", [("topology", MODEL)], {"job": "1" * 32, "model": "models/b.pdb"}, 400, "topology"),
         ("scores", [PAIR[0], *[("models", ("m", b"x"))] * 1000], {}, 400, "1000"),
         ("scores", [*PAIR, ("models", ("big", bytes(2 << 20)))], {}, 413, "limit of 2 MiB"),
     ]:
         reply = server.post(kind, files, **fields)
         assert reply.status_code == status and cause in reply.json()["detail"]
     assert set(server.jobs.rglob("job.json")) == before
+
+
+def test_uploads_that_are_still_arriving_are_limited(server):
+    def begin(size):
+        connection = http.client.HTTPConnection(server.url.removeprefix("http://"), timeout=60)
+        connection.putrequest("POST", "/api/scores")
+        connection.putheader("Content-Type", "multipart/form-data; boundary=b")
+        connection.putheader("Transfer-Encoding", "chunked")
+        body = b'--b\r\nContent-Disposition: form-data; name="models"; filename="m"\r\n\r\n' + bytes(size)
+        connection.endheaders(b"%x\r\n%b\r\n" % (len(body), body))
+        return connection
+
+    def wait_for(status):
+        deadline = time.monotonic() + 30
+        while (reply := server.post("scores", measures="casp")).status_code != status:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return reply.json()["detail"]
+
+    with contextlib.closing(begin(2 << 20)) as oversized, oversized.getresponse() as reply:
+        assert reply.status == 413 and b"limit of 2 MiB" in reply.read()
+    with contextlib.closing(begin(7 << 18)), contextlib.closing(begin(7 << 18)):
+        assert "too many uploads" in wait_for(503)
+    assert "give either a target" in wait_for(400)
+
+
+def test_a_stalled_upload_is_ended(monkeypatch):
+    monkeypatch.setattr(guard, "UPLOAD_SECONDS", 0)
+    guarded = guard.Guard(lambda scope, receive, send: receive(), ["localhost"], Limits())
+    request = {"type": "http", "method": "POST", "path": "/api/scores", "headers": [(b"host", b"localhost")]}
+    with pytest.raises(HTTPException, match="408"), ThreadPoolExecutor(1) as pool:  # Playwright has this thread's loop.
+        pool.submit(asyncio.run, guarded(request, asyncio.Event().wait, None)).result()
 
 
 def test_names_stay_inside_the_job(server):
@@ -189,15 +253,17 @@ def test_fifty_clients_score_while_a_refinement_runs(server, crystal):
 
 def test_a_killed_server_finishes_its_jobs_after_a_restart(start, crystal, command):
     with start() as server:
-        done = server.run("scores", PAIR)
+        done = server.run("scores", PAIR, measures="gdt_ts")
         table = server.file(done, "scores.tsv").content
         assert "another server" in command("serve", "--port=0", "--jobs", server.jobs).err
-        ids = [server.submit("ensembles", crystal_files(crystal), **SHORT | {"acquisition": n}) for n in (40, 2)]
+        ids = [server.submit("ensembles", crystal_files(crystal), **options) for options in (SHORT | ENDLESS, SHORT)]
         server.wait(ids[0], lambda job: "R-free" in job["remark"])
-        ids += [server.submit("scores", PAIR) for _ in range(4)]
+        ids += [server.submit("scores", PAIR, measures="gdt_ts") for _ in range(4)]
         server.process.kill()
     states = [json.loads((server.jobs / identity / "job.json").read_text())["state"] for identity in ids]
     assert states[:2] == ["running", "queued"]
+    record = server.jobs / ids[0] / "job.json"  # The run that had to outlast the server can now be a short one.
+    record.write_text(record.read_text().replace(f'"{ENDLESS["acquisition"]}"', '"2"'))
     with start() as server:
         assert [server.wait(identity)["state"] for identity in ids] == ["done"] * 6
         assert server.wait(done["id"]) == done and server.file(done, "scores.tsv").content == table
@@ -219,20 +285,15 @@ def test_queue_run_time_and_retention(start, crystal):
             time.sleep(0.1)
 
 
-def test_a_folder_of_format_1_opens(start, tmp_path):
-    shutil.copytree(ROOT / "tests/data/jobs_v1", tmp_path / "jobs")
+def test_a_folder_of_format_1_opens(server):
     done, queued = "1" * 32, "2" * 32
-    newer = tmp_path / "jobs" / ("3" * 32) / "job.json"
-    newer.parent.mkdir()
-    newer.write_text(json.dumps({"format": 99, "id": "3" * 32, "kind": "scores", "finished": 1}))
-    with start("--max.days=100000") as server:
-        stored, fresh = (rows(server, server.wait(identity))[0] for identity in (done, queued))
-        assert stored["rmsd_ca"] == pytest.approx(fresh["rmsd_ca"])
-        job = server.wait(done)
-        assert (job["heading"], job["settings"]["Measures"]) == ("Scores against a.pdb", "rmsd_ca")
-        again = server.run("scores", files_from=done, **job["fields"])
-        assert again["parent"] == done and rows(server, again)[0] == fresh
-    assert newer.exists()
+    stored, fresh = (rows(server, server.wait(identity))[0] for identity in (done, queued))
+    assert stored["rmsd_ca"] == pytest.approx(fresh["rmsd_ca"])
+    job = server.wait(done)
+    assert (job["heading"], job["settings"]["Measures"]) == ("Scores against a.pdb", "rmsd_ca")
+    again = server.run("scores", files_from=done, **job["fields"])
+    assert again["parent"] == done and rows(server, again)[0] == fresh
+    assert (server.jobs / NEWER / "job.json").exists()
 
 
 def test_docking_poses_are_scored_against_uploaded_ligands_and_never_against_the_server_s_files(server):
@@ -258,7 +319,10 @@ def test_targets_and_ensembles_may_be_archives_or_several_files(server):
     model = "models", ROUND / "models/chemokine/elm.pdb.gz"
     job = server.run("scores", [("target", ("t.zip", zipped(members))), model])
     assert "tick “The target is an ensemble”" in job["message"]
-    assert rows(server, server.run("scores", files_from=job["id"], ensemble=True))[0]["members"] == 3
+    bars = server.run("scores", files_from=job["id"], ensemble=True)
+    assert rows(server, bars)[0]["members"] == 3
+    explained = server.run("explanations", job=bars["id"], model="models/elm.pdb.gz", measures="gdt_ts")
+    assert "only its first file is used here: target/t.zip/0.pdb" in explained["notices"][0]
     job = server.run("scores", [("target", ("t.zip", zipped({"a/t.pdb": members["0.pdb"]})))], files_from=job["id"])
     assert rows(server, job)[0]["gdt_ts"] == foldgauge.score(ENSEMBLE, model[1])["gdt_ts"][0]
     job = server.run("ensembles", [("coordinates", member) for member in members.items()], residues="11-60")
@@ -287,21 +351,22 @@ def test_models_ligands_come_from_files_that_are_named_after_them(server):
 
 def test_jobs_share_their_files_and_one_over_a_limit_harms_no_other(start):
     text = "\n".join(atom_lines(MODEL))
-    crowd = lzma.compress("".join(f"MODEL {at}\n{text}\nENDMDL\n" for at in range(2500)).encode(), preset=0)
+    crowd = lzma.compress(f"MODEL\n{text}\nENDMDL\n".encode() * 100, preset=0) * 25
     padded = "models", ("padded.pdb", b"REMARK" + b" " * (9 << 20) + b"\n" + text.encode())
-    with start("--max.disk-mb=16", "--max.memory-mb=900", "--max.results-mb=2") as server:
+    with start("--max.disk-mb=16", "--max.memory-mb=700", "--max.results-mb=2", "--threads=2") as server:
         first = server.run("scores", [*PAIR, padded], measures="rmsd_ca")
         again = server.run("scores", files_from=first["id"], measures="rmsd_ca")
         assert again["state"] == "done"
         refusal = server.post("scores", [*PAIR, padded])
         assert refusal.status_code == 503 and "no disk space" in refusal.json()["detail"]
         server.ask("DELETE", f"/api/jobs/{first['id']}")
-        assert server.post("scores", [*PAIR, padded]).status_code == 503
+        # This would fit, but leave no room for the results of accepted jobs.
+        assert server.post("scores", [*PAIR, ("models", ("m.pdb", bytes(6 << 20)))]).status_code == 503
         server.ask("DELETE", f"/api/jobs/{again['id']}")
 
         large = server.submit("ensembles", [("coordinates", ("crowd.pdb.xz", crowd))])
         beside = [server.submit("scores", [*PAIR, *more], measures="rmsd_ca") for more in ([padded], [])]
-        assert "limit of 900 MiB of memory" in server.wait(large)["message"]
+        assert "limit of 700 MiB of memory" in server.wait(large)["message"] and server.wait(large)["one_thread"]
         assert [server.wait(identity)["state"] for identity in beside] == ["done", "done"]
         wordy = server.run("ensembles", [("coordinates", ENSEMBLE)] * 3)
         assert "results passed the limit of 2 MiB" in wordy["message"]

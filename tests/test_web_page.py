@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from browser import opened, show_model, show_view
+from browser import opened, show_model, show_view, wait_for_model
 from playwright.sync_api import expect
 from samples import ENSEMBLE, MODEL, MODELS, REPRESSOR, ROUND, TARGET
 from servers import Archives, Server, coordinates_path, entry_text, members_of, zipped
@@ -22,6 +22,7 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     with Archives() as archives, Server(folder / "jobs", archives.environment(folder / "downloads")) as server:
         archives.files[coordinates_path("1nmr")] = entry_text("SOLUTION NMR")
+        server.run("targets", [("target", TARGET)])  # `expect` would not wait for the workers to start.
         yield server
 
 
@@ -207,6 +208,10 @@ def test_an_ensemble_of_many_files_and_a_job_without_any_score(page):
 def test_an_example_runs_with_one_click_and_stays_deleted(page, server, form):
     controls = result(page, page.locator(f"#{form} [data-example]").click, f"example_{form}")
     assert re.search("chemokine|aster", page.title())
+    if form == "scores":  # The report opens at the best model, which is not the first file.
+        wait_for_model(page, "birch.pdb")
+        controls.click("[data-opens=explain]")
+        assert controls.input_value("#explain [name=model]") == "models/birch.pdb.gz"
     page.locator("nav a").last.click()  # This leaves the job in the history.
     controls.evaluate("confirm = () => true; 0")
     controls.click("#delete")
