@@ -25,9 +25,16 @@ def with_hydrogens(model, path):
 
 
 def molprobity(folder):
-    files = [with_hydrogens(model, folder / f"{k}.pdb") for k, model in enumerate(sorted(MODELS.iterdir())[::5])]
-    ours = seconds(lambda: foldgauge.validate(files * 8, threads=1)) / len(files) / 8
-    report("MolProbity's six columns", ours, mean_cpu([*PROBE, file] for file in files), "Probe alone")
+    """Up to six models of every fourth protein."""
+    ratios = []
+    for protein in sorted(MODELS.parent.iterdir())[::4]:
+        models = sorted(protein.iterdir())
+        files = [with_hydrogens(model, folder / f"{k}.pdb") for k, model in enumerate(models[:: len(models) // 6 + 1])]
+        each = seconds(lambda files=files: foldgauge.validate(files * 8, threads=1)) / len(files) / 8
+        probe, size = mean_cpu([*PROBE, file] for file in files), len(foldgauge.read_structure(files[0]))
+        report(f"MolProbity's six columns, {protein.name}, {size} residues", each, probe, "Probe alone")
+        ratios.append(probe / each)
+    print(f"MolProbity's six columns: {min(ratios):.0f} to {max(ratios):.0f}x Probe alone")
 
 
 def molprobity_large(folder):

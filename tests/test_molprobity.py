@@ -26,6 +26,7 @@ from samples import (
 
 import foldgauge
 from foldgauge.chemistry.components import NAMES
+from foldgauge.kernels.molprobity.spheres import MARGIN, close_pairs, index_spheres
 from foldgauge.measures.molprobity.atom_types import atom_types
 from foldgauge.measures.molprobity.clashes import find_clashes
 
@@ -127,14 +128,40 @@ def naive_clashes(xyz, types, parents, kinds):
     return clashing - bonding
 
 
-def test_dots_equal_their_naive_twin():
-    clashes = find_clashes(foldgauge.read_structure(ROUND / "models/kunitz/elm.pdb.gz"), "current", with_others=True)
+@pytest.mark.parametrize(
+    ("path", "noise", "protocol"),
+    [
+        (ROUND / "models/kunitz/elm.pdb.gz", 0, "current"),
+        (ROUND / "models/kunitz/elm.pdb.gz", 0.15, "current"),
+        (HAIRPIN, 0.15, "nuclear"),
+    ],
+)
+def test_dots_equal_their_naive_twin(path, noise, protocol):
+    """Noise stretches and breaks bonds, so that the shortcuts for bonded neighbours do not all apply."""
+    model = foldgauge.read_structure(path)
+    model = model.with_coordinates(np.random.default_rng(1).normal(model.coordinates, noise))
+    clashes = find_clashes(model, protocol, with_others=True)
     (conformer,) = clashes.conformers
     present = np.flatnonzero(~np.isnan(conformer.xyz[:, 0]))
     parents = np.where(conformer.parents < 0, -1, np.searchsorted(present, conformer.parents))[present]
-    expected = naive_clashes(conformer.xyz[present], conformer.types[present], parents, atom_types("current"))
+    expected = naive_clashes(conformer.xyz[present], conformer.types[present], parents, atom_types(protocol))
     assert len(expected) > 30
     assert set(map(frozenset, np.searchsorted(present, clashes.pairs).tolist())) == expected
+
+
+@pytest.mark.parametrize("gap", [0.25, -0.4])
+def test_close_pairs_equal_their_naive_twin(gap):
+    random = np.random.default_rng(2)
+    xyz, types = random.normal(0, 0.8, (1500, 3)).cumsum(axis=0) + 5000, random.integers(0, 3, 1500)
+    xyz[random.random(1500) < 0.3] = np.nan
+    radii = np.array([1.0, 1.8, np.nan])
+    rows, boxes, _ = index_spheres(xyz, types, radii)
+    pairs, finished = close_pairs(rows, boxes, gap, np.zeros(1500, np.int64))
+    gaps = np.linalg.norm(xyz[:, None] - xyz, axis=2) - radii[types] - radii[types, None]
+    found = np.zeros(gaps.shape, bool)
+    found[np.divmod(pairs, 1 << 32)] = True
+    assert finished and found.sum() == len(pairs) and not np.triu(found).any()
+    assert found[np.tril(gaps <= gap, -1)].all() and gaps[found].max() < gap + 2 * MARGIN
 
 
 def test_a_misnamed_amide_is_flipped_back_under_the_casp_protocol(tmp_path):

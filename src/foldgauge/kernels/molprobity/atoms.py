@@ -35,7 +35,7 @@ def allowance(table: Floats2, a: int, b: int) -> float:
 
 @helper
 def members(pair: int) -> tuple[int, int]:
-    """The later and the earlier atom of a pair. The masks tell the compiler that neither is negative."""
+    """The two atoms of `later << 32 | earlier`. The masks tell the compiler that neither is negative."""
     return pair >> 32 & 0x7FFFFFFF, pair & 0x7FFFFFFF
 
 
@@ -98,7 +98,7 @@ def remove(xyz: Floats2, atom: int) -> None:
 
 @allocating_helper
 def walk_space(atoms: int) -> Ints2:
-    """Room for `walk_bonds`: each atom's mark, and a queue."""
+    """Room for `walk_bonds`: each atom's mark, and a queue with a spare place."""
     return np.zeros((2, atoms + 1), np.int64)
 
 
@@ -114,7 +114,8 @@ def are_neighbours(xyz: Floats2, types: Ints, table: Floats2, a: int, b: int) ->
 def walk_bonds(molecule: Any, start: int, depth: int, only_neighbours: bool, stamp: int, space: Ints2) -> int:
     """Queue the atoms up to `depth` bonds away, and mark each with `stamp` plus its number of bonds from `start`.
 
-    With `only_neighbours`, paths lead only through the neighbours of `start`. Each walk needs a greater stamp, by 8.
+    It returns their number. With `only_neighbours`, paths lead only through the neighbours of `start`.
+    Each walk needs a greater stamp, by 8 or more.
     """
     xyz, types, table, bonds = molecule
     marks, queue = space[0], space[1]

@@ -50,8 +50,8 @@ def bonded_partners(xyz: Floats2, types: Ints, table: Floats2, bonded: Ints) -> 
             before[atom] = reached[atom]
         for pair in short[:count]:
             a, b = members(pair)
-            shift = (a ^ b) & PLACES  # 0 within a part
-            reached[a] |= before[b] >> shift & ~(-(shift > 0) << PLACES)
+            shift = (a ^ b) & PLACES  # 0 within a part, and 32 if b is in the previous one
+            reached[a] |= before[b] >> shift & ((1 << PLACES) - 1 if shift else -1)
             reached[b] |= before[a] << shift
     return reached
 
@@ -106,13 +106,13 @@ def clashing_pairs(
     `close` must have all deep overlaps but those of `bonded_partners`. `dots[type]` has unit vectors as three rows,
     padded with NaN.
     """
-    # Pair k has the ends 2k + 2 and 2k + 3. Each atom's ends form a linked list, in the order of its partners.
-    last, earlier = np.zeros(len(xyz), np.int64), np.empty(2 * len(close) + 2, np.int64)
+    # Pair k has the ends 2k + 2 and 2k + 3. An atom's ends form a list in the order of its partners, up to a 0.
+    head, following = np.zeros(len(xyz), np.int64), np.empty(2 * len(close) + 2, np.int64)
     suspect, verdicts = np.zeros(len(xyz), np.bool_), np.zeros(len(close), np.int64)
     for k in range(len(close) - 1, -1, -1):
         a, b = members(close[k])
         if _is_deep(table, types[a], types[b], squared_distance(point(xyz, a), point(xyz, b))):
-            earlier[2 * k + 2], earlier[2 * k + 3], last[a], last[b] = last[a], last[b], 2 * k + 2, 2 * k + 3
+            following[2 * k + 2], following[2 * k + 3], head[a], head[b] = head[a], head[b], 2 * k + 2, 2 * k + 3
             if not _within_three_bonds(xyz, types, table, bonds, a, b):
                 suspect[a] = suspect[b] = True
 
@@ -122,16 +122,16 @@ def clashing_pairs(
     around = np.empty((2, MAX_NEIGHBOURS + PLACES, 4), np.float32)
     deep, marks, molecule = np.empty((MAX_NEIGHBOURS, 2), np.int64), space[0], (xyz, types, table, bonds)
     for a in range(len(xyz)):
-        end = last[a] * suspect[a]
+        end = head[a] if suspect[a] else 0
         while end and verdicts[end // 2 - 1] & _SETTLED:
-            end = earlier[end]
+            end = following[end]
         if not end:
             continue
         radius, centre, stamp = table[types[a], RADIUS], point(xyz, a), 8 * (a + 1)
         walk_bonds(molecule, a, 4, True, stamp, space)
-        end, listed, is_open = last[a], 0, False
+        end, listed, is_open = head[a], 0, False
         while end:
-            k, b, end = end // 2 - 1, members(close[end // 2 - 1])[1 - end % 2], earlier[end]
+            k, b, end = end // 2 - 1, members(close[end // 2 - 1])[1 - end % 2], following[end]
             if not _is_excluded(types, a, b, marks[b] - stamp):
                 if listed == MAX_NEIGHBOURS:
                     return verdicts[:0], False
@@ -158,7 +158,7 @@ def clashing_pairs(
                 surface = dots[types[a]], np.float32(radius)
                 verdicts[k] = _judge(surface, around[0, :owners], around[1, :hiders], at, allowed, verdicts[k])
 
-    count = 0
+    count = 0  # The clashes take the place of the verdicts that have been read.
     for k in range(len(close)):
         a, b = members(close[k])
         verdicts[count], count = b << 32 | a, count + (verdicts[k] & _CLASHES)
@@ -206,6 +206,7 @@ def _judge(surface: Any, owners: Float32s2, hiders: Float32s2, partner: int, all
             if not alive:
                 break
             rival = math.sqrt(_squared(owners, k, x, y, z, radius)) - owners[k, 3]
+            # A tie goes to the owner that is listed first.
             alive &= -1 if k == partner else gap < rival if k < partner else gap <= rival
         if alive & bonding:
             return _SETTLED

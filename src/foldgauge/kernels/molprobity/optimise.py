@@ -76,6 +76,7 @@ def optimise(
     # For each group its choice and the number of atoms in its reach. For each part the atoms that its groups' latest
     # choices moved, which are those that have moved since the group in hand last chose.
     history, moved = np.empty((len(kinds), groups.shape[1], 2), np.int64), np.zeros(parts, np.int64)
+    scene = xyz, types, table, spheres, near, moving, bonded, built, touched
     for sweep in range(_SWEEPS):
         for part in range(len(kinds)):
             for index in range(groups.shape[1]):
@@ -92,14 +93,15 @@ def optimise(
                     places |= 1 << atoms[k] - base
                 pivot = base + recipe[group[HYDROGEN] - WIDTH, PARENT]
                 centre, reach = _reach(molecule, atoms, heavy, pivot, lengths[kinds[part]])
-                site, listed, crowd, news = local(spheres, centre), 0, 0, 0
+                site, listed, crowd, changed = local(spheres, centre), 0, 0, 0
                 moved[part] &= ~places
                 for other in near[: parts_near(spheres, site, reach, near)]:
                     mask = touching(rows, other, site, reach)
                     near[listed], listed = other, listed + (mask != 0)
-                    crowd, news = crowd + bit_count(mask & ~(places * (other == part))), news | mask & moved[other]
+                    crowd += bit_count(mask & ~places if other == part else mask)
+                    changed |= mask & moved[other]
                 # If no atom in reach has moved and none has left, the group would choose as before.
-                if sweep and not news and crowd == history[part, index, 1]:
+                if sweep and not changed and crowd == history[part, index, 1]:
                     continue
                 for k in range(len(atoms) if heavy else 1):
                     stamp += 8
@@ -107,11 +109,12 @@ def optimise(
                         bonded[k, other] = 0
                     for atom in space[1, : walk_bonds(molecule, atoms[k], 3, False, stamp, space)]:
                         bonded[k, unsigned(atom // PLACES)] |= 1 << atom % PLACES
-                scene = xyz, types, table, spheres, near[:listed], atoms, bonded, built, touched
                 if heavy:
-                    choice = _settle(scene, base, group, recipe, lengths[kinds[part]], sites, flips)
+                    choice = _settle(scene, listed, base, group, recipe, lengths[kinds[part]], sites, flips)
                 else:
-                    choice = _turn(scene, base, group, recipe[group[HYDROGEN] - WIDTH], lengths[kinds[part]], gains)
+                    choice = _turn(
+                        scene, listed, base, group, recipe[group[HYDROGEN] - WIDTH], lengths[kinds[part]], gains
+                    )
                 if not sweep or choice != history[part, index, 0]:
                     moved[part] |= places
                 history[part, index, 0], history[part, index, 1] = choice, crowd
@@ -132,12 +135,15 @@ def _reach(molecule: Any, atoms: Ints, heavy: int, pivot: int, lengths: Floats2)
 
 
 @helper
-def _survey(scene: Any, k: int, centre: Vector, arm: float) -> int:
-    """List the atoms over three bonds from the k-th moving atom that it can touch from up to `arm` from `centre`."""
-    xyz, types, table, spheres, around, atoms, bonded, built, touched = scene
+def _survey(scene: Any, listed: int, k: int, centre: Vector, arm: float) -> int:
+    """List the atoms over three bonds from the k-th moving atom that it can touch from up to `arm` from `centre`.
+
+    They are in the first `listed` of the near parts.
+    """
+    xyz, types, table, spheres, near, atoms, bonded, built, touched = scene
     kind, site, count = types[atoms[k]], local(spheres, centre), 0
     radius = table[kind, RADIUS]
-    for part in around:
+    for part in near[:listed]:
         mask = touching(spheres[0], part, site, radius + arm) & ~bonded[k, part]
         while mask:
             other, mask = part * PLACES + lowest_bit(mask), mask & mask - 1
@@ -145,7 +151,7 @@ def _survey(scene: Any, k: int, centre: Vector, arm: float) -> int:
             touched[count, 0], touched[count, 1], touched[count, 2] = point(xyz, other)
             touched[count, 3], touched[count, 4] = radius + size, math.pi * radius * size / (radius + size)
             touched[count, 5] = allowance(table, kind, types[other])
-            count += built[other]
+            count += built[other]  # A turn puts back a displaced hydrogen of NH3+, which no other group then sees.
     return count
 
 
@@ -172,7 +178,7 @@ def _angle(turn: int, arm: int) -> int:
 
 
 @helper
-def _turn(scene: Any, base: int, group: Ints, recipe: Ints, lengths: Floats2, gains: Floats) -> int:
+def _turn(scene: Any, listed: int, base: int, group: Ints, recipe: Ints, lengths: Floats2, gains: Floats) -> int:
     """Scan one hydrogen every 10 degrees, or three every 5. Ties go to the angle nearest the start.
 
     A methyl group on a ring has two positions, each with one hydrogen upright on the ring's plane.
@@ -182,7 +188,7 @@ def _turn(scene: Any, base: int, group: Ints, recipe: Ints, lengths: Floats2, ga
     axes = frame(point(xyz, base + recipe[SECOND]), point(xyz, base + recipe[FIRST]), parent)
     along, out = lengths[group[HYDROGEN] - WIDTH, 0], -lengths[group[HYDROGEN] - WIDTH, 1]
     hub = step(parent, axes[0], along)
-    count = _survey(scene, 0, hub, abs(out))
+    count = _survey(scene, listed, 0, hub, abs(out))
     for at in range(0, 36 if arms == 1 else 72, WIDTH):
         x, y, z = step(step(hub, axes[1], out * load(_TURNS, (0, at))), axes[2], out * load(_TURNS, (1, at)))
         store(gains, at, _gain(touched, count, x, y, z))
@@ -204,11 +210,14 @@ def _turn(scene: Any, base: int, group: Ints, recipe: Ints, lengths: Floats2, ga
 
 
 @helper
-def _settle(scene: Any, base: int, group: Ints, recipes: Ints2, lengths: Floats2, sites: Floats2, flips: bool) -> int:
+def _settle(
+    scene: Any, listed: int, base: int, group: Ints, recipes: Ints2, lengths: Floats2, sites: Floats2, flips: bool
+) -> int:
     """Choose an amide's or ring's side and a ring's protons: 0 is HE2, 1 is HD1, 2 is both."""
-    xyz, types, _, spheres, _, atoms, _, built, touched = scene
+    xyz, types, _, spheres, _, moving, _, built, touched = scene
     first, ring = base + group[HYDROGEN], group[SORT] == RING
     heavy, protons = 4 if ring else 2, (3 if flips else 2) if ring else 1
+    atoms = moving[: heavy + group[HYDROGENS]]
     # The last slot of the part's heavy block is free, and its type records whether the group is flipped now.
     note, best, chosen, states = base + WIDTH - 1, -np.inf, 0, protons * (2 if flips else 1)
     for trial in range(states + 1):
@@ -232,13 +241,14 @@ def _settle(scene: Any, base: int, group: Ints, recipes: Ints2, lengths: Floats2
                 types[first + k] = CHARGED_H if proton == 2 else POLAR_H
                 bare = math.isnan(xyz[first + k, 0]) or (trial == states and proton < 2)
                 types[base + group[HEAVY + 2 * k]] = ACCEPTOR_N if bare else NITROGEN
+        # On one side, only a ring's two protons come and go.
         for atom in atoms if turns_over or trial == 0 else atoms[heavy : heavy + 2]:
             follow(spheres, xyz, atom)
         gain = -FLIP_PENALTY * flipped - CHARGE_PENALTY * (proton == 2)
         for k in range(len(atoms) if trial < states else 0):
             site = point(xyz, atoms[k])
             if not math.isnan(site[0]):
-                gain += _gain(touched, _survey(scene, k, site, 0.0), site[0], site[1], site[2])
+                gain += _gain(touched, _survey(scene, listed, k, site, 0.0), site[0], site[1], site[2])
         if gain > best + _TIE:
             best, chosen = gain, state
     return chosen

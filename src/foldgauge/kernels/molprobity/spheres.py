@@ -20,8 +20,9 @@ from .atoms import MAX_NEIGHBOURS, PLACES
 # Only `follow` writes to them, but helpers would be compiled a second time for read-only arrays.
 Rows: TypeAlias = WritableFloat32s2
 Boxes: TypeAlias = WritableFloat32s3
-MARGIN = 0.01  # Å, far more than float32 loses
+MARGIN = 0.02  # Å, far more than float32 loses
 _RADIUS = 3
+_MOST_PAIRS = PLACES * MAX_NEIGHBOURS  # of one part
 _NOWHERE = 1e15  # the ends of an empty box
 
 
@@ -121,28 +122,30 @@ def close_pairs(rows: Rows, boxes: Boxes, gap: float, skipped: Ints) -> tuple[In
     `skipped[atom]` has a bit for each partner to leave out: the low half for the previous part, the high for its part.
     """
     parts, wider = rows.shape[1] // PLACES, np.float32(gap + MARGIN)
-    near, pairs, count = np.empty(parts, np.int64), np.empty(rows.shape[1], np.int64), 0
+    near, pairs, count = np.empty(parts, np.int64), np.empty(rows.shape[1] + 2 * _MOST_PAIRS, np.int64), 0
     for part in range(parts):
         low = boxes[0, 0, part] - wider, boxes[0, 1, part] - wider, boxes[0, 2, part] - wider
         high = boxes[0, 3, part] + wider, boxes[0, 4, part] + wider, boxes[0, 5, part] + wider
-        found, most = near_blocks(boxes, low, high, part, np.float32(0), near), count + PLACES * MAX_NEIGHBOURS
-        if count + found * PLACES * PLACES > len(pairs):
-            pairs = enlarged(pairs, count, 2 * (count + found * PLACES * PLACES))
+        found, most = near_blocks(boxes, low, high, part, np.float32(0), near), count + _MOST_PAIRS
+        if most + PLACES * PLACES > len(pairs):
+            pairs = enlarged(pairs, count, 2 * len(pairs))
+        # First the atoms that reach each near part's box, beside its index. Then those atoms against that part's.
         listed = 0
         for k in range(found):
             atoms = _touching_box(rows, part, boxes, near[k], wider)
             near[unsigned(listed)], listed = near[k] << PLACES | atoms, listed + (atoms != 0)
         for k in range(listed):
             other, atoms = near[k] >> PLACES, near[k] & (1 << PLACES) - 1
-            shift, known = PLACES * (other == part), -(other >= part - 1)
+            shift, known = PLACES * (other == part), -1 if other >= part - 1 else 0
             while atoms:
                 place, atoms = lowest_bit(atoms), atoms & atoms - 1
                 atom = unsigned(part * PLACES + place)
                 mask = touching(rows, other, (rows[0, atom], rows[1, atom], rows[2, atom]), rows[_RADIUS, atom] + gap)
+                # Within a part, only the earlier places stay.
                 mask &= ~(skipped[atom] >> shift & known) & (1 << place + PLACES - shift) - 1
                 while mask:
                     pairs[unsigned(count)] = part * PLACES + place << 32 | other * PLACES + lowest_bit(mask)
                     count, mask = count + 1, mask & mask - 1
-        if count > most:
-            return pairs[:0], False
+            if count > most:
+                return pairs[:0], False
     return pairs[:count], True
