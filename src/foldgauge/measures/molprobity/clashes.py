@@ -24,6 +24,8 @@ from .hydrogens import GROUPS, HYDROGENS, LENGTHS, NUCLEAR_LENGTHS, RECIPES
 from .parts import PART_ATOMS, Parts, find_parts
 
 MAX_CONFORMERS = 26
+_BITS = np.arange(16)
+_INTERLEAVED = (1 << 3 * _BITS + np.arange(3)[:, None]).ravel()  # the worth of each axis's bits on a Z-order curve
 _TERMINAL_OXYGENS = [name.encode() for name in TERMINAL_OXYGENS]
 
 
@@ -120,7 +122,7 @@ def _others(model: Polymers, with_others: bool) -> tuple[Ints, Ints]:
 def _spatial_order(xyz: Floats2) -> Ints:
     """Along a Z-order curve through cells of 4 Å."""
     cells = ((xyz - xyz.min(axis=0)) / 4).astype(np.int64)
-    return np.argsort(sum((cells >> bit & 1) @ (1 << 3 * bit + np.arange(3)) for bit in range(16)), kind="stable")
+    return np.argsort((cells[:, :, None] >> _BITS & 1).reshape(len(xyz), -1) @ _INTERLEAVED, kind="stable")
 
 
 def _analyse(
@@ -163,14 +165,16 @@ def _merge(places: Ints, waters: Ints, conformers: list[Conformer]) -> tuple[Int
     # Each atom is known by the first conformer that has it in the same place.
     origins = np.zeros((len(conformers), len(places)), np.int64)
     for index, conformer in enumerate(conformers[1:], 1):
-        origins[index] = np.argmax([(other.start == conformer.start).all(axis=1) for other in conformers], axis=0)
-        origins[index, np.isnan(conformer.start[:, 0])] = index
+        origins[index] = index
+        for earlier in reversed(range(index)):
+            x, y, z = (conformers[earlier].start == conformer.start).T
+            np.putmask(origins[index], x & y & z, earlier)
     shared = (origins == 0).all(axis=0)
     found, atoms = [], 0
     for index, (conformer, origin) in enumerate(zip(conformers, origins, strict=True)):
         pairs, (occupancy, altloc) = conformer.pairs, _occupancies(places, conformer)
         partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & (altloc[pairs] == b"").any(axis=1)
-        belongs = np.isin(altloc[pairs], [b"", conformer.altloc]).all(axis=1)
+        belongs = ((altloc[pairs] == b"") | (altloc[pairs] == conformer.altloc)).all(axis=1)
         pairs = pairs[belongs & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
         atoms += int(np.count_nonzero(_counted(conformer, waters) & (occupancy > 0.0101) & (origin == index)))
         found.append((pairs, origin[pairs], np.full(len(pairs), index), np.where(shared[pairs], b"", conformer.altloc)))
@@ -188,5 +192,5 @@ def _counted(conformer: Conformer, waters: Ints) -> Mask:
 
 def _occupancies(atoms: Ints, conformer: Conformer) -> tuple[Floats, NDArray[np.bytes_]]:
     """Each atom's occupancy, and altloc. A hydrogen has its parent's."""
-    rows = conformer.atoms[np.where(conformer.parents >= 0, atoms[conformer.parents], atoms)]
-    return rows["occupancy"].astype(np.float64), rows["altloc"]
+    rows = np.where(conformer.parents >= 0, atoms[conformer.parents], atoms)
+    return conformer.atoms["occupancy"][rows].astype(np.float64), conformer.atoms["altloc"][rows]
