@@ -23,6 +23,10 @@ if DATA.is_dir():
     TARGET, MODELS = DATA / "casp13/targets/T0951-D1.pdb.gz", DATA / "casp13/models/T0951"
 else:
     TARGET, MODELS = ROOT / "examples/round/targets/telomere.pdb.gz", ROOT / "examples/round/models/telomere"
+PROTEINS = [(TARGET, MODELS)]
+if DATA.is_dir():
+    _OTHERS = "T1019s1", "T0970", "T1001", "T0969"
+    PROTEINS += [(DATA / f"casp13/targets/{name}-D1.pdb.gz", DATA / f"casp13/models/{name}") for name in _OTHERS]
 
 
 def seconds(call, repeats=3):
@@ -63,12 +67,12 @@ def save(path, structure, xyz=None):
     return path
 
 
-def plain_files(folder):
+def plain_files(folder, source=TARGET, models=MODELS):
     """The target, and the models cut to it, as plain PDB files that every program reads."""
-    target = foldgauge.Target(TARGET)
-    comparisons = [pair(target, foldgauge.read_structure(path)) for path in sorted(MODELS.iterdir())]
-    models = [save(folder / f"model{k}.pdb", c.model.take(c.residue_map[c.matched])) for k, c in enumerate(comparisons)]
-    return save(folder / "target.pdb", target.unit), models
+    target = foldgauge.Target(source)
+    comparisons = [pair(target, foldgauge.read_structure(path)) for path in sorted(models.iterdir())]
+    files = [save(folder / f"model{k}.pdb", c.model.take(c.residue_map[c.matched])) for k, c in enumerate(comparisons)]
+    return save(folder / "target.pdb", target.unit), files
 
 
 def tiled(structure, copies):

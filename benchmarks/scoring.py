@@ -5,7 +5,7 @@ import os
 import time
 
 import numpy as np
-from harness import FOLDGAUGE, MODELS, TARGET, mean_cpu, plain_files, process, report, save, seconds, tiled
+from harness import FOLDGAUGE, MODELS, PROTEINS, TARGET, mean_cpu, plain_files, process, report, save, seconds, tiled
 
 import foldgauge
 from foldgauge.measures.catalogue import resolve
@@ -23,9 +23,14 @@ def per_model(target, models, measures, threads=1):
 
 
 def backbone(folder):
-    target, models = plain_files(folder)
-    peer = mean_cpu(["TMscore", model, target] for model in models)
-    report("GDT_TS, GDT_HA and TM-score", per_model(target, models, "gdt_ts,gdt_ha,tm_score"), peer, "TMscore")
+    ratios = []
+    for protein in PROTEINS:
+        target, models = plain_files(folder, *protein)
+        peer = mean_cpu(["TMscore", model, target] for model in models)
+        spent = per_model(target, models, "gdt_ts,gdt_ha,tm_score")
+        report(f"GDT_TS, GDT_HA and TM-score of {len(foldgauge.Target(target))} residues", spent, peer, "TMscore")
+        ratios.append(peer / spent)
+    print(f"Over these proteins: {min(ratios):.1f}x to {max(ratios):.1f}x")
 
 
 def lddt(folder):

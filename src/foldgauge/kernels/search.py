@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import helper, kernel
+from .jit import helper, kernel, rare_helper
 from .lanes import (
     WIDTH,
     Lanes,
@@ -205,7 +205,7 @@ def _within(distances: Float32s, limit: Lanes) -> tuple[Lanes, Lanes]:
     return counts, sums
 
 
-@helper
+@rare_helper
 def _keep(lanes: int, scores: Floats2, transforms: Floats2, record: Floats, best: Floats) -> None:
     """Keep the transform of each of these lanes that beats the record: by a greater first score, or a lower second."""
     while lanes:
@@ -234,7 +234,7 @@ def _select(distances: Float32s, radii: Floats, keys: Ints, chosen: Any, codes: 
     return sizes < 3
 
 
-@helper
+@rare_helper
 def _widen(distances: Float32s, lanes: int, step: float, radii: Floats, thirds: Floats) -> None:
     """Grow the radii of these lanes by as many steps as it takes to reach three pairs."""
     first = second = third = spread(np.float32(np.inf))
