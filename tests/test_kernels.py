@@ -54,6 +54,17 @@ def test_gdt_search_visits_what_the_naive_search_does(size, rng):
     assert fits.counts.tolist() == naive.gdt_counts(model, target, CURVE_CUTOFFS).tolist()
 
 
+def test_gdt_search_finds_a_scattered_core_at_the_end_of_a_long_chain(rng):
+    """No seed is the core, so only the fit of a selected set, past the 64th block of pairs, brings all of it close."""
+    target, core = random_walk(rng, 1100), np.flatnonzero(np.arange(1100) % 7)[-60:]
+    model = target + rng.normal(0, 30, target.shape)
+    model[1030:] = target[1030:] + np.array([0, 0, 4])
+    noise = rng.normal(size=(60, 3))
+    model[core] = target[core] + 0.4 * noise / np.linalg.norm(noise, axis=1, keepdims=True)
+    assert (naive.gaps(naive.kabsch(model[core], target[core])(model[core]), target[core]) <= 0.5).sum() >= 55
+    assert foldgauge.arrays.gdt_fits(target, model).counts[0] >= 55
+
+
 @pytest.mark.parametrize("limit", [1.0, 2.0, 5.0])
 def test_longest_runs(limit, rng):
     target = random_walk(rng, 45)

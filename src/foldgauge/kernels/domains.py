@@ -77,7 +77,7 @@ def _largest_set(model: Floats2, target: Floats2, radii: Floats, epsilon: float,
                         for block in range(blocks):
                             best[block] = chosen[block]
                 if size >= _FEWEST and is_new(seen, code):
-                    store(summed, 0, moments_of(chosen, 0, 1, nibbles))
+                    store(summed, 0, moments_of(chosen, 0, 1, -1, nibbles))
                     for k in range(16):
                         by_lane[k, lane] = summed[k]
                     codes[lane], busy, visited = code, busy | 1 << lane, visited + 1

@@ -53,13 +53,14 @@ def search(
     blocks = rows.shape[1] // WIDTH
     distances, halves = aligned_zeros(rows.shape[1] * WIDTH), aligned_zeros(rows.shape[1] * WIDTH // 2)
     # A batch selects in turns. The first serves every lane, and the others serve the seeds' further branches.
-    chosen, codes = np.empty(len(radii) * blocks * WIDTH, np.uint32), np.zeros(len(radii) * WIDTH, np.int64)
+    chosen, codes = np.empty(len(radii) * blocks * WIDTH, np.uint32), np.zeros((len(radii), 2 * WIDTH), np.int64)
     keys = hash_keys(blocks + len(radii))
     seen, visited = enlarged(keys[:0], len(seeds) * len(radii) // 2), 0
 
     # A seed adds at most one set a branch and any other fit at most one, so this many can wait.
     room = WIDTH * (len(radii) + 1)
-    waiting, branches, found = np.zeros((room, 16)), np.zeros(room, np.int64), np.zeros(room, np.int64)
+    waiting, branches = np.zeros((room, 16)), np.zeros(room, np.int64)
+    found, occupied = np.zeros(room, np.int64), np.zeros(room, np.int64)
     by_lane, lane_branches, transforms = np.zeros((16, WIDTH)), np.zeros(WIDTH, np.int64), np.zeros((12, WIDTH))
     lane_radii, scores, queued, seeded = np.zeros(WIDTH), np.zeros((2, WIDTH)), 0, 0
     best, records = np.zeros((len(cutoffs) + len(scales), 12)), np.zeros((len(cutoffs) + len(scales), 2))
@@ -90,9 +91,7 @@ def search(
             if turn:
                 store(lane_radii, 0, radii[turn, 0])
             for may_widen in (widen > 0 and len(model) >= 3, False):
-                short = busy & _select(
-                    distances, lane_radii, keys, chosen[turn * blocks * WIDTH :], codes[turn * WIDTH :]
-                )
+                short = busy & _select(distances, lane_radii, keys, chosen[turn * blocks * WIDTH :], codes[turn])
                 if not (short and may_widen):
                     break
                 _widen(distances, short, widen, lane_radii, scores[0])
@@ -103,12 +102,13 @@ def search(
         count = 0
         for lane in range(batch):
             for turn in range(turns if lane_branches[lane] == _SEED else 1):
-                code, branch = codes[turn * WIDTH + lane], max(lane_branches[lane], turn)
+                code, branch = codes[turn, lane], max(lane_branches[lane], turn)
                 if code:
                     branches[queued + count], found[count] = branch, turn * blocks * WIDTH + lane
+                    occupied[count] = codes[turn, WIDTH + lane]
                     count += is_new(seen, (code + keys[blocks + branch]) | 1)
         for k in range(count):
-            store(waiting, (queued + k, 0), moments_of(chosen, found[k], WIDTH, nibbles))
+            store(waiting, (queued + k, 0), moments_of(chosen, found[k], WIDTH, occupied[k], nibbles))
         queued, visited = queued + count, visited + count
 
     # The search runs in single precision. Scoring again in double makes each score true of its transform.
@@ -218,19 +218,22 @@ def _keep(lanes: int, scores: Floats2, transforms: Floats2, record: Floats, best
 
 @helper
 def _select(distances: Float32s, radii: Floats, keys: Ints, chosen: Any, codes: Ints) -> Any:
-    """Mark the pairs within each lane's radius, a bit each, and hash the sets.
+    """Mark the pairs within each lane's radius, a bit each.
 
+    `codes` gets a hash of each set, and then its occupied blocks for `moments_of`.
     Returns the lanes with under three pairs, whose hash is 0.
     """
     limits = spread(np.float32(0)) + load(radii, 0) * load(radii, 0)
-    sizes, hashes = spread(np.uint32(0)), spread(np.int64(1))
+    sizes, hashes, occupied = spread(np.uint32(0)), spread(np.int64(1)), spread(np.int64(0))
     for block in range(len(distances) // WIDTH // WIDTH):
         bits = spread(np.uint32(0))
         for k in range(WIDTH):
             bits = where(load(distances, (block * WIDTH + k) * WIDTH) <= limits, bits | 1 << k, bits)
         store(chosen, block * WIDTH, bits)
         sizes, hashes = sizes + bit_count(bits), hashes + spread(keys[block]) * bits
+        occupied = where(bits > 0, occupied | 1 << (block & 63), occupied)
     store(codes, 0, where(sizes < 3, 0, hashes))
+    store(codes, WIDTH, occupied)
     return sizes < 3
 
 

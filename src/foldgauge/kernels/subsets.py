@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .jit import allocating_helper, helper
-from .lanes import WIDTH, Lanes, aligned_zeros, load, spread, store
+from .lanes import WIDTH, Lanes, aligned_zeros, load, lowest_bit, spread, store
 from .types import Float32s, Float32s2, Floats2, Ints
 
 _PADDING = 1e15  # Å: far enough to score nothing, near enough for its square to stay finite
@@ -34,15 +34,22 @@ def subset_tables(moments: Floats2) -> tuple[Float32s2, Float32s, Floats2]:
 
 
 @helper
-def moments_of(chosen: Any, first: int, step: int, nibbles: Float32s) -> Lanes:
-    """The moments of the set whose blocks are `chosen[first::step]`."""
+def moments_of(chosen: Any, first: int, step: int, occupied: int, nibbles: Float32s) -> Lanes:
+    """The moments of the set whose blocks are `chosen[first::step]`.
+
+    Block k is skipped as empty unless bit k % 64 of `occupied` is set. Most sets of a long, poor model are local.
+    """
     a = b = c = d = spread(np.float32(0))
-    for block in range(len(nibbles) // 1024):
-        mask, table = chosen[np.uint64(first + block * step)], 1024 * block
-        a += load(nibbles, table + (mask << 4 & 240))
-        b += load(nibbles, table + 256 + (mask & 240))
-        c += load(nibbles, table + 512 + (mask >> 4 & 240))
-        d += load(nibbles, table + 768 + (mask >> 8 & 240))
+    blocks = len(nibbles) // 1024
+    for start in range(0, blocks, 64):
+        rest = occupied if blocks - start >= 64 else occupied & (1 << blocks - start) - 1
+        while rest:
+            block, rest = start + lowest_bit(rest), rest & rest - 1
+            mask, table = chosen[np.uint64(first + block * step)], 1024 * block
+            a += load(nibbles, table + (mask << 4 & 240))
+            b += load(nibbles, table + 256 + (mask & 240))
+            c += load(nibbles, table + 512 + (mask >> 4 & 240))
+            d += load(nibbles, table + 768 + (mask >> 8 & 240))
     return (a + b) + (c + d)
 
 
