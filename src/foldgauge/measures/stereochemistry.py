@@ -55,21 +55,26 @@ def restraints(rows: list[list[str]], atom_names: Mapping[str, Sequence[str]]) -
     return Restraints(tests, ranges * np.abs(ranges), elements.ravel(), bonded.ravel())
 
 
+def _links_in_chains(structure: Structure) -> Ints:
+    chain, links = structure.chain, np.full(len(structure), -1)
+    tails = structure.starts[: len(structure)] + _TAIL_SLOTS[structure.kind]
+    np.copyto(links[1:], tails[:-1], where=chain[1:] == chain[:-1])
+    return links
+
+
 def link_atoms(structure: Structure) -> Ints:
     """For each residue, the C or O3' of the one before it in its chain, or -1.
 
     The pieces of a chain that pairing has split keep its name and bonds.
     """
-    kinds, names = structure.kind, structure.chain_names
-    tails, links = structure.starts[: len(kinds)] + _TAIL_SLOTS[kinds], np.empty(len(kinds), np.int64)
-    links[0], links[1:] = -1, tails[:-1]
-    if len(names) > 1:
-        firsts, lasts = np.array([residues[[0, -1]] for residues in structure.chain_residues[: len(names)]]).T
-        links[firsts] = -1
-        for i, j in itertools.permutations(range(len(names)) if len(set(names)) < len(names) else (), 2):
-            longest = LINKED_C3 if kinds[lasts[i]] > UNKNOWN else LINKED_CA
-            if names[i] == names[j] and math.dist(structure.ca[lasts[i]], structure.ca[firsts[j]]) <= longest:
-                links[firsts[j]] = tails[lasts[i]]
+    kinds, names, links = structure.kind, structure.chain_names, structure.derived_of_layout(_links_in_chains)
+    if len(set(names)) < len(names):
+        links = links.copy()
+        for i, j in itertools.permutations(range(len(names)), 2):
+            last, first = structure.chain_residues[i][-1], structure.chain_residues[j][0]
+            longest = LINKED_C3 if kinds[last] > UNKNOWN else LINKED_CA
+            if names[i] == names[j] and math.dist(structure.ca[last], structure.ca[first]) <= longest:
+                links[first] = structure.starts[last] + _TAIL_SLOTS[kinds[last]]
     return links
 
 

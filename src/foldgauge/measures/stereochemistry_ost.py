@@ -101,11 +101,11 @@ def _bad_links(structure: Polymers, links: Ints, tables: Restraints, by_number: 
     is_bonded &= is_nucleic == (structure.kind[firsts] > UNKNOWN)
     atoms = _LINK_SLOTS[is_nucleic.astype(int)] + starts[np.column_stack([firsts, seconds])].repeat([3, 4], axis=1)
     kinds = np.where(is_nucleic, _NUCLEIC, np.where(kind == COMPONENT_INDEX["GLY"], _GLYCINE, _PLAIN))
-    prolines = np.flatnonzero(kind == COMPONENT_INDEX["PRO"])
-    before, bond, after = np.diff(xyz[atoms[prolines][:, [0, 2, 3, 4]]], axis=1).transpose(1, 0, 2)
-    # The bonds on either side point in opposite directions, across the peptide bond, if omega is under 90 degrees.
-    is_cis = np.vecdot(before, bond) * np.vecdot(bond, after) > np.vecdot(before, after) * np.vecdot(bond, bond)
-    kinds[prolines] = np.where(is_cis, _CIS_PROLINE, _TRANS_PROLINE)
+    if len(prolines := np.flatnonzero(kind == COMPONENT_INDEX["PRO"])):
+        before, bond, after = np.diff(xyz[atoms[prolines][:, [0, 2, 3, 4]]], axis=1).transpose(1, 0, 2)
+        # Across the peptide bond, the bonds on either side point in opposite directions if omega is under 90°.
+        is_cis = np.vecdot(before, bond) * np.vecdot(bond, after) > np.vecdot(before, after) * np.vecdot(bond, bond)
+        kinds[prolines] = np.where(is_cis, _CIS_PROLINE, _TRANS_PROLINE)
     return bad_geometry(xyz, atoms[is_bonded], kinds[is_bonded], tables.tests, tables.ranges, True)
 
 
