@@ -21,8 +21,13 @@ COPIES = 20
 DOCKQ_RS = """
 import sys, timeit, dockq_rs
 target, models = sys.argv[1], sys.argv[2:]
-print(min(timeit.repeat(lambda: dockq_rs.score_one_vs_many(target, models, allowed_mismatches=99), number=1, repeat=3))
-      / len(models))
+# Allowing mismatches makes it try more mappings, so it gets no more than it needs. It reports a failure in its result.
+for allowed in (0, 1, 3, 10, 99):
+    run = lambda files: dockq_rs.score_one_vs_many(target, files, allowed_mismatches=allowed)
+    if (result := run(models[:1])[0])["ok"]:
+        break
+assert result["ok"], result["error"]
+print(min(timeit.repeat(lambda: run(models), number=1, repeat=3)) / len(models))
 """
 PEPPR = """
 import sys, timeit, warnings, peppr

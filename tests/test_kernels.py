@@ -6,9 +6,11 @@ import pytest
 from samples import MODELS, TARGET, random_walk, rotation, without_atoms
 
 import foldgauge
+from foldgauge.kernels.contacts import gather_rows
 from foldgauge.kernels.records import decimal
 from foldgauge.kernels.superpose import longest_runs
 from foldgauge.measures.gdt import CURVE_CUTOFFS, final_superposition
+from foldgauge.pairing.contacts import contacts
 from foldgauge.structure.superposition import least_squares
 
 LINE = np.outer(np.arange(6.0), [1, 2, 3])
@@ -74,6 +76,39 @@ def test_all_atom_measures_with_missing_atoms(group, lost, rng):
     assert row["gdc_all"] == pytest.approx(naive.gdc_all(superposed, target.xyz, target.kind))
     assert row["sphere_grinder"] == pytest.approx(naive.sphere_grinder(paired, target.xyz, target.kind))
     assert row["rpf"] == pytest.approx(naive.rpf(paired, target.xyz, target.kind, target.number), abs=1e-4)
+
+
+@pytest.mark.parametrize(("size", "group_size"), [(1, 1), (16, 1), (17, 5), (300, 1), (300, 8), (300, 100)])
+def test_contacts_are_all_the_close_pairs_of_different_groups(size, group_size, rng):
+    xyz, groups = random_walk(rng, size), np.arange(size) // group_size
+    xyz[rng.random(size) < 0.1] = np.nan
+    starts, entries = contacts(gather_rows(xyz, np.arange(size)), 9.0, groups)
+    listed = [
+        [atom, (entry >> 16) * 16 + bit]
+        for atom in range(size)
+        for entry in entries[starts[atom] : starts[atom + 1]].tolist()
+        for bit in range(16)
+        if entry >> bit & 1
+    ]
+    assert listed == np.argwhere(np.tril((naive.distances(xyz) < 9) & (groups[:, None] != groups))).tolist()
+
+
+@pytest.mark.parametrize(("tolerance", "passed"), [(0.5, 4), (1, 3), (2, 2), (4, 1)])
+def test_an_error_equal_to_a_tolerance_passes_and_any_more_fails(tolerance, passed):
+    def lddt(distance):
+        return foldgauge.arrays.lddt(np.outer([0, 8], [1.0, 0, 0]), np.outer([0, distance], [1.0, 0, 0]))
+
+    assert lddt(8 + tolerance) == lddt(8 - tolerance) == passed / 4
+    assert lddt(8 + tolerance + 1e-5) == lddt(8 - tolerance - 1e-5) == (passed - 1) / 4
+
+
+def test_rpf_refuses_a_large_collapsed_model():
+    names, numbers = np.tile(["N", "CA", "C"], 7000), np.arange(7000).repeat(3)
+    line = np.outer(np.arange(len(names)), [1.3, 0, 0])
+    target, model = (foldgauge.Structure.from_arrays(xyz, names, "GLY", numbers) for xyz in (line, line * 1e-4))
+    (row,) = foldgauge.score(target, model, measures="rpf").to_dicts()
+    assert row["rpf"] is None
+    assert "collapsed" in row["note"]
 
 
 def test_numbers_are_read_as_python_reads_them(rng):

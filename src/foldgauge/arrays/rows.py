@@ -23,6 +23,8 @@ def pair_rows(target: Target, model: Polymers, options: Options) -> Comparison:
     by_row = _residues_at(model, rows_of(target.unit))
     with contextlib.suppress(InputError):
         found = pair(target, model, options)
+        if found.model is model and np.array_equal(found.residue_map, by_row):
+            return found
         rows = np.append(rows_of(found.model), -1)[found.residue_map]
         if _exchanges_whole_chains(target.unit, model, _residues_at(model, rows), by_row):
             return found
