@@ -106,9 +106,11 @@ def count_contacts(
             while entry & MASK:
                 other, entry = first_atom(entry) + lowest_bit(entry), entry & entry - 1
                 position = positions[unsigned(other)]
-                mask = (latest > position) & (earliest <= position) & (squared_distances(rows, other, first) < limit)
-                close += where(mask, one, 0.0)
-                both += where(mask & (squared_distances(rival, other, first) < limit), one, 0.0)
+                # Choosing in turn is quicker than joining the masks, where the processor has no mask registers.
+                counted = where(latest > position, where(earliest <= position, one, 0.0), 0.0)
+                counted = where(squared_distances(rows, other, first) < limit, counted, 0.0)
+                close += counted
+                both += where(squared_distances(rival, other, first) < limit, counted, 0.0)
         count, shared = count + int(total(close)), shared + int(total(both))
         if count > WIDTH * _most_entries(atoms):
             return -1, -1
