@@ -29,11 +29,11 @@ def overlap(native: Ints, predicted: Ints, length: int) -> tuple[int, float, flo
     for code in native:
         in_patches[code // length] = in_patches[code % length] = 1
     for code in predicted:
-        shared += _find(native, code) >= 0
+        shared += int(_find(native, code) >= 0)
         in_patches[code // length] |= 2
         in_patches[code % length] |= 2
     for patches in in_patches:
-        in_both, in_either = in_both + (patches == 3), in_either + (patches > 0)
+        in_both, in_either = in_both + int(patches == 3), in_either + int(patches > 0)
     return shared, 2 * shared / (len(native) + len(predicted)), in_both / in_either
 
 
