@@ -17,6 +17,8 @@ import foldgauge
 from foldgauge import InputError
 from foldgauge.ensembles import ensemble as reading
 from foldgauge.ensembles import spread
+from foldgauge.io.sources import Source
+from foldgauge.io.trajectories import read_frames
 from foldgauge.structure.periodic import Molecules
 
 pytestmark = pytest.mark.filterwarnings("ignore:::MDAnalysis")
@@ -100,6 +102,46 @@ def test_every_kind_of_topology_serves():
         save(Path("h.pdb"), first.to_gemmi().make_pdb_string().splitlines()),
     )
     assert one_row("top.pdb", "heavy.trr", topology="heavy.cif")["gdt_ts"] == 100
+
+
+def test_a_topology_keeps_its_residue_numbers_and_insertion_codes():
+    write("md.dcd", FRAMES[:1])
+    clean, first = foldgauge.read_structure("top.pdb"), number(LINES[0])
+    tagged = [f"{number(x) - first - 2:5}{x[17:20]:5}{x[12:16].strip():>5}" for x in LINES]
+    save(Path("top.gro"), ["title", str(len(LINES)), *tagged, "0 0 0"])
+    (frame,) = foldgauge.read_structures("md.dcd", topology="top.gro")
+    assert frame.number.tolist() == (clean.number - first - 2).tolist()
+    labels = {first + 1: f"{first}A", first + 2: f"{first}B"}
+    atoms = [f"{at:8}      {labels.get(number(x), number(x)):<4} {x[17:20]} {x[12:16]} C" for at, x in enumerate(LINES)]
+    save(Path("top.psf"), ["PSF", f"{len(atoms):8} !NATOM", *atoms])
+    (frame,) = foldgauge.read_structures("md.dcd", topology="top.psf")
+    assert [frame.identify(at)[1:3] for at in range(3)] == [(first, ""), (first, "A"), (first, "B")]
+
+
+def test_a_damaged_header_costs_no_other_model(monkeypatch):
+    for ending, at in (("dcd", 16), ("xtc", 4), ("trr", 64)):  # the steps between frames, and the count of atoms
+        data = Path(write(f"md.{ending}", FRAMES[:1])).read_bytes()
+        Path(f"md.{ending}").write_bytes(data[:at] + bytes(4) + data[at + 4 :])
+    rows = foldgauge.score("top.pdb", ["md.dcd", "md.xtc", "md.trr", "top.pdb"], topology="top.pdb", measures="rmsd_ca")
+    assert all("damaged" in note for note in rows["note"][:3]) and rows["status"][3] == "ok"
+    save(Path("large.psf"), ["PSF", "2000000000 !NATOM", ""])
+    assert "limit" in one_row("top.pdb", write("md.dcd", FRAMES[:1]), topology="large.psf")["note"]
+    monkeypatch.setattr(Molecules, "__init__", None)
+    rows = foldgauge.score("top.pdb", ["md.dcd", "top.pdb"], topology="top.pdb", measures="rmsd_ca")
+    assert rows["status"].to_list() == ["error", "ok"] and "md.dcd: unexpected failure" in rows["note"][0]
+
+
+@pytest.mark.parametrize("ending", ["xtc", "trr"])
+def test_damage_inside_a_frame_is_found_before_it_is_decoded(ending, rng):
+    """The library's decoders would overwrite memory on most of these files."""
+    sound = np.fromfile(write(f"md.{ending}", FRAMES[:2]), np.uint8)
+    second = len(Path(write(f"one.{ending}", FRAMES[:1])).read_bytes())
+    for _ in range(40):
+        data, at = sound.copy(), second + rng.integers(60, 600 if ending == "xtc" else 68)
+        data[at : at + 200] = rng.integers(256, size=200)
+        data.tofile(f"md.{ending}")
+        first, damaged = read_frames(Source(f"md.{ending}", topologies=(Source("top.pdb"),)))
+        assert not first.fault and "damaged" in damaged.fault
 
 
 def test_copies_are_mapped_in_each_frame_and_made_whole(caplog):

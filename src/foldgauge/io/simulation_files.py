@@ -1,4 +1,4 @@
-"""Read XTC, TRR, DCD, GRO and PSF files through MDAnalysis, which is an optional extra."""
+"""Read the frames of XTC, TRR, DCD and GRO files with MDAnalysis, which is an optional extra."""
 
 import collections
 import contextlib
@@ -6,6 +6,7 @@ import importlib.util
 import io
 import itertools
 import os
+import struct
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,19 +17,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels.records import SITE
 from ..kernels.types import Floats2
 from ..text import worded
+from . import xdr_frames
 from .sources import Source, fault_of, without_compression
+from .topologies import checked_count
 
 Frame = tuple[NDArray[np.float32], Floats2 | None]
 """The atoms' positions, and the edges of the box as rows. Both are in Å."""
 Frames = tuple[int, Callable[[int], Frame | None]]
 """How many frames a file begins, and a function that reads one. It gives None for a frame without positions."""
-UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration)  # what MDAnalysis raises on a bad file
+# Reading a bad file raises one of these.
+UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration, ArithmeticError, MemoryError, struct.error)
 _NANOMETRE = 10  # Å
 _SHORTEST_GRO_LINE = 38  # bytes of an atom whose coordinates have one decimal
-_ATOM_COUNT_AT = {"xtc": 4, "trr": 64}  # bytes into a frame
 
 
 def require_extra(name: str) -> None:
@@ -51,18 +53,6 @@ def _library(name: str, form: str) -> Iterator[None]:
         raise InputError(f"{name}: it is damaged, or no {form.upper()} file") from None
 
 
-def atom_records(name: str, text: bytes, form: str) -> NDArray[np.void]:
-    """The atoms of a GRO or PSF file, without positions. A PSF's segments are its chains."""
-    with _library(name, form):
-        from MDAnalysis import Universe
-
-        atoms = Universe(io.StringIO(text.decode("ascii", "ignore")), topology_format=form, to_guess=()).atoms
-    sites = np.zeros(len(atoms), SITE)
-    sites["name"], sites["residue"] = (np.strings.upper(names.astype("S8")) for names in (atoms.names, atoms.resnames))
-    sites["number"], sites["chain"] = atoms.resids, atoms.segids.astype("S16") if form == "psf" else b""
-    return sites
-
-
 @contextlib.contextmanager
 def open_frames(source: Source) -> Iterator[Frames]:
     """A file on disk is read frame by frame, whatever its size."""
@@ -73,7 +63,7 @@ def open_frames(source: Source) -> Iterator[Frames]:
             return
         path = stack.enter_context(_on_disk(source))
         with _library(source.name, form):
-            frames = _dcd_frames(path, stack) if form == "dcd" else _xdr_frames(path, form, stack)
+            frames = _dcd_frames(path, stack) if form == "dcd" else _xdr_frames(source.name, path, form, stack)
         yield frames
 
 
@@ -91,23 +81,35 @@ def _on_disk(source: Source) -> Iterator[str]:
         yield os.fspath(file)
 
 
-def _xdr_frames(path: str, form: str, stack: contextlib.ExitStack) -> Frames:
-    """MDAnalysis's readers of these formats would leave hidden index files beside the trajectory."""
-    from MDAnalysis.lib.formats.libmdaxdr import TRRFile, XTCFile
+def _xdr_frames(name: str, path: str, form: str, stack: contextlib.ExitStack) -> Frames:
+    """MDAnalysis decodes only XTC frames that have been checked. Its own reader would leave hidden index files."""
+    from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 
-    file = stack.enter_context((XTCFile if form == "xtc" else TRRFile)(path))
     raw = stack.enter_context(Path(path).open("rb"))  # noqa: SIM115
+    extent_of = xdr_frames.xtc_extent if form == "xtc" else xdr_frames.trr_extent
+    atoms = checked_count(name, extent_of(raw.read(xdr_frames.HEADER_BYTES)).atoms)
+    offsets = xdr_frames.frame_offsets(raw, extent_of)
+    if form == "xtc":
+        decoder = stack.enter_context(XTCFile(path))
+        decoder.set_offsets(np.array(offsets, np.int64))
+
+    def decoded(index: int, frame: bytes) -> tuple[NDArray[np.float32], Floats2]:
+        xdr_frames.check_xtc(frame, atoms)
+        decoder.seek(index)
+        step = decoder.read()
+        xdr_frames.check_xtc_range(frame, step.x, step.prec)
+        return step.x, step.box.astype(np.float64)
 
     def read(index: int) -> Frame | None:
-        # The library would overrun its buffer on a frame of another size, as in files that were joined by mistake.
-        raw.seek(int(file.offsets[index]) + _ATOM_COUNT_AT[form])
-        if int.from_bytes(raw.read(4), "big") != file.n_atoms:
+        raw.seek(offsets[index])
+        extent = extent_of(raw.read(xdr_frames.HEADER_BYTES))
+        raw.seek(offsets[index])
+        if extent.atoms != atoms or len(frame := raw.read(extent.size)) < extent.size:
             raise EOFError
-        file.seek(index)
-        frame = file.read()
-        return (frame.x * _NANOMETRE, frame.box * np.float64(_NANOMETRE)) if form == "xtc" or frame.hasx else None
+        arrays = decoded(index, frame) if form == "xtc" else xdr_frames.trr_arrays(frame)
+        return arrays and (arrays[0] * _NANOMETRE, arrays[1] * _NANOMETRE)
 
-    return len(file), read
+    return len(offsets), read
 
 
 def _dcd_frames(path: str, stack: contextlib.ExitStack) -> Frames:
@@ -128,7 +130,7 @@ def _gro_frames(source: Source) -> Frames:
     with _library(source.name, "gro"):
         from MDAnalysis.coordinates.GRO import GROReader
 
-        size = _gro_atom_count(text) + 3
+        size = checked_count(source.name, _gro_atom_count(text)) + 3
 
     def start_of(index: int) -> int:
         """No list of the lines is made, since a small upload can unpack to a hundred million short ones."""

@@ -20,8 +20,9 @@ from ..text import worded
 from .folders import files_in
 from .ligand_files import files_of
 from .reading import ParsedModel, parse, read_text
-from .simulation_files import UNREADABLE, Frame, atom_records, open_frames
+from .simulation_files import UNREADABLE, Frame, open_frames
 from .sources import Source
+from .topologies import atom_records
 
 CUT_SHORT = "the frame is cut short, damaged or of another size, so the trajectory is read no further"
 _NO_SITES = np.zeros(0, SITE)
@@ -76,7 +77,8 @@ def _frames(source: Source) -> Iterator[ParsedModel]:
         for index in range(0, count, source.stride):
             name = source.name if count == 1 and source.trajectory_format == "gro" else f"{source.name}#{index + 1}"
             try:
-                frame = read(index)
+                with np.errstate(all="ignore"):  # Coordinates that overflow are refused below.
+                    frame = read(index)
             except UNREADABLE:
                 yield ParsedModel(name, _NO_SITES, Header(), f"{name}: {CUT_SHORT}")
                 return
