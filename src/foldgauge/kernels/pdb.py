@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from .jit import helper, kernel
+from .lanes import lowest_bit
 from .records import (
+    B_FACTOR,
     CR,
     CUT_SHORT,
     LF,
@@ -13,6 +15,9 @@ from .records import (
     MINUS,
     NEW_SEGMENT,
     NINE,
+    NUMBER,
+    NUMBERS,
+    OCCUPANCY,
     PACKED_SITE,
     POINT,
     POWERS,
@@ -24,21 +29,23 @@ from .records import (
     UPPER_Z,
     ZERO,
     Sites,
+    X,
     byte_at,
-    check_numbers,
     decimal,
     open_model,
-    or_else,
     pack,
     packed,
     report,
+    set_numbers,
+    unusual_decimal,
 )
 from .types import Bytes, Ints2
+from .words import BLOCK, LOW_BYTES, bits_between, word_at
 
 ATOM, HETATM, MODEL, ENDMDL, END, TER, PARENT = map(
     packed, ["ATOM", "HETATM", "MODEL", "ENDMDL", "END", "TER", "PARENT"]
 )
-_BLOCK = 16
+_FULLY_OCCUPIED = packed("  1.00")
 _SHORTEST = 54  # an atom record ends no sooner than its z coordinate
 
 
@@ -52,14 +59,16 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
     sites, models = np.empty(room, PACKED_SITE), np.empty((room + 1, 5), np.int64)
     count, model, inside, after_ter, segment, line, at = 0, -1, False, False, 0, 0, 0
     header, fills_column_21 = len(text), False
+    numbers, previous, residue, molecule, chain, insertion = np.empty(NUMBERS), 0, 0, 0, 0, 0
     while at < len(text):
         start, line = at, line + 1
         stop = at = _line_end(text, at)
         at += 2 if at + 1 < len(text) and byte_at(text, at) == CR and byte_at(text, at + 1) == LF else 1
-        word = start
-        while word < min(stop, start + 6) and UPPER_A <= byte_at(text, word) <= UPPER_Z:
-            word += 1
-        record = pack(text, start, word, False)
+        record = 0
+        for column in range(min(stop - start, 6)):
+            if not UPPER_A <= byte_at(text, start + column) <= UPPER_Z:
+                break
+            record |= byte_at(text, start + column) << 8 * column
         if record == MODEL or record == ENDMDL or record == END:
             inside = False
         elif record == TER or record == PARENT:
@@ -77,21 +86,24 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
                 continue
             site = sites[count]
             before, segment = segment, pack(text, start + 72, min(start + 76, stop), False)
-            site.chain, site.chain_end = pack(text, start + 21, start + 22, False), 0
+            if not (count and _is_same_residue(text, start, previous)):
+                residue = pack(text, start + 17, start + 20, True)
+                molecule, chain = pack(text, start + 20, start + 21, False), pack(text, start + 21, start + 22, False)
+                numbers[NUMBER], insertion = _residue_number(text, start + 22)
+                fills_column_21 = fills_column_21 or molecule != 0
+            site.residue, site.molecule, site.insertion = residue, molecule, insertion
+            site.chain, site.chain_end, previous = chain, 0, start
             is_new_segment = segment != before and UPPER_A <= segment & 255 <= UPPER_Z
             site.boundary = (TER_RECORD if after_ter else 0) | (NEW_SEGMENT if is_new_segment else 0)
             site.line, site.hetero, after_ter = line, record == HETATM, False
             site.name, site.altloc = pack(text, start + 12, start + 16, True), pack(text, start + 16, start + 17, False)
-            site.residue = pack(text, start + 17, start + 20, True)
-            site.molecule = pack(text, start + 20, start + 21, False)
-            fills_column_21 = fills_column_21 or site.molecule != 0
-            number, site.insertion = _residue_number(text, start + 22)
             for axis in range(3):
-                site.xyz[axis] = _fixed_point(text, start + 30 + 8 * axis, stop, 8, 3)
-            site.occupancy = or_else(_fixed_point(text, start + 54, stop, 6, 2), 1.0)
-            site.b_factor = _fixed_point(text, start + 60, stop, 6, 2)
+                numbers[X + axis] = _fixed_point(text, start + 30 + 8 * axis, stop, 8, 3)
+            is_full = stop - start >= 60 and word_at(text, start + 54) & LOW_BYTES[6] == _FULLY_OCCUPIED
+            numbers[OCCUPANCY] = 1.0 if is_full else _fixed_point(text, start + 54, stop, 6, 2)
+            numbers[B_FACTOR] = _fixed_point(text, start + 60, stop, 6, 2)
             site.element = pack(text, start + 76, min(start + 78, stop), True)
-            check_numbers(site, number, models, model)
+            set_numbers(site, numbers, models, model)
             count += 1
             models[model, STOP] = count
     return sites[:count], models[: model + 1], header, fills_column_21
@@ -99,27 +111,23 @@ def parse_pdb(text: Bytes) -> tuple[Sites, Ints2, int, bool]:
 
 @helper
 def _line_end(text: Bytes, at: int) -> int:
-    """Skip whole blocks while they have no control character, which takes one vector instruction for each."""
-    while at + _BLOCK <= len(text) and not _has_control(text, at):
-        at += _BLOCK
     while at < len(text) and byte_at(text, at) != LF and byte_at(text, at) != CR:
-        at += 1
+        # This goes on to the next control character, which is nearly always the end.
+        at += 1 + (lowest_bit(bits_between(text, at + 1, LF, CR)) if at + BLOCK < len(text) else 0)
     return at
 
 
 @helper
-def _has_control(text: Bytes, at: int) -> bool:
-    found = False
-    for offset in range(_BLOCK):
-        found |= text[np.uint64(at + offset)] <= CR
-    return found
+def _is_same_residue(text: Bytes, a: int, b: int) -> bool:
+    """Whether two records agree in columns 18 to 27, as most neighbours do."""
+    return bool(word_at(text, a + 17) == word_at(text, b + 17) and word_at(text, a + 19) == word_at(text, b + 19))
 
 
 @helper
 def _fixed_point(text: Bytes, at: int, stop: int, width: int, decimals: int) -> float:
     """Nearly every number is written as %8.3f or %6.2f, and is read without the branches that `decimal` mispredicts."""
     if at + width > stop:
-        return decimal(text, min(at, stop), stop)
+        return unusual_decimal(text, min(at, stop), stop)
     point, mantissa, is_negative, has_begun = width - decimals - 1, 0, False, False
     is_usual = byte_at(text, at + point) == POINT
     for column in range(width):
@@ -129,14 +137,16 @@ def _fixed_point(text: Bytes, at: int, stop: int, width: int, decimals: int) -> 
             is_usual &= is_digit | ((column < point - 1) & (not has_begun) & ((byte == SPACE) | (byte == MINUS)))
             is_negative, has_begun = is_negative | (byte == MINUS), has_begun | (byte != SPACE)
             mantissa = 10 * mantissa + (byte - ZERO) * is_digit
-    return float(mantissa / POWERS[decimals] * (1 - 2 * is_negative)) if is_usual else decimal(text, at, at + width)
+    if not is_usual:
+        return unusual_decimal(text, at, at + width)
+    return float(mantissa / POWERS[decimals] * (1 - 2 * is_negative))
 
 
 @helper
 def _residue_number(text: Bytes, at: int) -> tuple[float, int]:
     """Number and insertion code. Numbers past 9999 come with a fifth digit, or in hybrid-36 (A000 is 10000)."""
     if ZERO <= byte_at(text, at + 4) <= NINE:
-        return decimal(text, at, at + 5), 0
+        return unusual_decimal(text, at, at + 5), 0
     insertion = pack(text, at + 4, at + 5, False)
     if not UPPER_A <= byte_at(text, at) <= UPPER_Z:
         return decimal(text, at, at + 4), insertion

@@ -4,10 +4,11 @@ import numpy as np
 
 from ..chemistry.components import POLYMERS
 from ..errors import UndefinedError
-from ..kernels.atoms import gather
+from ..kernels.contacts import atoms_of_partners
+from ..kernels.interfaces import overlap
 from ..kernels.types import Ints
 from ..pairing.comparison import Comparison
-from ..pairing.contacts import close_residues
+from ..pairing.contacts import touching_residues
 from ..pairing.target import Target
 from ..structure.polymers import Polymers
 from .measure import Measure, Score
@@ -20,12 +21,16 @@ def require_chains(target: Target) -> None:
     if not target.is_complex:
         is_whole = len(target.conformers[0].chain_names) == 1
         raise UndefinedError("the target is one chain" if is_whole else "only one chain is scored")
-    if not np.ptp(target.sides()):
+    if not target.derived(_has_sides):
         raise UndefinedError("all chains are on one side")
 
 
+def _has_sides(target: Target) -> bool:
+    return bool(np.ptp(target.sides()))
+
+
 def target_contacts(target: Target, cutoff: float = CONTACT) -> Ints:
-    """The residue pairs between chains, coded as by `close_residues`."""
+    """The residue pairs between chains, coded as by `close_residues` and sorted."""
     require_chains(target)
     found = target.derived(_target_contacts, cutoff)
     if not len(found):
@@ -34,11 +39,11 @@ def target_contacts(target: Target, cutoff: float = CONTACT) -> Ints:
 
 
 def _target_contacts(target: Target, cutoff: float) -> Ints:
-    return _contacts(target.unit, np.arange(len(target)), target.sides(), cutoff)
+    return np.sort(_contacts(target.unit, np.arange(len(target)), target.sides(), cutoff))
 
 
 def model_contacts(comparison: Comparison) -> Ints:
-    """As the target's, among the model's residues that have a partner, with all their atoms."""
+    """As the target's but unsorted, among the model's residues that have a partner, with all their atoms."""
     return comparison.derived(_model_contacts)
 
 
@@ -47,22 +52,12 @@ def _model_contacts(comparison: Comparison) -> Ints:
 
 
 def _contacts(structure: Polymers, residue_map: Ints, sides: Ints, cutoff: float) -> Ints:
-    matched = np.flatnonzero(residue_map >= 0)
-    atoms, owners = (
-        structure.atoms_of(residue_map[matched]),
-        matched.repeat(structure.residues["size"][residue_map[matched]]),
-    )
-    is_compared = structure.is_compared[atoms]
-    return close_residues(gather(structure.coordinates, atoms[is_compared]), sides, cutoff, owners[is_compared])
+    atoms, residues = atoms_of_partners(structure.coordinates, structure.starts, structure.is_compared, residue_map)
+    return touching_residues(structure.coordinates, atoms, residues, sides, cutoff)
 
 
-def contact_f1(native: Ints, predicted: Ints) -> float:
-    return 2 * len(np.intersect1d(native, predicted, assume_unique=True)) / (len(native) + len(predicted))
-
-
-def patch_jaccard(native: Ints, predicted: Ints, length: int) -> float:
-    patch, model_patch = (set(np.concatenate(np.divmod(pairs, length)).tolist()) for pairs in (native, predicted))
-    return len(patch & model_patch) / len(patch | model_patch)
+def _overlap(comparison: Comparison) -> tuple[int, float, float]:
+    return overlap(target_contacts(comparison.target), model_contacts(comparison), len(comparison.target))
 
 
 def ics(comparison: Comparison) -> Score:
@@ -70,12 +65,12 @@ def ics(comparison: Comparison) -> Score:
 
     Contacts of missing residues are missed. Those of residues that the target lacks are not counted.
     """
-    return Score(contact_f1(target_contacts(comparison.target), model_contacts(comparison)))
+    return Score(comparison.derived(_overlap)[1])
 
 
 def ips(comparison: Comparison) -> Score:
     """The Jaccard index of the residues that take part in the contacts of ICS."""
-    return Score(patch_jaccard(target_contacts(comparison.target), model_contacts(comparison), len(comparison.target)))
+    return Score(comparison.derived(_overlap)[2])
 
 
 ICS = Measure(

@@ -1,20 +1,21 @@
 """The all-atom clash analysis: add hydrogens, optimise them, and find the pairs that overlap by 0.4 Å or more."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UndefinedError
-from ...kernels.contacts import gather_rows
 from ...kernels.lanes import WIDTH
-from ...kernels.molprobity.atoms import COVALENT_RADIUS, PLACES, RADIUS, find_bonds
-from ...kernels.molprobity.clashes import BOND_DOT, OVERLAP, find_dots
+from ...kernels.molprobity.atoms import LIGAND_GAP, PLACES, RADIUS, find_bonds
+from ...kernels.molprobity.clashes import OVERLAP, bonded_partners, clashing_pairs
 from ...kernels.molprobity.hydrogens import lay_out
 from ...kernels.molprobity.optimise import optimise
+from ...kernels.molprobity.spheres import close_pairs, index_spheres
 from ...kernels.residues import TERMINAL_OXYGENS
 from ...kernels.types import Floats, Floats2, Ints, Ints2, Mask
-from ...pairing.contacts import COLLAPSED, contacts
+from ...pairing.contacts import COLLAPSED
 from ...structure.others import WATER
 from ...structure.polymers import Polymers
 from ...structure.structure import Structure, Table
@@ -23,6 +24,8 @@ from .hydrogens import GROUPS, HYDROGENS, LENGTHS, NUCLEAR_LENGTHS, RECIPES
 from .parts import PART_ATOMS, Parts, find_parts
 
 MAX_CONFORMERS = 26
+_BITS = np.arange(16)
+_INTERLEAVED = (1 << 3 * _BITS + np.arange(3)[:, None]).ravel()  # the worth of each axis's bits on a Z-order curve
 _TERMINAL_OXYGENS = [name.encode() for name in TERMINAL_OXYGENS]
 
 
@@ -33,7 +36,7 @@ class Conformer:
     altloc: bytes
     xyz: Floats2
     start: Floats2
-    """Before optimisation."""
+    """Before optimisation, if there are other conformers to compare it with."""
     types: Ints
     parents: Ints
     atoms: Table
@@ -45,16 +48,27 @@ class Conformer:
 @dataclass(frozen=True)
 class Clashes:
     model: Polymers
+    protocol: ClashProtocol
     parts: Parts
     others: Ints
     """The structure's atoms that follow the parts in the layout."""
     conformers: list[Conformer]
     pairs: Ints2
+    sources: Ints
+    """The conformer in which each pair was found."""
     altlocs: NDArray[np.bytes_]
     """Of the two atoms of each pair."""
-    overlaps: Floats
     atoms: int
     """With hydrogens and every alternate position, and without waters."""
+
+    def overlaps(self) -> Floats:
+        """Of each pair, in Å."""
+        at = self.sources[:, None], self.pairs
+        ends = np.array([conformer.xyz for conformer in self.conformers])[at]
+        radii = atom_types(self.protocol).table[
+            np.array([conformer.types for conformer in self.conformers])[at], RADIUS
+        ]
+        return np.asarray(radii.sum(axis=1) - np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1))
 
     def describe(self, atom: int) -> tuple[str, int, str, str, str]:
         """An atom's chain, residue number, insertion code, residue name and name."""
@@ -72,13 +86,13 @@ def find_clashes(model: Structure, protocol: ClashProtocol, *, with_others: bool
     """Hydrogens in the file are ignored. `with_others` brings in waters and ligands, as heavy atoms."""
     model = model.polymers
     parts, (others, other_types) = find_parts(model), _others(model, with_others)
-    atoms = np.append(parts.atoms, others)
-    types = np.append(atom_types(protocol).of_place[parts.kinds], other_types)
-    sulfurs = np.flatnonzero(types == TYPE["S"])
+    atoms = np.concatenate([parts.atoms.ravel(), others])
+    types = np.concatenate([atom_types(protocol).of_place.take(parts.kinds, axis=0).ravel(), other_types])
+    sulfurs = (types == TYPE["S"]).nonzero()[0]
     types[sulfurs[model.atoms["element"][atoms[sulfurs]] == b"SE"]] = TYPE["SE"]
-    counted = model.residues["component"][model.atom_residues[others]] != WATER
+    waters = parts.atoms.size + (model.residues["component"][model.atom_residues[others]] == WATER).nonzero()[0]
     altlocs = [b""]
-    if model.atoms["altloc"].view(np.uint8).any():
+    if np.count_nonzero(model.atoms["altloc"].view(np.uint8)):
         altlocs = sorted({*model.atoms["altloc"].tolist(), *model.alternates["altloc"].tolist()} - {b""})
     if len(altlocs) > MAX_CONFORMERS:
         raise UndefinedError(f"over {MAX_CONFORMERS} alternate conformers")
@@ -86,18 +100,17 @@ def find_clashes(model: Structure, protocol: ClashProtocol, *, with_others: bool
         _analyse(model.conformer(altloc) if altloc else model, altloc, parts, atoms, types.copy(), protocol)
         for altloc in altlocs
     ]
-    return Clashes(model, parts, others, conformers, *_merge(atoms, counted, conformers, protocol))
+    return Clashes(model, protocol, parts, others, conformers, *_merge(atoms, waters, conformers))
 
 
 def _others(model: Polymers, with_others: bool) -> tuple[Ints, Ints]:
     """The atoms that have no slot, each once and sorted so that neighbours share blocks, and their types."""
     polymer_end = model.starts[len(model)]
-    wanted = ~np.isnan(model.coordinates[: None if with_others else polymer_end, 0])
-    wanted[:polymer_end] &= ~model.is_standard[:polymer_end]
-    atoms, types, seen = np.flatnonzero(wanted), dict[int, int](), set()
-    rows = model.atoms[atoms][["name", "element", "altloc"]].tolist()
-    for atom, (name, element, altloc), xyz in zip(atoms.tolist(), rows, model.coordinates[atoms].tolist(), strict=True):
-        if element not in (b"H", b"D", b"") and (name, altloc, *xyz) not in seen:
+    atoms = (~model.is_standard[: None if with_others else polymer_end]).nonzero()[0]
+    rows, types, seen = model.atoms.take(atoms), dict[int, int](), set()
+    columns = atoms, rows["name"], rows["element"], rows["altloc"], model.coordinates.take(atoms, axis=0)
+    for atom, name, element, altloc, xyz in zip(*(column.tolist() for column in columns), strict=True):
+        if element not in (b"H", b"D", b"") and not math.isnan(xyz[0]) and (name, altloc, *xyz) not in seen:
             seen.add((name, altloc, *xyz))
             is_terminal = atom < polymer_end and name in _TERMINAL_OXYGENS
             types[atom] = TYPE.get("carboxylate O" if is_terminal else element.decode("latin-1"), TYPE["metal"])
@@ -109,7 +122,7 @@ def _others(model: Polymers, with_others: bool) -> tuple[Ints, Ints]:
 def _spatial_order(xyz: Floats2) -> Ints:
     """Along a Z-order curve through cells of 4 Å."""
     cells = ((xyz - xyz.min(axis=0)) / 4).astype(np.int64)
-    return np.argsort(sum((cells >> bit & 1) @ (1 << 3 * bit + np.arange(3)) for bit in range(16)), kind="stable")
+    return np.argsort((cells[:, :, None] >> _BITS & 1).reshape(len(xyz), -1) @ _INTERLEAVED, kind="stable")
 
 
 def _analyse(
@@ -117,61 +130,67 @@ def _analyse(
 ) -> Conformer:
     """`atoms` has the structure's atom in each place, or -1. `types` is changed."""
     kinds, lengths = atom_types(protocol), NUCLEAR_LENGTHS if protocol == "nuclear" else LENGTHS
-    used = kinds.table[np.flatnonzero(np.bincount(types))]
-
     chain, numbers = model.chain[parts.residues], model.number[parts.residues]
     xyz, parents = lay_out(model.coordinates, atoms, parts.kinds, chain, numbers, RECIPES, lengths)
-    everything = np.arange(len(xyz))
-    close = contacts(gather_rows(xyz, np.where(parents < 0, everything, -1)), 2 * used[:, COVALENT_RADIUS].max() + 0.26)
-    bonds = find_bonds(xyz, types, kinds.table, parents, parts.atoms.size, *close)
-    start, rows, flips = xyz.copy(), gather_rows(xyz, everything), protocol == "casp"
-    # Reduce kept the carbonyl radius that Probe shrank.
-    radii = atom_types("current" if flips else protocol).table
-    if not len(bonds) or not optimise(xyz, types, radii, bonds, rows, parts.kinds, GROUPS, RECIPES, lengths, flips):
+    rows, boxes, _ = index_spheres(xyz, types, kinds.covalent_radii)
+    close = _unless_collapsed(*close_pairs(rows, boxes, LIGAND_GAP, np.zeros(len(xyz), np.int64)))
+    bonds, bonded = find_bonds(xyz, types, kinds.table, parents, parts.atoms.size, close)
+    if not len(bonds):
         raise UndefinedError(COLLAPSED)
+    start, flips = xyz.copy() if altloc else xyz, protocol == "casp"
+    # Reduce kept the carbonyl radius that Probe shrank. The larger spheres serve both searches.
+    reduce = atom_types("current" if flips else protocol)
+    rows, boxes, _ = spheres = index_spheres(xyz, types, reduce.radii)
+    optimise(xyz, types, reduce.table, bonds, *spheres, parts.kinds, GROUPS, RECIPES, lengths, flips)
 
-    rows = gather_rows(xyz, everything)
-    close = contacts(rows, 2 * used[:, RADIUS].max() - OVERLAP + 0.01)
-    dots, finished = find_dots(xyz, types, kinds.table, bonds, rows, close.starts, close.entries, kinds.dots)
-    if not finished:
-        raise UndefinedError(COLLAPSED)
-    a, b, sorts = dots.reshape(-1, 3).T
-    keys = np.minimum(a, b) * len(xyz) + np.maximum(a, b)
-    pairs = np.column_stack(np.divmod(np.setdiff1d(keys, keys[sorts & BOND_DOT > 0]), len(xyz)))
+    close = _unless_collapsed(*close_pairs(rows, boxes, -OVERLAP, bonded_partners(xyz, types, kinds.table, bonded)))
+    keys = _unless_collapsed(*clashing_pairs(xyz, types, kinds.table, bonds, *spheres, close, kinds.dots))
+    keys.sort()
+    pairs = np.empty((len(keys), 2), np.int64)
+    pairs[:, 0], pairs[:, 1] = keys >> 32, keys & 0xFFFFFFFF
     return Conformer(altloc, xyz, start, types, parents, model.atoms, pairs)
 
 
-def _merge(
-    places: Ints, counted: Mask, conformers: list[Conformer], protocol: ClashProtocol
-) -> tuple[Ints2, NDArray[np.bytes_], Floats, int]:
+def _unless_collapsed(pairs: Ints, finished: bool) -> Ints:
+    if not finished:
+        raise UndefinedError(COLLAPSED)
+    return pairs
+
+
+def _merge(places: Ints, waters: Ints, conformers: list[Conformer]) -> tuple[Ints2, Ints, NDArray[np.bytes_], int]:
     """The distinct clashes and atoms of all conformers. `places` has the structure's atom in each place, or -1."""
-    radii = atom_types(protocol).table[:, RADIUS]
-    counted = np.concatenate([np.ones(len(places) - len(counted), bool), counted])
+    if not conformers[0].altloc:
+        pairs, atoms = conformers[0].pairs, int(np.count_nonzero(_counted(conformers[0], waters)))
+        return pairs, np.zeros(len(pairs), np.int64), np.zeros(pairs.shape, "S1"), atoms
     # Each atom is known by the first conformer that has it in the same place.
-    origins = np.zeros((len(conformers), len(counted)), np.int64)
+    origins = np.zeros((len(conformers), len(places)), np.int64)
     for index, conformer in enumerate(conformers[1:], 1):
-        origins[index] = np.argmax([(other.start == conformer.start).all(axis=1) for other in conformers], axis=0)
-        origins[index, np.isnan(conformer.start[:, 0])] = index
+        origins[index] = index
+        for earlier in reversed(range(index)):
+            x, y, z = (conformers[earlier].start == conformer.start).T
+            np.putmask(origins[index], x & y & z, earlier)
     shared = (origins == 0).all(axis=0)
     found, atoms = [], 0
     for index, (conformer, origin) in enumerate(zip(conformers, origins, strict=True)):
-        pairs, present = conformer.pairs, counted & ~np.isnan(conformer.xyz[:, 0])
-        if conformer.altloc:
-            occupancy, altloc = _occupancies(places, conformer)
-            present &= occupancy > 0.0101
-            partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & (altloc[pairs] == b"").any(axis=1)
-            belongs = np.isin(altloc[pairs], [b"", conformer.altloc]).all(axis=1)
-            pairs = pairs[belongs & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
-        atoms += int(np.count_nonzero(present & (origin == index)))
-        distances = np.linalg.norm(conformer.xyz[pairs[:, 0]] - conformer.xyz[pairs[:, 1]], axis=1)
-        overlaps = radii[conformer.types[pairs]].sum(axis=1) - distances
-        found.append((pairs, origin[pairs], np.where(shared[pairs], b"", conformer.altloc), overlaps))
-    pairs, known_as, altlocs, overlaps = map(np.concatenate, zip(*found, strict=True))
+        pairs, (occupancy, altloc) = conformer.pairs, _occupancies(places, conformer)
+        partial = (occupancy[pairs].sum(axis=1) <= 1.0001) & (altloc[pairs] == b"").any(axis=1)
+        belongs = ((altloc[pairs] == b"") | (altloc[pairs] == conformer.altloc)).all(axis=1)
+        pairs = pairs[belongs & (occupancy[pairs].min(axis=1) >= 0.0199) & ~partial]
+        atoms += int(np.count_nonzero(_counted(conformer, waters) & (occupancy > 0.0101) & (origin == index)))
+        found.append((pairs, origin[pairs], np.full(len(pairs), index), np.where(shared[pairs], b"", conformer.altloc)))
+    pairs, known_as, sources, altlocs = map(np.concatenate, zip(*found, strict=True))
     first = np.unique(np.hstack([pairs, known_as]), return_index=True, axis=0)[1] if len(found) > 1 else slice(None)
-    return pairs[first], altlocs[first], overlaps[first], atoms
+    return pairs[first], sources[first], altlocs[first], atoms
+
+
+def _counted(conformer: Conformer, waters: Ints) -> Mask:
+    """Whether each place has an atom that is no water."""
+    counted: Mask = ~np.isnan(conformer.xyz[:, 0])
+    counted[waters] = False
+    return counted
 
 
 def _occupancies(atoms: Ints, conformer: Conformer) -> tuple[Floats, NDArray[np.bytes_]]:
     """Each atom's occupancy, and altloc. A hydrogen has its parent's."""
-    rows = conformer.atoms[np.where(conformer.parents >= 0, atoms[conformer.parents], atoms)]
-    return rows["occupancy"].astype(np.float64), rows["altloc"]
+    rows = np.where(conformer.parents >= 0, atoms[conformer.parents], atoms)
+    return conformer.atoms["occupancy"][rows].astype(np.float64), conformer.atoms["altloc"][rows]
