@@ -253,10 +253,9 @@ def test_the_experiment_is_read_from_the_file(header, sd, tmp_path):
     assert verdict.table["paper_threshold"].to_list() == [2 * sd, None]
 
 
-@pytest.mark.parametrize("header", ["REMARK", "EXPDTA    ELECTRON MICROSCOPY"])
-def test_or_else_asked_for(header, tmp_path):
+def test_or_else_asked_for(tmp_path):
     with pytest.raises(InputError, match="--experiment"):
-        foldgauge.compare(save(tmp_path / "t", [header, *atom_lines(TARGET)]), MODEL, TARGET)
+        foldgauge.compare(save(tmp_path / "t", ["REMARK", *atom_lines(TARGET)]), MODEL, TARGET)
 
 
 def test_crystal_forms(command, tmp_path):

@@ -56,6 +56,7 @@ def test_scores_of_an_older_pairing_are_computed_anew(run):
 def test_every_folder_is_resumed_without_computing_again(run, monkeypatch):
     monkeypatch.setattr("foldgauge.xray.refinement.refine", None)
     monkeypatch.setattr("foldgauge.pairing.comparison.REVISION", 1)
+    monkeypatch.setattr("foldgauge.workflows.rounds.templates.REVISION", 2)
     stored, scores = contents("assess/store/*", "xray/ptls_*/*"), released_scores()
     results = contents("assess/templates.tsv", "xray/runs.tsv")
     for name, line in LINES.items():

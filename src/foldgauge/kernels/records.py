@@ -39,7 +39,7 @@ NUMBERS = 8
 
 MAX_COORDINATE = 1e5  # Å
 MAX_RECORDS = 4_000_000  # in one file
-SPACE, TAB, LF, CR = b" \t\n\r"
+SPACE, LF, CR = b" \n\r"
 PLUS, MINUS, POINT, ZERO, NINE = b"+-.09"
 UPPER_A, UPPER_Z, LOWER_A, LOWER_E, LOWER_Z = b"AZaez"
 POWERS = 10.0 ** np.arange(23)
