@@ -21,7 +21,7 @@ from foldgauge.parallel.workers import ordered_map, workers
 
 @pytest.fixture
 def processes(monkeypatch):
-    monkeypatch.setattr("foldgauge.parallel.processes.FEWEST_PROCESSES", 2)
+    monkeypatch.setattr("foldgauge.parallel.processes.MANY_CORES", 2)
     monkeypatch.setattr("foldgauge.parallel.workers.PATIENCE", 0)
 
 
@@ -99,7 +99,7 @@ def test_a_slow_item_holds_back_no_other_unless_the_order_is_kept():
 def test_workers_and_their_files_end_with_the_parent(tmp_path, ending):
     script = """
 import time, foldgauge.parallel.processes as p, foldgauge.parallel.workers as t
-p.FEWEST_PROCESSES, t.PATIENCE = 2, 0
+p.MANY_CORES, t.PATIENCE = 2, 0
 try:
     for _ in t.ordered_map(time.sleep, [0] + [600] * 3, 2, portable=True):
         print(flush=True)
@@ -131,7 +131,7 @@ def test_workers_import_nothing_from_the_current_folder(tmp_path):
         (tmp_path / f"{name}.py").write_text("print('imported')")
     script = """
 import os, foldgauge.parallel.processes as p, foldgauge.parallel.workers as w
-p.FEWEST_PROCESSES, w.PATIENCE = 2, 0
+p.MANY_CORES, w.PATIENCE = 2, 0
 print(os.getpid() in w.ordered_map(lambda _: os.getpid(), range(8), 2, portable=True))
 """
     done = subprocess.run([sys.executable, "-P", "-c", script], cwd=tmp_path, capture_output=True, text=True)

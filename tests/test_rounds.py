@@ -216,7 +216,7 @@ def test_a_refused_ranking_costs_no_landscape(tmp_path):
 
 def test_processes_give_the_table_of_threads(tmp_path, monkeypatch):
     expected = assess(ROUND, tmp_path / "threads", threads=1)
-    monkeypatch.setattr("foldgauge.parallel.processes.FEWEST_PROCESSES", 2)
+    monkeypatch.setattr("foldgauge.parallel.processes.MANY_CORES", 2)
     monkeypatch.setattr("foldgauge.parallel.workers.PATIENCE", 0)
     assert assess(ROUND, tmp_path / "processes", threads=2).scores.equals(expected.scores)
 

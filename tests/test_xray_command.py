@@ -104,7 +104,7 @@ def test_finished_runs_survive_an_interruption(crystal, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return refine(model, reflections, settings, *rest)
 
-    monkeypatch.setattr("foldgauge.parallel.processes.FEWEST_PROCESSES", 2)
+    monkeypatch.setattr("foldgauge.parallel.processes.MANY_CORES", 2)
     whole = foldgauge.xray_ensemble(*crystal, tmp_path / "whole", ptls=[0.3, 0.9], threads=2, **SHORT)  # on processes
     monkeypatch.setattr(refinement, "refine", interrupted)
     with pytest.raises(KeyboardInterrupt):

@@ -8,6 +8,7 @@ import contextvars
 import gc
 import importlib
 import logging
+import math
 import os
 import pickle
 import shutil
@@ -25,7 +26,8 @@ from typing import Any
 from ..errors import InputError
 from ..text import worded
 
-FEWEST_PROCESSES = 4
+MANY_CORES = 4
+_FEW_CORES_PATIENCE = 5  # times the usual, since processes gain only a quarter there
 # The one warning is that a killed parent's semaphores are being cleaned up.
 _CHILD = {"PYTHONSAFEPATH": "1", "PYTHONWARNINGS": "ignore:resource_tracker"}
 # A worker that loads a large target grows, which loky would take for a leak.
@@ -45,8 +47,10 @@ class Local:
     def __init__(self, count: int, patience: float, thread_safe: bool) -> None:
         self._count, self._thread_safe, self._waits = count, thread_safe, thread_safe and not patience
         self._threads, self._starter = ThreadPoolExecutor(count if thread_safe else 1), ThreadPoolExecutor(1)
-        fewest = FEWEST_PROCESSES if thread_safe else 2
-        self._change = time.monotonic() + (patience if count >= fewest else float("inf"))
+        if thread_safe and count < MANY_CORES:
+            # Work that is known to be slow spends its time in kernels, so a few threads do as well as processes.
+            patience = patience * _FEW_CORES_PATIENCE if patience else math.inf
+        self._change = time.monotonic() + (patience if count > 1 else math.inf)
         self._stack, self._function = contextlib.ExitStack(), None
         self._processes: Any = None
         self._started: Future[Future[int]] | None = None

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 FORMAT = 1
 JSON_RECORD = {"key": str, "data": str, "error": str}  # the schema of a result that is kept as one JSON text
-_FLUSH_SECONDS = 1.0
+_FLUSH_SECONDS = 1.0  # Writing no more often keeps the number of parts small.
 _log = logging.getLogger("foldgauge.run")
 
 
@@ -86,16 +86,21 @@ class Store:
         A record with an `error` is not stored, so that a later run tries again. `done` sees each task with its
         records, which may hold more than the schema.
         """
-        frames = [pl.DataFrame(schema=schema)]
+        frames, arrived = [pl.DataFrame(schema=schema)], list[dict[str, object]]()
+
+        def store(after: float = _FLUSH_SECONDS) -> None:
+            if arrived and time.monotonic() - self._flushed >= after:
+                frames.append(pl.DataFrame(arrived, schema=schema))
+                arrived.clear()
+                self.add(frames[-1].filter(pl.col("error").is_null()).drop("error", *unstored))
+            self.flush(after)
+
         try:
-            # Writing at most once a second keeps the number of parts small.
-            for task, records in workers.run(function, tasks, lambda: self.flush(_FLUSH_SECONDS)):
-                frames.append(pl.DataFrame(records, schema=schema))
-                if len(finished := frames[-1].filter(pl.col("error").is_null()).drop("error", *unstored)):
-                    self._waiting.append(finished)
+            for task, records in workers.run(function, tasks, store):
+                arrived += records
                 done(task, records)
         finally:
-            self.flush()
+            store(0.0)
         return pl.concat(frames)
 
     def add(self, rows: pl.DataFrame) -> None:

@@ -2,10 +2,10 @@
 
 import base64
 import contextlib
-import zlib
 from typing import TypedDict
 
 import numpy as np
+from isal import isal_zlib
 
 from ..errors import UndefinedError
 from ..io.cartoons import cartoon_atoms, cartoon_records
@@ -139,10 +139,7 @@ def packed(rows: Ints2) -> str:
     """
     steps = np.diff(rows, prepend=0).astype(np.int16).ravel()
     unsigned = ((steps << 1) ^ (steps >> 15)).astype("<i2")
-    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
-    low, high = map(np.ndarray.tobytes, unsigned.view("u1").reshape(-1, 2).T)
-    blocks = compressor.compress(low), compressor.flush(zlib.Z_BLOCK), compressor.compress(high), compressor.flush()
-    return base64.b64encode(b"".join(blocks)).decode()
+    return base64.b64encode(isal_zlib.compress(unsigned.view("u1").reshape(-1, 2).T.tobytes(), 1)).decode()
 
 
 def _packed_atoms(target: Target, coordinates: Floats2) -> str:
