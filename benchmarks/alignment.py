@@ -1,6 +1,10 @@
-"""Structural alignment beside TMalign (Debian: tm-align; the homologues are in theseus-examples)."""
+"""Structural alignment beside TMalign (Debian: tm-align; the homologues are in theseus-examples).
+
+`tmtools` from PyPI, which is TMalign as a library, is run by the Python in `PEERS_PYTHON`.
+"""
 
 import itertools
+import pickle
 import random
 import re
 import resource
@@ -9,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, ROOT, report, save, tiled
+from harness import DATA, ROOT, peer, report, save, tiled
 
 import foldgauge
 from foldgauge.options import Selection
@@ -18,6 +22,13 @@ from foldgauge.scoring.alignment import align_each, read_chain
 
 FAMILIES = Path("/usr/share/doc/theseus/examples")
 TEMPLATES = 10  # for each target, as one batch
+TMTOOLS = """
+import pickle, sys, time, tmtools
+pairs, start = pickle.load(open(sys.argv[1], "rb")), time.process_time()
+for pair in pairs:
+    tmtools.tm_align(*pair)
+print((time.process_time() - start) / len(pairs))
+"""
 
 
 def batches(paths, count, rng):
@@ -54,13 +65,17 @@ def compare(what, jobs, folder):
     start = time.process_time()
     scores = [score for job in jobs for score in aligned(*job)]
     spent = (time.process_time() - start) / len(scores)
-    expected, peer = np.array([tm_align(target, template) for target, templates in jobs for template in templates]).T
+    expected, theirs = np.array([tm_align(target, template) for target, templates in jobs for template in templates]).T
     gain = scores - expected
     print(
         f"{what}, {len(gain)} pairs, TMalign's mean {expected.mean():.2f}: TM-score less TMalign's has mean "
         f"{gain.mean():+.4f}, least {gain.min():+.4f}, most {gain.max():+.4f}; {(gain < -0.01).sum()} below -0.01"
     )
-    report(f"{what}, a pair", spent, peer.mean(), "TMalign")
+    report(f"{what}, a pair", spent, theirs.mean(), "TMalign")
+    chains = {path: foldgauge.read_structure(path) for path in plain.values()}
+    pairs = [(chains[template], chains[target]) for target, templates in jobs for template in templates]
+    (folder / "pairs").write_bytes(pickle.dumps([(a.ca, b.ca, a.sequence, b.sequence) for a, b in pairs]))
+    report(f"{what}, a pair", spent, peer(TMTOOLS, folder / "pairs"), "tmtools, without reading")
 
 
 def align(folder):

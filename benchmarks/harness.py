@@ -19,6 +19,7 @@ from samples import changed, flat  # noqa: E402
 
 DATA = Path(os.environ.get("FOLDGAUGE_DATA", ROOT.parent / "shared/data"))
 FOLDGAUGE = Path(sys.executable).with_name("foldgauge")
+PEERS = os.environ.get("PEERS_PYTHON", sys.executable)
 if DATA.is_dir():
     TARGET, MODELS = DATA / "casp13/targets/T0951-D1.pdb.gz", DATA / "casp13/models/T0951"
 else:
@@ -58,6 +59,15 @@ def process(*command, **options):
 
 def mean_cpu(commands, **options):
     return float(np.mean([process(*command, **options)[1] for command in commands]))
+
+
+def peer(script, *arguments):
+    """The seconds that a script prints when `PEERS_PYTHON` runs it on one thread, or None if it fails."""
+    environment = os.environ | dict.fromkeys(["RAYON_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    run = subprocess.run([PEERS, "-c", script, *arguments], env=environment, capture_output=True, text=True)
+    if run.returncode:
+        print(f"The peer fails: {run.stderr.splitlines()[-1][:100]}")
+    return None if run.returncode else float(run.stdout)
 
 
 def save(path, structure, xyz=None):

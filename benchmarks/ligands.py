@@ -6,22 +6,18 @@ The peers are run by the Python in `PEERS_PYTHON`. `spyrmsd` needs `rdkit` and `
 import functools
 import gzip
 import itertools
-import os
-import subprocess
-import sys
 import time
 import timeit
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, ROOT, report
+from harness import DATA, ROOT, peer, report
 from scipy.spatial.transform import Rotation
 
 import foldgauge
 from foldgauge.structure.ligands import Ligand, ligands_of, with_ligands
 
-PEERS = os.environ.get("PEERS_PYTHON", sys.executable)
 POSES = 10_000
 # Each prints its CPU seconds, without the imports but with the reading of all files.
 PEPPR = """
@@ -50,14 +46,6 @@ print(time.process_time() - start)
 def scoring(target, models, measures, repeats=3, **options):
     call = functools.partial(foldgauge.score, target, models, measures=measures, threads=1, **options)
     return min(timeit.repeat(call, timer=time.process_time, number=1, repeat=repeats))
-
-
-def peer(script, *arguments):
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    run = subprocess.run([PEERS, "-c", script, *arguments], env=environment, capture_output=True, text=True)
-    if run.returncode:
-        print(f"The peer fails: {run.stderr.splitlines()[-1][:100]}")
-    return None if run.returncode else float(run.stdout)
 
 
 def unpacked(path, folder):

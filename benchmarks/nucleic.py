@@ -5,17 +5,13 @@ The peers are run by the Python in `PEERS_PYTHON`, which is best an environment 
 
 import csv
 import gzip
-import os
-import subprocess
-import sys
 
 import numpy as np
-from harness import DATA, FOLDGAUGE, process, report, seconds
+from harness import DATA, FOLDGAUGE, peer, process, report, seconds
 
 import foldgauge
 from foldgauge.structure.records import all_records
 
-PEERS = os.environ.get("PEERS_PYTHON", sys.executable)
 COPIES = 20
 # Each prints the best seconds for one model. Imports and the reading of the target are left out.
 DOCKQ_RS = """
@@ -74,16 +70,12 @@ def pairs(folder, kind):
         yield name, *paths
 
 
-def beside(peer, script, arguments, name, target, model, measures, copies=COPIES):
+def beside(program, script, arguments, name, target, model, measures, copies=COPIES):
     """Report one pair, and return the ratio. A peer that fails on the pair has none."""
-    environment = os.environ | {"RAYON_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    done = subprocess.run([PEERS, "-c", script, *arguments], capture_output=True, text=True, env=environment)
-    if done.returncode:
-        print(f"{name}: {peer} fails: {done.stderr.splitlines()[-1][:100]}")
-        return None
+    theirs = peer(script, *arguments)
     ours = seconds(lambda: foldgauge.score(target, [model] * copies, measures=measures, chain="all", threads=1), 4)
-    report(f"{name}, {measures}", ours / copies, float(done.stdout), peer)
-    return float(done.stdout) / (ours / copies)
+    report(f"{name}, {measures}", ours / copies, theirs, program)
+    return theirs and theirs / (ours / copies)
 
 
 def summarise(ratios):

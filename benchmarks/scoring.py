@@ -34,10 +34,12 @@ def backbone(folder):
 
 
 def lddt(folder):
-    target, models = plain_files(folder)
-    peer = mean_cpu([*LDDT, model, target] for model in models[:: len(models) // 4])
-    report("lDDT with checks", per_model(target, models, "lddt"), peer, "lddt")
-    report("All CASP measures", per_model(target, models, "casp"), peer, "lddt alone")
+    for protein in PROTEINS:
+        target, models = plain_files(folder, *protein)
+        peer = mean_cpu([*LDDT, model, target] for model in models[:: len(models) // 4])
+        size = f"{len(foldgauge.Target(target))} residues"
+        report(f"lDDT with checks, {size}", per_model(target, models, "lddt"), peer, "lddt")
+        report(f"All CASP measures, {size}", per_model(target, models, "casp"), peer, "lddt alone")
 
 
 def columns(folder):
