@@ -53,7 +53,7 @@ def rank(folder):
         unit, group, number = np.indices((units, groups, models)).reshape(3, -1)
         table = pl.DataFrame({"unit": unit, "group": group, "number": number + 1})
         names = ["gdt_ha", "gdc_all", "lddt", "sphere_grinder", "molprobity"]
-        table.with_columns(**{name: rng.normal(group / 50) for name in names}).write_csv(
+        table.with_columns(**{name: 0.5 + rng.beta(2 + group / 50, 2) / 2 for name in names}).write_csv(
             folder / "t.tsv", separator="\t"
         )
         wall, _, peak = process(
