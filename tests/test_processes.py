@@ -136,3 +136,19 @@ print(os.getpid() in w.ordered_map(lambda _: os.getpid(), range(8), 2, portable=
 """
     done = subprocess.run([sys.executable, "-P", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("False\n", "")
+
+
+def test_dropped_targets_do_not_pile_up_in_a_command():
+    script = """
+import sys, weakref
+import foldgauge
+from foldgauge.parallel.garbage import defer_first_collection
+
+defer_first_collection()
+imports = [[] for _ in range(250_000)]
+foldgauge.score(target := foldgauge.Target(sys.argv[1]), sys.argv[2], measures="rmsd_ca", threads=1)
+dropped, target = weakref.ref(target), None
+results = [[] for _ in range(150_000)]
+assert dropped() is None
+"""
+    subprocess.run([sys.executable, "-c", script, TARGET, MODEL], check=True)

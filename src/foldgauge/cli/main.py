@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 from ..errors import InputError
 from ..io.provenance import recording
 from ..io.tables import printable
+from ..parallel.garbage import defer_first_collection
 
 _NAMES = """
     score explain validate confidence align assess benchmark rank ema landscape cluster progress ensemble uncertainty
@@ -87,8 +88,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Nothing here multiplies large matrices, and a pool of idle BLAS threads costs start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Numba's import makes very many objects that live to the end. Collecting less often saves a fifth of a short run.
-    gc.set_threshold(200_000)
+    defer_first_collection()
     # A pipe gets the same bytes as a file. Windows would give it a code page that lacks most letters, and CR LF.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -5,7 +5,6 @@ Between kernels a task holds the interpreter's lock, so threads gain little beyo
 
 import contextlib
 import contextvars
-import gc
 import importlib
 import logging
 import math
@@ -25,6 +24,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..text import worded
+from .garbage import defer_first_collection
 
 MANY_CORES = 4
 _FEW_CORES_PATIENCE = 5  # times the usual, since processes gain only a quarter there
@@ -144,7 +144,7 @@ def _prepare(parent: int, resident: Path) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(200_000)
+    defer_first_collection()
     logging.getLogger("foldgauge").setLevel(logging.ERROR)  # or each would say that it compiles
     threading.Thread(target=watch, daemon=True).start()
     _resident.append(pickle.loads(resident.read_bytes()))

@@ -255,14 +255,20 @@ class Scorer:
 
     def explain_commands(self, rows: pl.DataFrame) -> pl.Series:
         """For rows of `table` that were scored, the command that explains each model as it was paired here."""
-        units = {as_text(unit.name): (unit, self.spec(unit)) for unit in self.round.units}
+        # A spec holds its target's file, so only what the command needs is kept of it.
+        specs = ((unit, self.spec(unit)) for unit in self.round.units)
+        units = {
+            as_text(unit.name): (as_text(unit.target), spec.selection, spec.composition)
+            for unit, spec in specs
+            if isinstance(spec, TargetSpec)
+        }
 
         def command(name: str, key: str, model: str, chains: str | None) -> str | None:
-            unit, spec = units[name]
-            if chains is None or not isinstance(spec, TargetSpec):
+            if chains is None or name not in units:
                 return None
-            selection = spec.selection if spec.composition is None else replace(spec.selection, chain=chains)
-            return explain_command(as_text(unit.target), model, selection, self._options[key])
+            target, selection, composition = units[name]
+            selection = selection if composition is None else replace(selection, chain=chains)
+            return explain_command(target, model, selection, self._options[key])
 
         return pl.Series(
             "command", itertools.starmap(command, rows["unit", "key", "model", "chains"].rows()), pl.String
