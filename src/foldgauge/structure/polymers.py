@@ -17,7 +17,8 @@ from ..chemistry.components import (
     MoleculeType,
 )
 from ..kernels.types import Ints, Mask
-from .structure import LayoutView, Structure, View
+from .structure import Structure
+from .views import LayoutView, View
 
 _FIFTH_OXYGEN = (b"OP3", b"O3P")  # of the phosphate at a 5' end
 _UNMODIFIED = frozenset(name.encode() for name in NUCLEOTIDE_NAMES)

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,7 @@ from ..kernels.types import Floats2, Floats3, Ints, Ints2, Mask
 from ..options import Selection
 from .header import Header
 from .recent import Recent
+from .views import Layout, LayoutView, View, shared_layout
 
 if TYPE_CHECKING:
     import gemmi
@@ -49,40 +50,6 @@ class Chain(NamedTuple):
         return re.sub("#[0-9]+$", "", self.name)
 
 
-class View(Generic[Value]):
-    """A read-only value that is derived on first use. Unlike `cached_property`, it makes no thread wait for another."""
-
-    def __init__(self, derive: Callable[[Any], Value]) -> None:
-        self._derive, self.__doc__ = derive, derive.__doc__
-
-    def __get__(self, structure: "Structure", owner: object = None) -> Value:
-        if structure is None:
-            return self
-        value = vars(structure)[self._derive.__name__] = self._derive(structure)
-        if isinstance(value, np.ndarray):
-            value.setflags(write=False)
-        return value
-
-
-class LayoutView(View[Value]):
-    """A view that depends on `chains` and `residues` alone, so that structures with the same layout share it."""
-
-    def __get__(self, structure: "Structure", owner: object = None) -> Value:
-        value = super().__get__(structure, owner)
-        if structure is not None:
-            structure._layout.views[self._derive.__name__] = value
-        return value
-
-
-class _Layout(NamedTuple):
-    """What the structures of one class that have the same chains and residues share."""
-
-    key: Hashable
-    views: dict[str, Any]
-    derived: dict[Hashable, Any]
-
-
-_layouts = Recent[Hashable, _Layout]()
 _cuts = Recent[Hashable, tuple[tuple[Chain, ...], Table, Ints]]()
 
 
@@ -132,11 +99,11 @@ class Structure:
     _viewed_kinds: ClassVar[int] = len(NAMES)
 
     if TYPE_CHECKING:
-        _layout: _Layout = field(init=False)
+        _layout: Layout = field(init=False)
 
     def __post_init__(self) -> None:
         key: Any = type(self), tuple(self.chains), self.residues.tobytes()
-        layout = _layouts.get(key) or _layouts.put(key, _Layout(key, {}, {}), len(self.atoms))
+        layout = shared_layout(key, len(self.atoms))
         vars(self).update(layout.views, _layout=layout)
         if self.coordinates.shape != (len(self.atoms), 3) or self.starts[-1] != len(self.atoms):
             raise InputError(
