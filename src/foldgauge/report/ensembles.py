@@ -67,7 +67,7 @@ def members_layer(label: str, ensemble: Ensemble, *, coloured: bool, residues: M
     members[:, ~residues] = np.nan
     text = cartoon_text(structure, *members, values=np.nan_to_num(ensemble.rmsf))
     top = max(round(float(np.quantile(ensemble.rmsf[residues], 0.95)), 1), 0.1) if coloured else None
-    label += f", from blue (still) to red ({top} Å of fluctuation)" if top else ""
+    label += f", from blue (still) through yellow to red ({top} Å of fluctuation)" if top else ""
     return Layer(label, BLUE if coloured else GREY, text, thin=True, top=top)
 
 

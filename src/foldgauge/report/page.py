@@ -18,7 +18,7 @@ from ..io.files import require_page_name, unused_name, write_file
 from ..io.provenance import logged_warnings, provenance, running_settings
 from ..parallel.workers import thread_count, workers
 from ..ranking.pockets import Molecule
-from ..text import worded
+from ..text import counted, worded
 from .addresses import address
 from .figures.style import CHAIN_COLOURS, Drawing
 from .settings import settings_text
@@ -71,7 +71,7 @@ _ENVIRONMENT = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_ENVIRONMENT.globals |= {"address": address, "chain_colours": CHAIN_COLOURS}
+_ENVIRONMENT.globals |= {"address": address, "chain_colours": CHAIN_COLOURS, "counted": counted}
 
 
 class _Page:
