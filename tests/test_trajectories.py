@@ -4,6 +4,7 @@ import gzip
 import importlib.util
 import itertools
 import shutil
+import struct
 import tracemalloc
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import MDAnalysis
 import numpy as np
 import polars as pl
 import pytest
+import scipy.linalg
 from samples import ENSEMBLE, REPRESSOR, atom_lines, in_chain, number, one_row, put, save
 
 import foldgauge
@@ -118,8 +120,51 @@ def test_a_topology_keeps_its_residue_numbers_and_insertion_codes():
     assert [frame.identify(at)[1:3] for at in range(3)] == [(first, ""), (first, "A"), (first, "B")]
 
 
+def write_dcd(frames, cell=None, order="<", fixed=0):
+    """A file in CHARMM's layout. The first `fixed` atoms are stored in the first frame alone."""
+
+    def record(form, *values):
+        size = struct.calcsize(order + form)
+        return struct.pack(f"{order}i{form}i", size, *values, size)
+
+    atoms, controls = frames.shape[1], [len(frames), 1, 1, *[0] * 5, fixed, 0, cell is not None, *[0] * 8]
+    records = [record("4s20i", b"CORD", *controls, 36), record("i80s", 1, b"*"), record("i", atoms)]
+    if fixed:
+        records.append(record(f"{atoms - fixed}i", *range(fixed + 1, atoms + 1)))
+    for at, xyz in enumerate(frames):
+        records += [] if cell is None else [record("6d", *cell)]
+        records += [record(f"{len(axis)}f", *axis) for axis in xyz[fixed if at else 0 :].T]
+    Path("md.dcd").write_bytes(b"".join(records))
+    return "md.dcd"
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("layout", [{}, {"fixed": 40}, {"fixed": 40, "cell": [90, 0, 90, 0, 0, 90]}])
+def test_the_layouts_of_dcd(layout, order):
+    frames = FRAMES[:5].copy()
+    frames[:, :40] = frames[0, :40]
+    found = foldgauge.read_structures(write_dcd(frames, order=order, **layout), topology="top.pdb", stride=2)
+    for frame, file in zip(found, saved("files", LINES, frames[::2]), strict=True):
+        np.testing.assert_array_equal(frame.xyz, foldgauge.read_structure(file).xyz)
+
+
+@pytest.mark.parametrize("angles", [(60, 90, 60), (109.47, 109.47, 109.47), (60, 60, 60), (90, 90, 120), (90, 80, 90)])
+@pytest.mark.parametrize("form", ["shape", "cosines", "degrees"])
+def test_each_form_of_a_dcd_box_makes_a_protein_whole(angles, form):
+    """CHARMM's edges are the symmetric root of the metric tensor. NAMD's and OpenMM's first edge lies along x."""
+    edges = MDAnalysis.lib.mdamath.triclinic_vectors([80, 85, 90, *angles], np.float64)
+    alpha, beta, gamma = angles if form == "degrees" else np.cos(np.radians(angles))
+    cell = [80, gamma, 85, beta, alpha, 90]
+    if form == "shape":
+        edges = scipy.linalg.sqrtm(edges @ edges.T)
+        cell = edges[np.tril_indices(3)]
+    split = ((FRAMES[:1] - FRAMES[0].mean(axis=0)) @ np.linalg.inv(edges) % 1) @ edges
+    row = one_row(saved("files", LINES, FRAMES[:1])[0], write_dcd(split, cell), topology="top.pdb")
+    assert row["rmsd_ca"] < 0.002
+
+
 def test_a_damaged_header_costs_no_other_model(monkeypatch):
-    for ending, at in (("dcd", 16), ("xtc", 4), ("trr", 64)):  # the steps between frames, and the count of atoms
+    for ending, at in (("dcd", 4), ("xtc", 4), ("trr", 64)):  # the word CORD, and the count of atoms
         data = Path(write(f"md.{ending}", FRAMES[:1])).read_bytes()
         Path(f"md.{ending}").write_bytes(data[:at] + bytes(4) + data[at + 4 :])
     rows = foldgauge.score("top.pdb", ["md.dcd", "md.xtc", "md.trr", "top.pdb"], topology="top.pdb", measures="rmsd_ca")

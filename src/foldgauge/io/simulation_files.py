@@ -11,13 +11,12 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..kernels.types import Floats2
+from ..kernels.types import Floats, Floats2
 from ..text import worded
 from . import xdr_frames
 from .sources import Source, fault_of, without_compression
@@ -30,6 +29,7 @@ Frames = tuple[int, Callable[[int], Frame | None]]
 # Reading a bad file raises one of these.
 UNREADABLE = (OSError, ValueError, EOFError, IndexError, StopIteration, ArithmeticError, MemoryError, struct.error)
 _NANOMETRE = 10  # Å
+_SHARPEST_ANGLE = 40  # degrees, in a box. CHARMM's matrix has a smaller number off its diagonal.
 _SHORTEST_GRO_LINE = 38  # bytes of an atom whose coordinates have one decimal
 
 
@@ -114,13 +114,33 @@ def _xdr_frames(name: str, path: str, form: str, stack: contextlib.ExitStack) ->
 
 def _dcd_frames(path: str, stack: contextlib.ExitStack) -> Frames:
     """The file's size gives the count, since a header is often wrong."""
-    from MDAnalysis.coordinates.DCD import DCDReader
     from MDAnalysis.lib.formats.libdcd import DCDFile
 
-    with DCDFile(path) as file:
-        is_cut = bool((Path(path).stat().st_size - file._header_size - file._firstframesize) % file._framesize)
-    reader = stack.enter_context(DCDReader(path, dt=1.0))
-    return len(reader) + is_cut, lambda index: _frame(reader[index])
+    file = stack.enter_context(DCDFile(path))
+    is_cut = bool((Path(path).stat().st_size - file._header_size - file._firstframesize) % file._framesize)
+
+    def read(index: int) -> Frame:
+        file.seek(index)
+        frame = file.read()
+        return frame.xyz[:, :3].copy(), _dcd_box(frame.unitcell)  # The library reuses its buffers.
+
+    return len(file) + is_cut, read
+
+
+def _dcd_box(cell: Floats) -> Floats2:
+    """Most programs write three lengths, and the angles or their cosines. CHARMM writes a symmetric matrix of edges.
+
+    The header's version does not tell which, since cpptraj has written both as 35. MDAnalysis's own reader would turn
+    CHARMM's edges so that the first lies along x, and leave the atoms as they are.
+    """
+    from MDAnalysis.lib.mdamath import triclinic_vectors
+
+    lengths, angles = cell[[0, 2, 5]], cell[[4, 3, 1]]
+    if np.abs(angles).max() <= 1:
+        angles = np.degrees(np.arccos(angles))
+    elif angles.min() < _SHARPEST_ANGLE:
+        return cell[[[0, 1, 3], [1, 2, 4], [3, 4, 5]]]
+    return np.asarray(triclinic_vectors([*lengths, *angles], np.float64))
 
 
 def _gro_frames(source: Source) -> Frames:
@@ -144,15 +164,12 @@ def _gro_frames(source: Source) -> Frames:
         if len(frame) < _SHORTEST_GRO_LINE * (size - 3) or _gro_atom_count(frame) != size - 3:
             raise EOFError
         with warnings.catch_warnings(action="ignore"):
-            return _frame(GROReader(io.StringIO(frame.decode("ascii", "ignore"))).ts)
+            step = GROReader(io.StringIO(frame.decode("ascii", "ignore"))).ts
+        box = step.triclinic_dimensions
+        return step.positions, None if box is None else box.astype(np.float64)
 
     return -(-count // size), read
 
 
 def _gro_atom_count(frame: bytes) -> int:
     return abs(int(frame.split(b"\n", 2)[1]))
-
-
-def _frame(step: Any) -> Frame:
-    box = step.triclinic_dimensions
-    return step.positions, None if box is None else box.astype(np.float64)

@@ -22,7 +22,7 @@ from .residues import LEAST_IDENTITY, are_of_one_type
 from .stretches import is_blank
 from .target import Target
 
-REVISION = 4  # raised whenever reading or pairing changes a score, so that stored results are computed anew
+REVISION = 5  # raised whenever reading or pairing changes a score, so that stored results are computed anew
 NO_PROTEIN = "only proteins have this measure"
 _TWIN_SLACK = 0.1  # of a chain's length
 
