@@ -313,6 +313,28 @@ def test_posebusters_agrees_with_its_own_reading_of_the_files():
     assert "needs bond orders" in judged(receptor, target_ligands="near.pdb", model_ligands="clashing.pdb")["note"][0]
 
 
+@pytest.mark.parametrize("smiles", ["C[S+](C)C", "C[S+](C)[O-]", "C[Se+](C)C", "C[N+](C)(C)C"])
+def test_a_pose_without_charges_is_judged_as_posebusters_judges_the_charged_one(smiles, caplog):
+    from posebusters import PoseBusters
+    from rdkit import Chem
+    from rdkit.Chem import rdDistGeom
+
+    molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
+    rdDistGeom.EmbedMolecule(molecule, randomSeed=1)
+    molecule = Chem.RemoveHs(molecule)
+    conformer = molecule.GetConformer()
+    conformer.SetPositions(conformer.GetPositions() + MOLECULES[0].coord[:7].mean(axis=0))
+    receptor = saved("r.pdb", [line for line in LINES if line.startswith("ATOM")])
+    passed = PoseBusters("dock").bust(molecule, mol_cond=receptor).iloc[0]
+    assert passed["internal_energy"]
+    caplog.clear()
+    pose = saved("pose.pdb", [line for line in Chem.MolToPDBBlock(molecule).splitlines() if line.startswith("HETATM")])
+    files = {"target_ligands": saved("t.sdf", Chem.MolToMolBlock(molecule) + "$$$$"), "model_ligands": pose}
+    table = foldgauge.score_ligands(receptor, receptor, measures="pb_valid", threads=1, **files)
+    assert table["pb_failed"].to_list() == [";".join(passed.index[~passed])]
+    assert "UFFTYPER" not in caplog.text
+
+
 def test_a_round_follows_the_content_of_ligand_files(tmp_path):
     for folder in ("targets", "models/t", "ligands"):
         (tmp_path / folder).mkdir(parents=True)

@@ -1,10 +1,12 @@
 """PoseBusters (Buttenschoen et al. 2024) judges a pose's chemistry and geometry. Its authors' package is an extra."""
 
+import contextlib
 import functools
 import importlib
 import importlib.util
 import logging
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,8 @@ LIBRARY = "posebusters"
 IS_INSTALLED = importlib.util.find_spec(LIBRARY) is not None
 MAX_ATOMS = 150  # heavy ones. The 50 conformers of the energy check would take minutes for a larger ligand.
 _REACH = 12.0  # Å. No check looks farther from the ligand than 6 Å.
+# Charges are not read, but these valences imply one. Without it, RDKit would give a sulfonium ion a hydrogen.
+_CHARGES = {("N", 4): 1, ("B", 4): -1, ("S", 3): 1, ("Se", 3): 1}
 _running = threading.Lock()  # The package redirects RDKit's log for the whole process.
 
 
@@ -55,7 +59,7 @@ def failed_checks(polymers: Polymers, ligand: Ligand, template: Ligand, matches:
     """
     if not 1 < len(ligand.elements) <= MAX_ATOMS:
         raise UndefinedError(f"PoseBusters is run only on ligands of 2 to {MAX_ATOMS} heavy atoms")
-    with _running, importlib.import_module("rdkit.rdBase").BlockLogs():
+    with _running, _without_logs():
         if ligand.molfile:
             molecule = _chem().MolFromMolBlock(ligand.molfile.decode("ascii", "replace"), False, False, False)
         elif ligand.orders is not None:
@@ -70,6 +74,18 @@ def failed_checks(polymers: Polymers, ligand: Ligand, template: Ligand, matches:
             return ("mol_pred_loaded",)
         outcomes = _buster().bust(molecule, mol_cond=_pocket(polymers, ligand)).iloc[0]
     return tuple(check for check, passed in outcomes.items() if str(passed) != "True")
+
+
+@contextlib.contextmanager
+def _without_logs() -> Iterator[None]:
+    """The package's second check turns RDKit's log on again, and sends it to Python's logger."""
+    logger = logging.getLogger("rdkit")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with importlib.import_module("rdkit.rdBase").BlockLogs():
+            yield
+    finally:
+        logger.disabled = was_disabled
 
 
 @functools.cache
@@ -108,9 +124,9 @@ def _placed(ligand: Ligand, coordinates: Floats2) -> Any:
     types = {1: chem.BondType.SINGLE, 2: chem.BondType.DOUBLE, 3: chem.BondType.TRIPLE, 4: chem.BondType.AROMATIC}
     for (first, second), order in zip(ligand.bonds.tolist(), ligand.orders.tolist(), strict=True):
         molecule.AddBond(first, second, types.get(order, chem.BondType.ZERO))
-    for atom in molecule.GetAtoms():  # Charges are not read, but four bonds on N or B imply one.
-        if sum(int(bond.GetBondTypeAsDouble()) for bond in atom.GetBonds()) == 4:
-            atom.SetFormalCharge({"N": 1, "B": -1}.get(atom.GetSymbol(), 0))
+    for atom in molecule.GetAtoms():
+        valence = sum(int(bond.GetBondTypeAsDouble()) for bond in atom.GetBonds())
+        atom.SetFormalCharge(_CHARGES.get((atom.GetSymbol(), valence), 0))
     conformer.SetPositions(np.array(coordinates))
     molecule.AddConformer(conformer)
     if chem.SanitizeMol(molecule, catchErrors=True):
@@ -143,7 +159,7 @@ PB_VALID = Measure(
     compute=OverLigands(pb_valid, 0.0, ("pb_failed", pb_failed)),
     bounds=(0, 1),
     # A result that was stored without the extra must not be reused once the extra is installed.
-    revision=1 if IS_INSTALLED else 0,
+    revision=2 if IS_INSTALLED else 0,
     citation="Buttenschoen et al. 2024",
     types=POLYMERS | {"ligand"},
 )
