@@ -112,3 +112,9 @@ def test_a_class_documents_its_attributes(name):
     text = " ".join(sections(PUBLIC[name]).values())
     attributes = [attribute for attribute in inspect.get_annotations(PUBLIC[name]) if not attribute.startswith("_")]
     assert [attribute for attribute in attributes if not re.search(rf"\b{attribute}\b", text)] == []
+
+
+def test_no_page_has_a_heading_twice():
+    for page in (ROOT / "docs").glob("*.md"):
+        headings = re.findall(r"(?m)^## .*", page.read_text())
+        assert len(headings) == len(set(headings)), page.name
