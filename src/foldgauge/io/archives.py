@@ -1,5 +1,6 @@
 """List and read the members of zip and tar archives."""
 
+import bz2
 import contextlib
 import functools
 import importlib
@@ -10,6 +11,7 @@ import tempfile
 import threading
 import weakref
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -160,7 +162,21 @@ def _zip(name: str) -> Iterator[Listed]:
 def _zip_member(archive: str, member: zipfile.ZipInfo) -> bytes:
     """Opening a `ZipFile` for each member would parse the list of all members each time."""
     with Path(archive).open("rb") as file:
-        file.seek(member.header_offset)
-        file.seek(sum(ZIP_HEADER.unpack(file.read(ZIP_HEADER.size).ljust(ZIP_HEADER.size))), os.SEEK_CUR)
-        with zipfile.ZipExtFile(file, "r", member) as stream:
+        return zip_content(file, member)
+
+
+def zip_content(file: IO[bytes], member: zipfile.ZipInfo) -> bytes:
+    """A member of the zip archive in `file`. Little more is unpacked than the size that the archive states for it."""
+    file.seek(member.header_offset)
+    file.seek(sum(ZIP_HEADER.unpack(file.read(ZIP_HEADER.size).ljust(ZIP_HEADER.size))), os.SEEK_CUR)
+    # Except with deflate, zipfile unpacks all that it reads. Its least is 4 KiB, which in bzip2 can hold gigabytes.
+    if member.compress_type == zipfile.ZIP_BZIP2:
+        with bz2.open(file) as unpacked:
+            content = unpacked.read(member.file_size)
+        if zlib.crc32(content) != member.CRC:
+            raise zipfile.BadZipFile(f"Bad CRC-32 for file {member.filename!r}")
+        return content
+    with zipfile.ZipExtFile(file, "r", member) as stream:
+        if member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             return stream.read(member.file_size + 1)
+        return b"".join(iter(lambda: stream.read1(4096), b""))

@@ -41,10 +41,12 @@ def _npz_scores(data: bytes) -> Values:
         return values
     import numpy as np
 
+    from .archives import zip_content  # That module imports this one.
+
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        small = {member.filename for member in archive.infolist() if member.file_size < 2**10}
-        names = {key: f"{key}.npy" for key in _NPZ_KEYS if f"{key}.npy" in small}
-        return {key: np.load(io.BytesIO(archive.read(name)), allow_pickle=False).item() for key, name in names.items()}
+        small = {member.filename: member for member in archive.infolist() if member.file_size < 2**10}
+    arrays = {key: zip_content(io.BytesIO(data), small[f"{key}.npy"]) for key in _NPZ_KEYS if f"{key}.npy" in small}
+    return {key: np.load(io.BytesIO(array), allow_pickle=False).item() for key, array in arrays.items()}
 
 
 def colabfold_scores(file: Source) -> Values:
