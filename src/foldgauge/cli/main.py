@@ -81,6 +81,9 @@ def run(arguments: list[str]) -> int:
     except (InputError, OSError) as error:
         log.error("foldgauge: %s", error)
         return 2
+    except MemoryError:
+        log.error("foldgauge: there is not enough memory for this input; give fewer or smaller models or tables")
+        return 2
     finally:
         log.removeHandler(notices)
 

@@ -19,7 +19,7 @@ from ..options import Options, Pair, Selection, SelectionKeywords
 from ..pairing.comparison import pair
 from ..pairing.target import Target
 from ..parallel.workers import ordered_map
-from ..scoring.models import Model, Models, as_text
+from ..scoring.models import Model, Models, as_text, cause_of
 from ..scoring.pairs import rmsd_matrix
 from ..structure.structure import Structure, chain_label
 from ..structure.superposition import least_squares
@@ -231,8 +231,8 @@ def compare_ensembles(
         try:
             paired = _paired(target, chosen, each_member(ensemble_inputs(given), options), options)
             row = _row(target, chosen, states, paired, seed, threads)
-        except InputError as error:
-            row = {"status": "error", "note": as_text(str(error))}
+        except (InputError, MemoryError) as error:
+            row = {"status": "error", "note": cause_of(name, error)}
         rows.append(row | {"ensemble": as_text(name)})
     if not any(row["status"] == "ok" for row in rows):
         raise InputError(rows[0]["note"] if rows else "give one or more ensembles after the reference")

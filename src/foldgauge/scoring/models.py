@@ -217,5 +217,7 @@ def as_text(name: str) -> str:
 def cause_of(name: str, error: Exception) -> str:
     if isinstance(error, InputError):
         return as_text(str(error))
+    if isinstance(error, MemoryError):
+        return as_text(f"{name}: there is not enough memory for it")
     logging.getLogger("foldgauge").debug("Unexpected failure on %s", name, exc_info=error)
     return as_text(f"{name}: unexpected failure ({type(error).__name__}: {error})")
