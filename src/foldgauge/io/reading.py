@@ -134,7 +134,13 @@ def parse(source: Source) -> list[ParsedModel]:
     if source.trajectory_format:
         from .trajectories import read_frames  # That module imports this one.
 
-        return list(read_frames(source))
+        frames = list(itertools.islice(read_frames(source), MAX_MODELS + 1))
+        if len(frames) > MAX_MODELS:
+            raise InputError(
+                f"{source.name}: it has more than the limit of {MAX_MODELS:,} frames; "
+                + worded("--stride takes fewer of them")
+            )
+        return frames
     return _parse(source, read_text(source))
 
 
@@ -205,7 +211,7 @@ def _parse(source: Source, data: bytes) -> list[ParsedModel]:
             whole = parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=records.SITE)
             parsed.append(ParsedModel(source.name, whole, header, next(faults, "")))
     if _LIGAND_SUBMISSION.search(data, 0, 256) or data.find(b"\nM  END", -1024) > 0:
-        parsed = _with_submitted_ligands(parsed, data)
+        parsed = _with_submitted_ligands(source.name, parsed, data)
     if count > 1 and (source.is_named_assembly or may_hold_copies(header)):
         parsed = _with_joined_copies(parsed, source.is_named_assembly)
     if source.ligand_files:
@@ -219,10 +225,14 @@ def _parse(source: Source, data: bytes) -> list[ParsedModel]:
     return [replace(model, name=f"{source.name}#{number}") for number, model in enumerate(parsed, 1)][:: source.stride]
 
 
-def _with_submitted_ligands(models: list[ParsedModel], data: bytes) -> list[ParsedModel]:
+def _with_submitted_ligands(name: str, models: list[ParsedModel], data: bytes) -> list[ParsedModel]:
     """In CASP's LG format, molfiles follow each model's receptor. A broken one costs only that ligand."""
-    blocks = re.split(rb"(?<=\n)(?=MODEL\b)", data)
-    ends, completed = np.cumsum([len(block.splitlines()) for block in blocks]), []
+    starts = [found.start() + 1 for found in itertools.islice(re.finditer(rb"\nMODEL\b", data), MAX_MODELS + 1)]
+    if len(starts) > MAX_MODELS:
+        raise InputError(f"{name}: it has more than the limit of {MAX_MODELS:,} models in one file")
+    blocks, completed = [data[start:stop] for start, stop in itertools.pairwise([0, *starts, len(data)])], []
+    ends = np.cumsum([block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n") for block in blocks])
+    ends[-1] += 1  # The last line may have no line end.
     places = [int(ends.searchsorted(model.sites["line"][0])) if len(model.sites) else -1 for model in models]
     receptors = Counter(places)
     for model, place in zip(models, places, strict=True):
