@@ -1,5 +1,6 @@
 """The residues of a file that are no part of a polymer: ligands, ions and waters."""
 
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -46,22 +47,21 @@ def find_others(sites: Table, records: Ints) -> Iterator[tuple[Chain, list[tuple
                 residues.append((key, []))
             residues[-1][1].append(record)
     chains: dict[tuple[bytes, bytes, int], list[tuple[int, list[int]]]] = {}
-    for (chain, label, _, _, name), atoms in residues:
+    alternates = functools.cache(lambda: _places_with_alternates(sites, records))
+    for (chain, label, number, insertion, name), atoms in residues:
         component = _component(name, sites, atoms)
-        if component == LIGAND and sites["altloc"][atoms].all() and _shares_place(sites, atoms, records):
-            component = FRAGMENT
+        if component == LIGAND and sites["altloc"][atoms].all() and (chain, number, insertion) in alternates():
+            component = FRAGMENT  # It is another form of the polymer's residue.
         chains.setdefault((chain, label, component), []).append((component, atoms))
     for (name, label, component), members in chains.items():
         yield Chain(name.decode("latin-1"), COMPONENTS[component].type, label.decode("latin-1")), members
 
 
-def _shares_place(sites: Table, atoms: list[int], others: Ints) -> bool:
-    """Whether a polymer's residue has the same number and alternate positions, so that this is another form of it."""
-    is_namesake = sites["altloc"] != b""
-    is_namesake[others] = False
-    for column in ("chain", "number", "insertion"):
-        is_namesake &= sites[column] == sites[column][atoms[0]]
-    return bool(is_namesake.any())
+def _places_with_alternates(sites: Table, others: Ints) -> set[tuple[bytes, int, bytes]]:
+    """The chain, number and insertion code of each residue of a polymer that has alternate positions."""
+    is_alternate = sites["altloc"] != b""
+    is_alternate[others] = False
+    return set(sites[["chain", "number", "insertion"]][is_alternate].tolist())
 
 
 def _component(name: bytes, sites: Table, atoms: list[int]) -> int:
@@ -106,8 +106,9 @@ def describe_others(structure: Structure, *, with_ligands: bool = True) -> str:
     others = structure.derived_of_layout(_other_residues)
     if not others:
         return ""
+    sizes, too_large = np.diff(structure.starts), f" (over the limit of {MAX_LIGAND_ATOMS} atoms)"
     return describe_names(
-        name.decode("latin-1")
+        name.decode("latin-1") + (too_large if sizes[at] > MAX_LIGAND_ATOMS else "")
         for at, name, is_ligand in others
         if (with_ligands or not is_ligand) and structure.atoms["altloc"][structure.starts[at]] <= b"A"
     )
