@@ -136,16 +136,21 @@ def run_means(values: Floats2, starts: Ints) -> Floats2:
         return np.add.reduceat(np.where(has, values, 0), starts, axis=1) / np.add.reduceat(has, starts, 1, float)
 
 
+def check_size(predictors: Sequence[str], units: int) -> None:
+    """Refuse a benchmark that is too large to summarise."""
+    if len(predictors) > MAX_PREDICTORS or len(predictors) * units > MAX_CELLS:
+        raise InputError(
+            f"there are {len(predictors):,} predictors, such as {predictors[0]}, and {units:,} units. The "
+            f"limit is {MAX_PREDICTORS} predictors, and {MAX_CELLS:,} predictors times units"
+        )
+
+
 def with_missing(samples: pl.DataFrame) -> pl.DataFrame:
     """Add a row with the status `missing` wherever a predictor has no row for a unit."""
     described = [pl.col(name).drop_nulls().first() for name in UNIT_COLUMNS if name in samples]
     units = samples.group_by("unit", maintain_order=True).agg(described)
     predictors = samples.select("predictor").unique(maintain_order=True)
-    if len(predictors) > MAX_PREDICTORS or len(predictors) * len(units) > MAX_CELLS:
-        raise InputError(
-            f"there are {len(predictors):,} predictors, such as {predictors.item(0, 0)}, and {len(units):,} units. The "
-            f"limit is {MAX_PREDICTORS} predictors, and {MAX_CELLS:,} predictors times units"
-        )
+    check_size(predictors["predictor"].to_list(), len(units))
     wanted = units.join(predictors, how="cross")
     missing = wanted.join(samples, ["unit", "predictor"], "anti").sort("unit", "predictor")
     missing = missing.with_columns(status=pl.lit("missing"), note=pl.lit("The table has no row for it."))

@@ -20,7 +20,7 @@ from ..measures.catalogue import Measures
 from ..measures.measure import Measure
 from ..options import Options, ScoringKeywords, Selection, split_keywords
 from ..ranking.benchmark import summarise
-from ..ranking.outcomes import with_missing
+from ..ranking.outcomes import check_size, with_missing
 from ..ranking.samples import read_clusters, read_samples, with_clusters
 from ..report.benchmark import write_benchmark_report
 from ..report.notes import Outline
@@ -172,6 +172,7 @@ def benchmark(
             _log.warning("%s", notice)
         return write_benchmark(samples, None, None, folder, notices, {}, rules, threads=threads)
     round_ = _round(targets, folders, *settings)
+    check_size(list(dict.fromkeys(origin.group for origin in round_.origins if origin.group)), len(round_.units))
     folder = OutputFolder(output, _FILES, [targets, clusters, *round_.paths()], stored=SCORE_STORE)
     if rules.clusters is not None:
         with_clusters(round_units(round_), rules.clusters)  # A table that names no unit is refused at once.
