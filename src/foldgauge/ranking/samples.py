@@ -69,8 +69,8 @@ def read_samples(source: SheetSource) -> tuple[pl.DataFrame, list[str]]:
 def _units(units: pl.Series, predictors: pl.Series) -> pl.Series:
     """Join spellings that differ in letter case, unless one predictor has both, as with 1abc_A and 1abc_a."""
     given = pl.DataFrame([units, predictors]).with_columns(joined=one_spelling(units))
-    are_distinct = (pl.col("unit").n_unique().over("predictor", "joined") > 1).any().over("joined")
-    return given.select(pl.when(are_distinct).then("unit").otherwise("joined")).to_series()
+    distinct = given.unique().filter(pl.struct("predictor", "joined").is_duplicated())["joined"]
+    return units.zip_with(given["joined"].is_in(distinct.implode()), given["joined"])
 
 
 def _of_units(sheet: Sheet, units: pl.Series, column: str) -> pl.Series:
