@@ -87,7 +87,9 @@ def test_damaged_binary_cif_raises_only_input_errors(rng, tmp_path):
         assert "unexpected" not in "".join(foldgauge.score(CLEAN, tmp_path / "m.bcif", measures="rmsd_ca")["note"])
 
 
-@pytest.mark.parametrize(("rows", "cause"), [(2 * 10**9, "limit"), (5, "longer than its category")])
+@pytest.mark.parametrize(
+    ("rows", "cause"), [(2 * 10**9, "limit"), (5 * 10**6, "4,000,000 rows"), (5, "longer than its category")]
+)
 def test_binary_cif_cannot_swell_past_the_limit(rows, cause, tmp_path):
     encoding = [{"kind": "RunLength"}, {"kind": "ByteArray", "type": 3}]
     column = {"name": "id", "data": {"data": np.array([1, 2 * 10**9], "<i4").tobytes(), "encoding": encoding}}

@@ -4,16 +4,16 @@ import contextlib
 import io
 import tracemalloc
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import ENSEMBLE, MODEL, TARGET, atom_lines, one_row, save
+from samples import ENSEMBLE, EXAMPLES, MODEL, TARGET, atom_lines, one_row, save
 
 import foldgauge
 from foldgauge import InputError
 from foldgauge.ensembles import similarity
-from foldgauge.io import reading
+from foldgauge.io import molfiles, reading
+from foldgauge.io.confidence_arrays import read_pae
 from foldgauge.io.sources import Source, find_sources
 from foldgauge.io.summaries import summary
 from foldgauge.ranking import outcomes
@@ -64,6 +64,31 @@ def test_a_zip_member_cannot_swell_past_its_stated_size(method, tmp_path):
         member.read()
     with little_memory(), pytest.raises(zipfile.BadZipFile):
         summary(scores)
+    pae = Source("pae.npz", understated("pae.npy", method))
+    with little_memory(), pytest.raises(InputError, match=r"CRC|damaged"):
+        read_pae(pae, 3)
+
+
+def test_a_key_counts_only_where_an_array_follows():
+    text = b'{"fields": ["pae", "pae"], "pae" : [[1, 2], [3, 4]]}'
+    assert read_pae(Source("pae.json", text), 2).tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("title", [b"\r", b"ab "])
+def test_a_molfile_that_is_too_large_is_refused_before_it_is_split(title):
+    text = Source(str(EXAMPLES / "ligand/poses.sdf.gz")).read().partition(b"$$$$")[0]
+    assert len(molfiles.read_molfile("m", title * 1000 + text, "m").elements) > 1
+    text = title * 2**22 + text
+    with little_memory(), pytest.raises(InputError, match="limit of 1 MiB"):
+        molfiles.read_molfile("m", text, "m")
+
+
+def test_the_remarks_of_a_submitted_ligand_are_not_listed():
+    text = b"LIGAND 1 A\n" + b"xy\nLSCORE\n" * 10**6
+    with little_memory(4 * len(text)):
+        assert list(molfiles.submitted_ligands(text)) == [
+            "left out LIGAND 1: the record is larger than the limit of 1 MiB"
+        ]
 
 
 def test_a_lack_of_memory_is_said_plainly(command, monkeypatch, tmp_path):
@@ -106,7 +131,7 @@ def test_a_ligand_that_is_too_large_is_named_with_the_limit(monkeypatch, tmp_pat
 
 def test_too_many_predictors_are_refused_before_any_is_scored(monkeypatch, tmp_path):
     monkeypatch.setattr(outcomes, "MAX_PREDICTORS", 1)
-    folder = Path(__file__).parents[1] / "examples/benchmark"
+    folder = EXAMPLES / "benchmark"
     with pytest.raises(InputError, match="there are 2 predictors"):
         foldgauge.benchmark(folder / "natives", {"a": folder / "one", "b": folder / "two"}, output=tmp_path / "out")
     assert not (tmp_path / "out").exists()

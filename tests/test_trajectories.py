@@ -19,6 +19,7 @@ import foldgauge
 from foldgauge import InputError
 from foldgauge.ensembles import ensemble as reading
 from foldgauge.ensembles import spread
+from foldgauge.io import topologies
 from foldgauge.io.sources import Source
 from foldgauge.io.trajectories import read_frames
 from foldgauge.structure.periodic import Molecules
@@ -136,6 +137,12 @@ def write_dcd(frames, cell=None, order="<", fixed=0):
         records += [record(f"{len(axis)}f", *axis) for axis in xyz[fixed if at else 0 :].T]
     Path("md.dcd").write_bytes(b"".join(records))
     return "md.dcd"
+
+
+def test_a_dcd_frame_has_the_limit_of_atoms(monkeypatch):
+    monkeypatch.setattr(topologies, "MAX_RECORDS", SIZE - 1)
+    with pytest.raises(InputError, match=f"it states {SIZE:,} atoms"):
+        foldgauge.read_structures(write_dcd(FRAMES[:1]), topology=save(Path("top.pdb"), LINES))
 
 
 @pytest.mark.parametrize("order", "<>")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
+from ..kernels.records import MAX_RECORDS
 from .sources import MAX_BYTES
 
 _MESSAGEPACK_MAP = re.compile(rb"[\x80-\x8f\xde\xdf]")
@@ -31,6 +32,8 @@ def binary_cif_text(name: str, data: bytes) -> bytes:
         categories = [category for block in blocks for category in block["categories"]]
         if sum(abs(category["rowCount"]) * len(category["columns"]) for category in categories) > _MAX_VALUES:
             raise ValueError(_TOO_LARGE)
+        if any(category["rowCount"] > MAX_RECORDS for category in categories):
+            raise ValueError(f"a category has more than the limit of {MAX_RECORDS:,} rows")
         lines, size = [], 0
         for at, block in enumerate(blocks):
             lines.append(f"data_{at}")

@@ -12,13 +12,12 @@ from isal import isal_zlib
 from ..errors import InputError
 from ..kernels.pae import parse_json_array
 from ..kernels.types import Floats, Floats2
-from .archives import ZIP_HEADER
+from .archives import ZIP_HEADER, zip_content
 from .sources import DAMAGED, Source
 
 MAX_BYTES = 2**30  # of a side file, which is enough for AlphaFold 3's JSON of 10,000 tokens
 PAE_KEYS = ("pae", "predicted_aligned_error", "token_pair_pae")
 PLDDT_KEYS = ("plddt", "atom_plddts", "atom_plddt", "confidenceScore")
-_BEFORE_ARRAY = re.compile(rb"\s*:\s*(?=\[)")
 # NumPy reads the header of `.npy` as a Python literal, and zipfile has a type of error for each unsupported feature.
 _DAMAGED = (ValueError, TypeError, SyntaxError, TokenError, OverflowError, RuntimeError, *DAMAGED)
 
@@ -61,15 +60,13 @@ def _read_array(source: Source, keys: tuple[str, ...], room: int) -> tuple[Float
 
 def _from_json(data: bytes, keys: tuple[str, ...], room: int) -> tuple[Floats, tuple[int, int]]:
     for key in keys:
-        quoted, at = f'"{key}"'.encode(), 0
-        while (at := data.find(quoted, at + 1)) >= 0:
-            if found := _BEFORE_ARRAY.match(data, at + len(quoted)):
-                values, count, width = parse_json_array(
-                    np.frombuffer(data, np.uint8), found.end(), min(room, len(data))
-                )
-                if count <= 0 or not width or count % width:
-                    raise ValueError(f"its array `{key}` is cut short, uneven, or not all numbers from 0 up")
-                return values[:count], (count // width, width)
+        quoted = f'"{key}"'.encode()
+        at = data.find(quoted)  # This is much faster than a pattern's search.
+        if at >= 0 and (found := re.compile(quoted + rb"\s*+:\s*+(?=\[)").search(data, at)):
+            values, count, width = parse_json_array(np.frombuffer(data, np.uint8), found.end(), min(room, len(data)))
+            if count <= 0 or not width or count % width:
+                raise ValueError(f"its array `{key}` is cut short, uneven, or not all numbers from 0 up")
+            return values[:count], (count // width, width)
     raise ValueError(f"it has no array `{keys[0]}`")
 
 
@@ -81,9 +78,9 @@ def _npz_member(data: bytes, keys: tuple[str, ...]) -> bytes:
         member = archive.getinfo(name)
         if not 0 < member.file_size <= MAX_BYTES:
             raise ValueError(f"its array is empty, or larger than the limit of {MAX_BYTES >> 20} MiB")
-        with archive.open(member) as stream:
-            if member.compress_type != zipfile.ZIP_DEFLATED:
-                return stream.read(member.file_size)
+        archive.open(member).close()  # This refuses a member that is encrypted, or whose header is damaged.
+    if member.compress_type != zipfile.ZIP_DEFLATED:
+        return zip_content(io.BytesIO(data), member)
     # With zipfile's zlib, inflating would take a third of a model's time.
     start = member.header_offset + ZIP_HEADER.size + sum(ZIP_HEADER.unpack_from(data, member.header_offset))
     content: bytes = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS).decompress(data[start:], member.file_size)

@@ -18,6 +18,8 @@ from ..structure.others import MAX_LIGAND_ATOMS
 from .sources import without_compression
 
 MAX_RECORDS = 100_000  # in one SDF
+MAX_MOLFILE_BYTES = 2**20  # up to `M  END`. The largest ligand needs a fifth of this.
+_MAX_REMARKS = 10_000  # that are passed over in one ligand of an LG submission
 
 # The counts line is the fourth, but people lose or add lines of the header. Old files do not state their version.
 _COUNTS = re.compile(rb"(?:[^\n]{0,500}\n){0,6}?(?=[ \d]{6}[^\n]{0,60}V([23])000)|(?:[^\n]*\n){3}")
@@ -81,6 +83,8 @@ def read_molfile(place: str, text: bytes, label: str, name: str = "") -> Ligand:
         raise InputError(f"{place}: the record is cut short")
     counts = header.end()
     end = text.find(b"\nM  END", text.find(b"M", counts) - 1) + 1 or len(text)  # As above, one byte is found first.
+    if end > MAX_MOLFILE_BYTES:
+        raise InputError(f"{place}: the record is larger than the limit of {MAX_MOLFILE_BYTES >> 20} MiB")
     if text.rfind(b"\nM  END", end) > 0:
         raise InputError(f"{place}: the record holds several molecules, with no line $$$$ between them")
     is_v3000, lines = header[1] == b"3", header[0].splitlines()
@@ -154,7 +158,7 @@ def submitted_ligands(model: bytes) -> Iterator[Ligand | str]:
         (number, name), body = head.groups(), model[head.end() : following.start() if following else None]
         label = f"LIGAND {number.decode(errors='replace')[:20]}"
         poses = _LG_POSE.split(body, 2)
-        text = _LG_OTHER.sub(b"", poses[len(poses) > 1])
+        text = _LG_OTHER.sub(b"", poses[len(poses) > 1], _MAX_REMARKS)
         try:
             yield read_molfile(label, text, label, name.decode(errors="replace").strip())
         except InputError as error:

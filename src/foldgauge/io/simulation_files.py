@@ -57,13 +57,13 @@ def _library(name: str, form: str) -> Iterator[None]:
 def open_frames(source: Source) -> Iterator[Frames]:
     """A file on disk is read frame by frame, whatever its size."""
     with contextlib.ExitStack() as stack:
-        form = source.trajectory_format
+        name, form = source.name, source.trajectory_format
         if form == "gro":
             yield _gro_frames(source)
             return
         path = stack.enter_context(_on_disk(source))
-        with _library(source.name, form):
-            frames = _dcd_frames(path, stack) if form == "dcd" else _xdr_frames(source.name, path, form, stack)
+        with _library(name, form):
+            frames = _dcd_frames(name, path, stack) if form == "dcd" else _xdr_frames(name, path, form, stack)
         yield frames
 
 
@@ -112,11 +112,12 @@ def _xdr_frames(name: str, path: str, form: str, stack: contextlib.ExitStack) ->
     return len(offsets), read
 
 
-def _dcd_frames(path: str, stack: contextlib.ExitStack) -> Frames:
+def _dcd_frames(name: str, path: str, stack: contextlib.ExitStack) -> Frames:
     """The file's size gives the count, since a header is often wrong."""
     from MDAnalysis.lib.formats.libdcd import DCDFile
 
     file = stack.enter_context(DCDFile(path))
+    checked_count(name, file.header["natoms"])
     is_cut = bool((Path(path).stat().st_size - file._header_size - file._firstframesize) % file._framesize)
 
     def read(index: int) -> Frame:
