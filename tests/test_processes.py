@@ -1,6 +1,8 @@
 """Long batches move from threads to processes, which must change nothing but the time."""
 
+import inspect
 import itertools
+import logging
 import multiprocessing
 import os
 import signal
@@ -15,6 +17,7 @@ import pytest
 from samples import ENSEMBLE, MODEL, MODELS, ROUND, TARGET
 
 import foldgauge
+from foldgauge.io.provenance import logged_warnings, recording
 from foldgauge.parallel.processes import _wait_for_end
 from foldgauge.parallel.workers import ordered_map, workers
 
@@ -51,6 +54,17 @@ def test_a_descriptor_is_read_here(processes):
 def test_a_users_measure_stays_in_this_process(processes):
     mine = foldgauge.Measure(name="pid", label="Process", compute=lambda _: foldgauge.Score(os.getpid()))
     assert set(foldgauge.score(TARGET, MODELS, measures=mine, threads=2)["pid"]) == {os.getpid()}
+
+
+@pytest.mark.parametrize("portable", [True, False])
+def test_a_workers_warnings_reach_the_caller_once(processes, portable, caplog):
+    def warn(number):
+        logging.getLogger("foldgauge").warning("%d%% is doubtful", number // 2)
+        return os.getpid()
+
+    with recording("score", inspect.signature(warn).bind(0)):
+        assert (os.getpid() not in list(ordered_map(warn, range(6), 2, portable=portable))) == portable
+        assert caplog.messages == logged_warnings() == ["0% is doubtful", "1% is doubtful", "2% is doubtful"]
 
 
 def test_threads_work_until_processes_are_ready(processes, monkeypatch):

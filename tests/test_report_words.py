@@ -133,7 +133,7 @@ def test_warnings_of_a_round_reach_its_page_and_progress_passes_over_it(command,
             tmp_path / "round", tmp_path / "bare", measures="gdt_ts", formula="lddt", landscapes=False
         )
     text = text_of(done.report)
-    logged = [record.getMessage() for record in caplog.records if record.module != "cache"]
+    logged = [record.getMessage() for record in caplog.records if record.name == "foldgauge"]
     assert len(logged) >= 4 and [notice for notice in logged if notice not in text] == []
     assert "untrimmed" in text and "chemokine.pdb.gz chain A, residues" in text
 

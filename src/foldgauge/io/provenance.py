@@ -25,8 +25,7 @@ _warnings: ContextVar[dict[str, None] | None] = ContextVar("warnings", default=N
 
 
 def _keep_warning(record: logging.LogRecord) -> bool:
-    # The kernels may import nothing from here, and their only message says that they compile.
-    if (kept := _warnings.get()) is not None and record.levelno == logging.WARNING and record.module != "cache":
+    if (kept := _warnings.get()) is not None and record.levelno == logging.WARNING:
         kept[record.getMessage()] = None
     return True
 

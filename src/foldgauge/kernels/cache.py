@@ -96,4 +96,4 @@ def _short_hash(content: bytes) -> str:
 
 @functools.cache
 def _say_once(notice: str) -> None:
-    logging.getLogger("foldgauge").warning(notice)
+    logging.getLogger("foldgauge.run").warning(notice)

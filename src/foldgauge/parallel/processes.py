@@ -4,7 +4,6 @@ Between kernels a task holds the interpreter's lock, so threads gain little beyo
 """
 
 import contextlib
-import contextvars
 import importlib
 import logging
 import math
@@ -65,8 +64,7 @@ class Local:
             self._started = self._starter.submit(self._start, function)
         if self._has_processes() and (self._thread_safe or sum(not f.done() for f in self._latest) == 2):
             return self._processes.submit(runner, _call_resident if function is self._function else function, task)
-        # In the caller's context, what a task logs reaches the report.
-        self._latest.append(self._threads.submit(contextvars.copy_context().run, runner, function, task))
+        self._latest.append(self._threads.submit(runner, function, task))
         return self._latest[-1]
 
     def _has_processes(self) -> bool:
@@ -145,7 +143,7 @@ def _prepare(parent: int, resident: Path) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     defer_first_collection()
-    logging.getLogger("foldgauge").setLevel(logging.ERROR)  # or each would say that it compiles
+    logging.getLogger("foldgauge.run").setLevel(logging.ERROR)  # or each would say that it compiles
     threading.Thread(target=watch, daemon=True).start()
     _resident.append(pickle.loads(resident.read_bytes()))
 

@@ -2,11 +2,13 @@
 
 import contextlib
 import itertools
+import logging
 import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -19,6 +21,8 @@ Outcome = TypeVar("Outcome")
 MAX_THREADS = 1024
 PATIENCE = 1.0  # s, about what it takes to start the processes
 _TASK_SECONDS, _LARGEST_TASK = 0.03, 32
+_log = logging.getLogger("foldgauge")
+_task_warnings: ContextVar[list[str] | None] = ContextVar("task_warnings", default=None)
 
 
 def thread_count(threads: int | None) -> int:
@@ -52,26 +56,48 @@ class Workers:
         *,
         in_order: bool = False,
     ) -> Iterator[tuple[Item, Outcome]]:
-        """Yield each item with its outcome when it finishes. `idle` is called at least once a second."""
-        remaining, size, running = iter(items), 1, dict[Future[Any], list[Item]]()
+        """Yield each item with its outcome when it finishes. `idle` is called at least once a second.
+
+        The tasks' warnings are logged here, each once, so that they reach the user from any process or machine.
+        """
+        remaining, size, running, logged = iter(items), 1, dict[Future[Any], list[Item]](), set[str]()
         while True:
             while len(running) < 2 * self.capacity() and (task := list(itertools.islice(remaining, size))):
-                running[self.submit(_timed, function, task)] = task
+                running[self.submit(_run_task, function, task)] = task
             if not running:
                 return
             done = wait([next(iter(running))] if in_order else running, 1.0, FIRST_COMPLETED).done
             # What has succeeded comes first, so that a failure beside it does not lose it.
             for future in sorted(done, key=lambda future: bool(future.exception())):
-                outcomes, seconds = future.result()
+                outcomes, seconds, warnings = future.result()
+                for warning in warnings:
+                    if warning not in logged:
+                        logged.add(warning)
+                        _log.warning("%s", warning)
                 if in_order:  # Each task wakes this thread, which competes for the GIL, so quick items share a task.
                     size = min(size + 1, _LARGEST_TASK) if seconds < _TASK_SECONDS else max(size // 2, 1)
                 yield from zip(running.pop(future), outcomes, strict=True)
             idle()
 
 
-def _timed(function: Callable[[Item], Outcome], task: list[Item]) -> tuple[list[Outcome], float]:
-    start = time.perf_counter()
-    return [function(item) for item in task], time.perf_counter() - start
+def _run_task(function: Callable[[Item], Outcome], task: list[Item]) -> tuple[list[Outcome], float, list[str]]:
+    """The outcomes, the seconds that they took, and the warnings, which are held back for the caller."""
+    warnings: list[str] = []
+    start, token = time.perf_counter(), _task_warnings.set(warnings)
+    try:
+        return [function(item) for item in task], time.perf_counter() - start, warnings
+    finally:
+        _task_warnings.reset(token)
+
+
+def _hold_warning(record: logging.LogRecord) -> bool:
+    if (warnings := _task_warnings.get()) is None or record.levelno != logging.WARNING:
+        return True
+    warnings.append(record.getMessage())
+    return False
+
+
+_log.addFilter(_hold_warning)
 
 
 @contextlib.contextmanager
