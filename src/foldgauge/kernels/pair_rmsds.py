@@ -55,70 +55,72 @@ def pair_rmsds(xyz: Float32s3, first: int) -> Floats2:
     """A column for each of the sixteen structures from `first` on, with its RMSD from each structure before it.
 
     Structures should be centred. NaN marks a missing atom, and is the result for under three common atoms.
-    Some pairs take many more rounds than others, so a lane that has settled goes on to another row.
+    Some pairs take many more rounds than others, so a lane that has settled goes on to another pair.
     """
     atoms, stop = xyz.shape[1], min(first + WIDTH, len(xyz))
-    models, spreads = aligned_zeros(atoms * 3 * WIDTH), aligned_zeros(atoms * WIDTH)
+    models, targets = aligned_zeros(atoms * 3 * WIDTH), aligned_zeros(atoms * 3 * WIDTH)
+    spreads, rmsds, zero = aligned_zeros(atoms * WIDTH), np.zeros((stop, WIDTH)), spread(np.float32(0))
     moments, transforms, settled = np.empty((16, WIDTH)), np.zeros((12, WIDTH)), np.empty(WIDTH)
-    rmsds, rows, zero = np.zeros((stop, WIDTH)), np.zeros(WIDTH, np.int64), spread(np.float32(0))
-    for column in range(first, stop):
-        target, next_row, moving, scale, common, rounds = xyz[column], 0, 0, zero, zero, zero
-        while moving or next_row < column:
-            # New pairs take more steps to their prior's scale, which all lanes wait for, so several start together.
-            starting = 0
-            for lane in range(WIDTH if bit_count(moving) <= WIDTH - _REFILL else 0):
-                if next_row < column and not moving >> lane & 1:
-                    rows[lane], next_row, starting = next_row, next_row + 1, starting | 1 << lane
-                    flat = xyz[rows[lane]].reshape(-1)
-                    for k in range(len(flat)):
-                        models[np.uint64(k * WIDTH + lane)] = flat[k]
-                    for k in range(12):
-                        transforms[k, lane] = 0.0
-            before, total = single_transforms(transforms), zero
-            share = where(starting, 0.0, zero + 0.5)  # The first fit is plain.
-            for atom in range(atoms):
-                x, y, z = _position(models, atom)
-                square = squared_deviation(before, x, y, z, target[atom, 0], target[atom, 1], target[atom, 2])
-                store(spreads, atom * WIDTH, share * square)
-                total += where(square >= 0.0, square, 0.0)
-            scale = _prior_scale(spreads, common, where(starting, LEAST_SCALE, scale), moving)
-            least = total / common * _LEAST_WEIGHT
-            _sum_moments(models, target, spreads, where(starting, 1.0, where(scale > least, scale, least)), moments)
-            solve_lanes(moments, transforms)
-            common, rounds = where(starting, zero + load(moments, (0, 0)), common), where(starting, 0.0, rounds + 1.0)
-            after, changed = single_transforms(transforms), starting & (common >= 3.0)
-            for k in range(11):
-                changed |= moving & (abs(after[k] - before[k]) > _TOLERANCE) if k % 4 < 3 else 0
-            changed &= rounds < _ROUNDS
-            store(settled, 0, where(starting, math.nan, math.sqrt(total / common)))
-            for lane in range(WIDTH):
-                if ((moving | starting) & ~changed) >> lane & 1:
-                    rmsds[rows[lane], column - first] = settled[lane]
-            moving = changed
+    rows, columns = np.zeros(WIDTH, np.int64), np.zeros(WIDTH, np.int64)
+    row, column, moving, scale, common, rounds = 0, max(first, 1), 0, zero, zero, zero
+    while moving or column < stop:
+        # New pairs take more steps to their prior's scale, which all lanes wait for, so several start together.
+        starting = 0
+        for lane in range(WIDTH if bit_count(moving) <= WIDTH - _REFILL else 0):
+            if column < stop and not moving >> lane & 1:
+                _put(xyz[row], models, lane)
+                if columns[lane] != column:
+                    _put(xyz[column], targets, lane)
+                for k in range(12):
+                    transforms[k, lane] = 0.0
+                rows[lane], columns[lane], starting = row, column, starting | 1 << lane
+                row, column = (row + 1, column) if row + 1 < column else (0, column + 1)
+        before, total = single_transforms(transforms), zero
+        share = where(starting, 0.0, zero + 0.5)  # The first fit is plain.
+        for atom in range(atoms):
+            (x, y, z), (u, v, w) = _position(models, atom), _position(targets, atom)
+            square = squared_deviation(before, x, y, z, u, v, w)
+            store(spreads, atom * WIDTH, share * square)
+            total += where(square >= 0.0, square, 0.0)
+        scale = _prior_scale(spreads, common, where(starting, LEAST_SCALE, scale), moving)
+        least = total / common * _LEAST_WEIGHT
+        _sum_moments(models, targets, spreads, where(starting, 1.0, where(scale > least, scale, least)), moments)
+        solve_lanes(moments, transforms)
+        common, rounds = where(starting, zero + load(moments, (0, 0)), common), where(starting, 0.0, rounds + 1.0)
+        after, changed = single_transforms(transforms), starting & (common >= 3.0)
+        for k in range(11):
+            changed |= moving & (abs(after[k] - before[k]) > _TOLERANCE) if k % 4 < 3 else 0
+        changed &= rounds < _ROUNDS
+        store(settled, 0, where(starting, math.nan, math.sqrt(total / common)))
+        for lane in range(WIDTH):
+            if ((moving | starting) & ~changed) >> lane & 1:
+                rmsds[rows[lane], columns[lane] - first] = settled[lane]
+        moving = changed
     return rmsds
 
 
 @helper
-def _position(models: Float32s, atom: int) -> tuple[Lanes, Lanes, Lanes]:
-    return load(models, 3 * atom * WIDTH), load(models, (3 * atom + 1) * WIDTH), load(models, (3 * atom + 2) * WIDTH)
+def _put(xyz: Float32s2, lanes: Float32s, lane: int) -> None:
+    for atom in range(len(xyz)):
+        for axis in range(3):
+            lanes[np.uint64((3 * atom + axis) * WIDTH + lane)] = xyz[atom, axis]
 
 
 @helper
-def _sum_moments(models: Float32s, target: Float32s2, spreads: Float32s, scale: Lanes, moments: Floats2) -> None:
+def _position(lanes: Float32s, atom: int) -> tuple[Lanes, Lanes, Lanes]:
+    return load(lanes, 3 * atom * WIDTH), load(lanes, (3 * atom + 1) * WIDTH), load(lanes, (3 * atom + 2) * WIDTH)
+
+
+@helper
+def _sum_moments(models: Float32s, targets: Float32s, spreads: Float32s, scale: Lanes, moments: Floats2) -> None:
     """With weights 1 / (spread + scale), times the scale to keep them near 1."""
     n = x = y = z = u = v = w = xu = xv = xw = yu = yv = yw = zu = zv = zw = spread(np.float32(0))
-    for atom in range(len(target)):
-        if math.isnan(target[atom, 0]):
-            continue
-        weight, (mx, my, mz) = scale / (load(spreads, atom * WIDTH) + scale), _position(models, atom)
-        known = weight > 0.0
-        weight, mx, my, mz = (
-            where(known, weight, 0.0),
-            where(known, mx, 0.0),
-            where(known, my, 0.0),
-            where(known, mz, 0.0),
-        )
-        a, b, c = weight * target[atom, 0], weight * target[atom, 1], weight * target[atom, 2]
+    for atom in range(len(spreads) // WIDTH):
+        weight = scale / (load(spreads, atom * WIDTH) + scale)
+        known, (mx, my, mz), (tx, ty, tz) = weight > 0.0, _position(models, atom), _position(targets, atom)
+        mx, my, mz = where(known, mx, 0.0), where(known, my, 0.0), where(known, mz, 0.0)
+        a, b, c = where(known, weight * tx, 0.0), where(known, weight * ty, 0.0), where(known, weight * tz, 0.0)
+        weight = where(known, weight, 0.0)
         n, x, y, z, u, v, w = n + weight, x + weight * mx, y + weight * my, z + weight * mz, u + a, v + b, w + c
         xu, xv, xw, yu, yv, yw = xu + mx * a, xv + mx * b, xw + mx * c, yu + my * a, yv + my * b, yw + my * c
         zu, zv, zw = zu + mz * a, zv + mz * b, zw + mz * c
