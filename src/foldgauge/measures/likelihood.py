@@ -45,7 +45,7 @@ def fit_likelihood(xyz: Floats3) -> LikelihoodFit:
             "a superposition needs two or more structures, each with an atom in common with an earlier one"
         )
     mean, variances = np.full(xyz.shape[1:], np.nan), np.full(len(shared), np.nan)
-    transforms, mean[shared], spreads, variances[shared] = superpose_likelihood(np.ascontiguousarray(xyz[:, shared]))
+    transforms, mean[shared], spreads, variances[shared] = superpose_likelihood(xyz.compress(shared, axis=1))
     counts = observed[shared]
     rmsd = math.sqrt((counts * spreads).sum() / (counts * (counts - 1) / 2).sum())
     sigma = math.sqrt(len(counts) / (1 / variances[shared]).sum())

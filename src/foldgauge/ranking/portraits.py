@@ -9,7 +9,8 @@ from isal import isal_zlib
 
 from ..errors import UndefinedError
 from ..io.cartoons import cartoon_atoms, cartoon_records
-from ..kernels.types import Floats, Floats2, Ints, Ints2
+from ..kernels.atoms import gather
+from ..kernels.types import Floats, Floats2, Ints
 from ..measures.confidence import plddt_profile
 from ..measures.gdt import CURVE_CUTOFFS, final_superposition, gdt_fits
 from ..measures.interfaces import model_contacts, target_contacts
@@ -92,8 +93,8 @@ def _portrait(comparison: Comparison, epsilon: float) -> Portrait:
         sentences=diagnosis.sentences,
         segments=[(places.item(segment.first), places.item(segment.last)) for segment in diagnosis.segments],
         curve=curve.round(1).tolist(),
-        profiles=packed(np.nan_to_num(profiles[:, order], nan=-1).clip(-1, 10 * _FARTHEST).round().astype(np.int64)),
-        atoms=_packed_atoms(target, move(comparison.coordinates)),
+        profiles=packed(np.minimum(np.fmax(profiles.take(order, axis=1), -1), 10 * _FARTHEST)),
+        atoms=_packed_atoms(target, move(gather(comparison.coordinates, target.derived(_cartoon_atoms)))),
         ligands=ligands,
     )
 
@@ -120,7 +121,7 @@ def target_portrait(target: Target) -> TargetPortrait:
         cutoffs=CURVE_CUTOFFS,
         lines=cartoon_records(unit),
         atom_residues=places[cartoon_atoms(unit)[1]].tolist(),
-        atoms=_packed_atoms(target, unit.coordinates),
+        atoms=_packed_atoms(target, unit.coordinates[target.derived(_cartoon_atoms)]),
         ligands=[ligand_molecule(ligand, ligand.coordinates - centre) for ligand in near[:_MOST_LIGANDS]],
     )
 
@@ -132,21 +133,23 @@ def lddt_profile(comparison: Comparison) -> Floats:
     return np.full(len(comparison.target), np.nan)
 
 
-def packed(rows: Ints2) -> str:
-    """Compress rows of whole numbers that change by small steps, as text.
+def packed(rows: Floats2) -> str:
+    """Round rows of numbers that change by small steps to whole ones, and compress them as text.
 
     A step takes 16 bits, of which the last is its sign. All low bytes come before all high bytes, which are mostly 0.
     """
-    steps = np.diff(rows, prepend=0).astype(np.int16).ravel()
-    unsigned = ((steps << 1) ^ (steps >> 15)).astype("<i2")
+    steps = np.rint(rows).astype(np.int16)
+    steps[:, 1:] = steps[:, 1:] - steps[:, :-1]
+    unsigned = ((steps << 1) ^ (steps >> 15)).astype("<i2").ravel()
     return base64.b64encode(isal_zlib.compress(unsigned.view("u1").reshape(-1, 2).T.tobytes(), 1)).decode()
 
 
-def _packed_atoms(target: Target, coordinates: Floats2) -> str:
+def _packed_atoms(target: Target, cartoon: Floats2) -> str:
     """Rows of x, y and z in 0.1 Å. A missing atom lies exactly on the atom before it."""
-    xyz = np.vstack([np.zeros(3), coordinates[target.derived(_cartoon_atoms)] - target.derived(_centre)])
-    last_present = np.maximum.accumulate(np.where(np.isnan(xyz[:, 0]), 0, np.arange(len(xyz))))
-    return packed((10 * xyz[last_present[1:]].clip(-_FARTHEST, _FARTHEST)).round().astype(np.int64).T)
+    rows = np.zeros((3, 1 + len(cartoon)))
+    np.subtract(cartoon.T, target.derived(_centre)[:, None], out=rows[:, 1:])
+    last_present = np.maximum.accumulate(np.where(np.isnan(rows[0]), 0, np.arange(rows.shape[1])))
+    return packed(10 * rows.take(last_present[1:], axis=1).clip(-_FARTHEST, _FARTHEST))
 
 
 def _cartoon_atoms(target: Target) -> Ints:
