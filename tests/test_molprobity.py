@@ -50,6 +50,10 @@ def clash_list(path):
     return {frozenset([row[:2], row[2:]]) for row in details["number", "atom", "other_number", "other_atom"].rows()}
 
 
+def hetero(at, residue, name, xyz):
+    return f"HETATM 9999 {name} {residue} Z{at:4}    {xyz[0]:8.3f}{xyz[1]:8.3f}{xyz[2]:8.3f}  1.00  0.00"
+
+
 def test_scores_agree_with_cctbx(data):
     reference = pl.read_csv(data / "molprobity.tsv", separator="\t")
     validated_rows = foldgauge.validate([data / file for file in reference["model_file"]])
@@ -207,15 +211,46 @@ def test_waters_and_ligands(tmp_path):
     clean = find_clashes(foldgauge.read_structure(save(tmp_path / "clean", sound)), "current", with_others=True)
 
     def with_pair(residue, name):
-        pair = [
-            f"HETATM 9999 {name} {residue} Z{k:4}    {200 + 2.1 * k:8.3f}   0.000   0.000  1.00  0.00" for k in (1, 2)
-        ]
+        pair = [hetero(k, residue, name, (200 + 2.1 * k, 0, 0)) for k in (1, 2)]
         return validated(save(tmp_path / "m", sound + pair))["clashscore"]
 
     clashes, atoms = len(clean.pairs), clean.atoms
     assert with_pair("LIG", " C1 ") == pytest.approx(1000 * (clashes + 1) / (atoms + 2))
     assert with_pair("HOH", " O  ") == pytest.approx(1000 * clashes / atoms)  # a short hydrogen bond
     assert with_pair(" ZN", "ZN  ") == pytest.approx(1000 * clashes / (atoms + 2))
+
+
+@pytest.mark.parametrize(
+    ("chosen", "expected"),
+    [((1, 2), {(1, 2)}), ((1, 2, 3), set()), ((1, 2, 4), {(1, 2), (1, 4)}), ((1, 2, 3, 4), {(1, 4)})],
+)
+def test_two_atoms_on_one_metal_do_not_clash(chosen, expected, tmp_path):
+    """The expected pairs are those of Probe 2.21."""
+    atoms = {
+        1: ("LIG", " S1 ", (201.45, 1.785, 0)),
+        2: ("LIG", " S1 ", (198.55, 1.785, 0)),
+        3: (" ZN", "ZN  ", (200, 0, 0)),
+        4: ("LIG", " C1 ", (204.15, 1.785, 0)),
+    }
+    details = foldgauge.validate_details(save(tmp_path / "m", LINES + [hetero(at, *atoms[at]) for at in chosen]))
+    pairs = details.filter(kind="clash", chain="Z")["number", "other_number"].rows()
+    assert {tuple(sorted(pair)) for pair in pairs} == expected
+
+
+@pytest.mark.parametrize("torsion", [60, 180, 300])
+def test_a_metal_displaces_any_one_hydrogen_of_a_lysine(torsion, tmp_path):
+    at = next(number(line) for line in LINES if line[17:20] == "LYS")
+    lysine = [line for line in LINES if number(line) == at]
+    places = {line[12:16].strip(): np.array([float(line[k : k + 8]) for k in (30, 38, 46)]) for line in lysine}
+    along = (places["NZ"] - places["CE"]) / np.linalg.norm(places["NZ"] - places["CE"])
+    out = np.cross(along, np.cross(places["CD"] - places["CE"], along))
+    out, angle = out / np.linalg.norm(out), np.radians(torsion)
+    site = places["NZ"] + 2.1 * (along / 3 + 0.943 * (np.cos(angle) * out + np.sin(angle) * np.cross(along, out)))
+    free, bound = (
+        find_clashes(foldgauge.read_structure(save(tmp_path / name, lysine + zinc)), "current", with_others=True)
+        for name, zinc in (("free", []), ("bound", [hetero(1, " ZN", "ZN  ", site)]))
+    )
+    assert bound.atoms == free.atoms  # The zinc comes, and one hydrogen goes.
 
 
 def test_refined_crystal_structures_have_few_clashes(data):

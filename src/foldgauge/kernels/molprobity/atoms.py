@@ -12,6 +12,7 @@ from ..types import Floats2, Indices2, Ints, Ints2, WritableFloats2, unsigned
 
 PROBE = 0.25  # Å, the radius of Probe's ball
 LIGAND_GAP = 0.25  # Å between covalent surfaces, up to which an atom binds another and displaces its hydrogens
+_ION_RADIUS = 0.7  # Å, about that of zinc; it makes a metal a neighbour of the atoms that bind it
 PLACES = 2 * WIDTH  # of one part
 RADIUS, COVALENT_RADIUS, DONOR, ACCEPTOR, CHARGE = range(5)  # columns of the table of types
 # Types that kernels name. Hydrogens come first.
@@ -105,9 +106,8 @@ def walk_space(atoms: int) -> Ints2:
 @helper
 def are_neighbours(xyz: Floats2, types: Ints, table: Floats2, a: int, b: int) -> bool:
     """Whether Probe's ball can touch both atoms."""
-    size = table[unsigned(types[b]), RADIUS]
-    reach = table[types[a], RADIUS] + size + 2 * PROBE
-    return bool((size > 0) & (squared_distance(point(xyz, a), point(xyz, b)) <= reach * reach))
+    reach = table[types[a], RADIUS] + max(table[unsigned(types[b]), RADIUS], _ION_RADIUS) + 2 * PROBE
+    return bool(squared_distance(point(xyz, a), point(xyz, b)) <= reach * reach)
 
 
 @helper

@@ -84,7 +84,8 @@ def optimise(
                 first = base + group[HYDROGEN]
                 if group[SORT] == NO_GROUP or (group[SORT] == AMIDE and not flips):
                     continue
-                if not built[first + 2 if group[SORT] == RING else first] or not built[first + group[HYDROGENS] - 1]:
+                # A group that has lost a hydrogen to another atom is held by that atom. A ring may lack its protons.
+                if not built[first + 2 if group[SORT] == RING else first : first + group[HYDROGENS]].all():
                     continue
                 heavy = 4 if group[SORT] == RING else 2 if group[SORT] == AMIDE else 0
                 atoms, places = moving[: heavy + group[HYDROGENS]], 0
@@ -140,7 +141,7 @@ def _survey(scene: Any, listed: int, k: int, centre: Vector, arm: float) -> int:
 
     They are in the first `listed` of the near parts.
     """
-    xyz, types, table, spheres, near, atoms, bonded, built, touched = scene
+    xyz, types, table, spheres, near, atoms, bonded, _, touched = scene
     kind, site, count = types[atoms[k]], local(spheres, centre), 0
     radius = table[kind, RADIUS]
     for part in near[:listed]:
@@ -151,7 +152,7 @@ def _survey(scene: Any, listed: int, k: int, centre: Vector, arm: float) -> int:
             touched[count, 0], touched[count, 1], touched[count, 2] = point(xyz, other)
             touched[count, 3], touched[count, 4] = radius + size, math.pi * radius * size / (radius + size)
             touched[count, 5] = allowance(table, kind, types[other])
-            count += built[other]  # A turn puts back a displaced hydrogen of NH3+, which no other group then sees.
+            count += 1
     return count
 
 
